@@ -1,0 +1,4 @@
+name: count
+_target_: dsr.subgoals.Novelty
+scale: 0.005
+novelty: first_visit

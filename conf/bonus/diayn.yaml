@@ -1,0 +1,5 @@
+defaults:
+  - decision_states
+  - _self_
+
+name: diayn

@@ -1,0 +1,7 @@
+defaults:
+  - count
+  - _self_
+
+name: heuristic
+_target_: dsr.subgoals.Landmarks
+landmark_weight: 1.05

@@ -1,0 +1,3 @@
+name: none
+_target_: dsr.subgoals.Bonus
+scale: 0

@@ -1,0 +1,36 @@
+# Later entries win: this file, the stage (with its env, loss, bonus and tuning), the recipe, the experiment.
+# docs/config.md says what each key means.
+defaults:
+  - _self_
+  - logger: default
+  - stage: option_discovery
+  - recipe: fast
+  - experiment: null
+
+seed: 0
+out: null
+pretrained: null
+threads: null
+checkpoint_seconds: 300
+
+model:
+  hidden: [128, 64]
+  channels: [16, 32, 32]
+  grid_cnn: false
+  bf16: true
+  recurrent: false
+  memory: 64
+  latent: 16
+  dueling: true
+
+optimizer:
+  name: adam
+  eps: 1.0e-8
+  max_grad_norm: 0.5
+
+trainer:
+  accelerator: auto
+  devices: 1
+  num_nodes: 1
+  strategy: auto
+  precision: 32-true

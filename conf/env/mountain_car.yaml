@@ -1,0 +1,6 @@
+defaults:
+  - gym
+  - _self_
+
+name: mountain_car
+id: MountainCar-v0

@@ -1,0 +1,3 @@
+# The loss of goal_transfer under recipe=paper.
+defaults:
+  - a2c

@@ -1,0 +1,2 @@
+name: effort
+_target_: dsr.losses.EffortLoss

@@ -1,0 +1,2 @@
+# @package _global_
+env: {full_action_space: true}

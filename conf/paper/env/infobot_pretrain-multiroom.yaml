@@ -1,0 +1,2 @@
+defaults:
+  - goal_transfer-multiroom

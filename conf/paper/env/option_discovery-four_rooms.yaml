@@ -1,0 +1,2 @@
+defaults:
+  - option_discovery-multiroom

@@ -1,0 +1,2 @@
+# @package _global_
+env: {goal_vector: true}

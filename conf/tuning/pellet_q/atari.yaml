@@ -1,0 +1,3 @@
+# @package _global_
+eval_episodes: 10
+model: {hidden: [256]}

@@ -1,0 +1,1 @@
+"""Evaluation, statistics, figures and the report."""

@@ -1,0 +1,35 @@
+"""The progress bar: steps, steps/s, time left and the stage's key metric."""
+
+import sys
+from typing import Any
+
+from lightning.pytorch import Callback, Trainer
+from tqdm import tqdm
+
+
+class Progress(Callback):
+    def on_train_start(self, trainer: Trainer, stage: Any) -> None:
+        self.bar = tqdm(
+            desc=stage.config.stage,
+            total=stage.steps + stage.remaining_batches() * stage.steps_per_batch,
+            initial=stage.steps,
+            unit=" steps",
+            unit_scale=True,
+            bar_format="{desc} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt}, {rate_noinv_fmt}, {remaining} left{postfix}",
+            mininterval=0.3 if sys.stderr.isatty() else 10,
+            maxinterval=60,
+            smoothing=0.1,
+            disable=not trainer.is_global_zero,
+        )
+
+    def on_train_batch_end(self, trainer: Trainer, stage: Any, *_: Any) -> None:  # type: ignore[override]
+        if (value := stage.latest.get(stage.key_metric)) is not None:
+            self.bar.set_postfix_str(f"{stage.key_metric} {value:.3g}", refresh=False)
+        self.bar.update(stage.steps_per_batch)
+
+    def on_train_end(self, trainer: Trainer, stage: Any) -> None:
+        self.bar.close()
+
+    def on_exception(self, trainer: Trainer, stage: Any, exception: BaseException) -> None:
+        if hasattr(self, "bar"):
+            self.bar.close()

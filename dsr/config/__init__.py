@@ -1,0 +1,1 @@
+"""Typed settings, and their composition from YAML and overrides."""

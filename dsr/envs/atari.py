@@ -1,0 +1,131 @@
+"""Atari on ale-py's native vector env. An episode is one life; the game goes on after it."""
+
+import re
+from typing import Any
+
+import ale_py
+import gymnasium
+import numpy as np
+import torch
+from ale_py.vector_env import AtariVectorEnv
+
+from dsr.config.sections import AtariSettings
+from dsr.envs.base import Backend, BatchedEnv
+from dsr.envs.observations import Arrays
+from dsr.envs.spec import EnvSpec, Field
+from dsr.errors import unknown
+
+STACK, SIDE, MOST_NOOPS = 4, 84, 30
+POSITION_BYTES = {"freeway": [14], "montezuma_revenge": [42, 43], "venture": [85, 26]}
+"""The RAM bytes that hold the player's position."""
+
+ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+
+
+def rom_name(game: str) -> str:
+    """The ROM that any usual spelling of a game names."""
+    roms = {rom.replace("_", ""): rom for rom in ale_py.roms.get_all_rom_ids()}
+    letters = re.sub(r"^ale/|(noframeskip|deterministic)?-v\d+$|[^a-z0-9]", "", game.lower())
+    if letters not in roms:
+        raise unknown("game", game, roms.values())
+    return roms[letters]
+
+
+class AtariEnv(BatchedEnv):
+    def __init__(self, emulators: AtariVectorEnv, spec: EnvSpec, seed: int) -> None:
+        super().__init__(spec, emulators.num_envs)
+        self.emulators = emulators
+        self.first_seed: int | None = seed
+        self.pixels = np.zeros((self.size, STACK, SIDE, SIDE), np.uint8)
+        self.lives = np.zeros(self.size, np.int32)
+
+    def begin(self) -> Arrays:
+        frame, info = self.emulators.reset(seed=self.first_seed)
+        self.first_seed, self.lives = None, info["lives"].copy()
+        self.pixels = np.zeros_like(self.pixels)
+        self.pixels[:, -1:] = frame
+        return {"pixels": self.pixels}
+
+    def advance(self, action: np.ndarray) -> tuple[Arrays, Arrays, Arrays]:
+        frame, reward, game_over, truncated, info = self.emulators.step(action)
+        restarted = game_over | truncated
+        life_lost = np.where(restarted, game_over & (self.lives > 0), info["lives"] < self.lives)
+        self.lives = info["lives"].copy()
+
+        reached = self.pixels = np.concatenate([self.pixels[:, 1:], frame], axis=1)
+        if restarted.any():
+            reached[restarted, -1:] = info["final_obs"][restarted]
+        if (done := restarted | life_lost).any():
+            self.pixels = reached.copy()
+            self.pixels[done] = 0
+            self.pixels[done, -1:] = frame[done]
+        outcome = {
+            "reward": reward.astype(np.float32),
+            "terminated": game_over | life_lost,
+            "truncated": truncated.copy(),
+            "life_lost": life_lost,
+            "game_over": restarted,
+        }
+        return {"pixels": reached}, outcome, {"pixels": self.pixels}
+
+
+class AtariBackend(Backend):
+    def __init__(self, settings: AtariSettings) -> None:
+        self.settings = settings
+        self.rom = rom_name(settings.game)
+        self.rules: dict[str, Any] = {
+            "repeat_action_probability": settings.sticky,
+            "full_action_space": settings.full_action_space,
+            "max_num_frames_per_episode": settings.max_steps * settings.frame_skip,
+        }
+
+    def describe(self) -> EnvSpec:
+        shape = (STACK, SIDE, SIDE)
+        return EnvSpec(
+            actions=int(self._emulators(1).single_action_space.n),
+            shapes={"pixels": shape},
+            fields=[Field(kind="frames", shape=shape)],
+            extras=[],
+            frame_stack=STACK,
+            has_lives=True,
+            dynamics={
+                "env.game": self.rom,
+                "env.sticky": self.settings.sticky,
+                "env.frame_skip": self.settings.frame_skip,
+                "env.full_action_space": self.settings.full_action_space,
+            },
+        )
+
+    def _emulators(self, size: int) -> Any:
+        return AtariVectorEnv(
+            self.rom,
+            size,
+            num_threads=min(size, torch.get_num_threads()),
+            autoreset_mode="SameStep",
+            frameskip=self.settings.frame_skip,
+            noop_max=MOST_NOOPS,
+            stack_num=1,  # Stacked here, so that no stack spans a lost life.
+            reward_clipping=False,
+            use_fire_reset=False,
+            **self.rules,
+        )
+
+    def batched(self, spec: EnvSpec, size: int, seed: int) -> BatchedEnv:
+        return AtariEnv(self._emulators(size), spec, seed)
+
+    def stock(self, render: bool = False) -> gymnasium.Env:
+        name = self.rom.title().replace("_", "")
+        env = gymnasium.make(
+            f"ALE/{name}-v5",
+            frameskip=1,
+            obs_type="grayscale",
+            render_mode="rgb_array" if render else None,
+            **self.rules,
+        )
+        env = gymnasium.wrappers.AtariPreprocessing(env, MOST_NOOPS, self.settings.frame_skip, SIDE)
+        return gymnasium.wrappers.FrameStackObservation(env, STACK, padding_type="zero")
+
+    def true_position(self, env: Any, arrays: Arrays) -> np.ndarray | None:
+        if self.rom not in POSITION_BYTES:
+            return None
+        return env.unwrapped.ale.getRAM()[POSITION_BYTES[self.rom]].astype(np.float32)

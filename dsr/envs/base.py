@@ -1,0 +1,128 @@
+"""The two faces of every kind of env: batched for training, and stock for scoring."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from tensordict import TensorDict
+from torchrl.data import Categorical, Composite, Unbounded
+from torchrl.envs import EnvBase
+
+from dsr.envs.observations import Arrays, privileged, read
+from dsr.envs.spec import EnvSpec
+
+FLAGS = ("done", "terminated", "truncated")
+
+
+def as_tensordict(arrays: Arrays, size: int) -> TensorDict:
+    return TensorDict({key: torch.from_numpy(value) for key, value in arrays.items()}, [size])
+
+
+class BatchedEnv(EnvBase):
+    """Envs that step together and restart themselves; `next` always holds the true last observation."""
+
+    def __init__(self, env_spec: EnvSpec, size: int) -> None:
+        super().__init__(batch_size=[size])
+        self.env_spec = env_spec
+        self.size = size
+        self.never = np.zeros((size, 1), bool)
+        self.pending: dict[str, Arrays] = {}
+        """Under "observation": what the next reset returns, in place of starting over."""
+
+        dtypes = {"grid": torch.uint8, "pixels": torch.uint8, "cell": torch.int64, "room": torch.int64}
+        shapes = {"cell": (), "room": (), "landmark": (), "goal": (2,), **env_spec.shapes}
+        if env_spec.position:
+            shapes["position"] = (len(env_spec.position.low),)
+        leaves = {
+            key: Unbounded((size, *shapes[key]), dtype=dtypes.get(key, torch.float32))
+            for key in (*env_spec.shapes, *env_spec.extras)
+        }
+        flag = Categorical(2, (size, 1), dtype=torch.bool)
+        self.observation_spec = Composite(leaves | {"is_init": flag}, shape=[size])
+        self.done_spec = Composite({key: flag.clone() for key in FLAGS}, shape=[size])
+        self.action_spec = Categorical(env_spec.actions, (size,))
+        self.reward_spec = Unbounded((size, 1))
+
+    @abstractmethod
+    def begin(self) -> Arrays:
+        """Start a new episode in every env, and return the observations."""
+
+    @abstractmethod
+    def advance(self, action: np.ndarray) -> tuple[Arrays, Arrays, Arrays]:
+        """Step. Returns the observations reached, the outcome, and the observations to act on next.
+
+        The outcome holds `reward`, `terminated`, `truncated`, each [envs], and either `success`
+        or, in a game with lives, `life_lost` and `game_over`.
+        """
+
+    def save(self) -> dict[str, Any]:
+        """What `restore` needs to go on mid-episode; empty if this env cannot."""
+        return {}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Go on from `save`, at the next reset."""
+
+    def step_and_maybe_reset(self, tensordict: TensorDict) -> tuple[TensorDict, TensorDict]:
+        # TorchRL's own version costs three times as much on envs as cheap as ours.
+        reached, current = self._advance(tensordict)
+        tensordict.set("next", reached)
+        return tensordict, as_tensordict(current, self.size)
+
+    def _advance(self, tensordict: TensorDict) -> tuple[TensorDict, Arrays]:
+        reached, outcome, current = self.advance(tensordict.get("action").numpy())
+        outcome = {key: value[:, None] for key, value in outcome.items()}
+        done = outcome["terminated"] | outcome["truncated"]
+        return (
+            as_tensordict({**reached, **outcome, "done": done}, self.size),
+            {**current, **dict.fromkeys(FLAGS, self.never), "is_init": done},
+        )
+
+    def _step(self, tensordict: TensorDict) -> TensorDict:
+        reached, self.pending["restarted"] = self._advance(tensordict)
+        return reached.exclude("success", "life_lost", "game_over").set("is_init", torch.tensor(self.never))
+
+    def _reset(self, tensordict: TensorDict | None, **kwargs: Any) -> TensorDict:
+        if tensordict is not None and "_reset" in tensordict:
+            arrays = self.pending["restarted"]
+        else:
+            arrays = self.pending.pop("observation", None) or {**self.begin(), "is_init": ~self.never}
+        return as_tensordict(arrays, self.size).clone()
+
+    def _set_seed(self, seed: int | None) -> None:
+        raise NotImplementedError("A dsr env is seeded when it is made.")
+
+
+class Backend(ABC):
+    """One configured kind of env."""
+
+    @abstractmethod
+    def describe(self) -> EnvSpec:
+        """Check the settings, and say what the env offers."""
+
+    @abstractmethod
+    def batched(self, spec: EnvSpec, size: int, seed: int) -> BatchedEnv:
+        """The env to train on."""
+
+    @abstractmethod
+    def stock(self, render: bool = False) -> gymnasium.Env:
+        """The Gymnasium env to score on."""
+
+    def started(self, seed: int, render: bool = False) -> tuple[gymnasium.Env, Any, dict[str, Any]]:
+        """A stock env that has been reset, with its first observation and info."""
+        env = self.stock(render)
+        return env, *env.reset(seed=seed)
+
+    def read(self, spec: EnvSpec, env: gymnasium.Env, observation: Any, info: dict[str, Any]) -> Arrays:
+        """What the batched env would give for this state of a stock one."""
+        arrays = read(spec.fields, observation)
+        return arrays | privileged(spec.position, env, observation, info, arrays) if spec.position else arrays
+
+    def true_position(self, env: gymnasium.Env, arrays: Arrays) -> np.ndarray | None:
+        """For judging distances; `None` where it is unknown."""
+        return arrays.get("position")
+
+    def level(self) -> np.ndarray | None:
+        """The tiles [x, y] of the one layout that every episode uses, if there is one."""
+        return None

@@ -1,0 +1,1 @@
+"""The compiled gridworld, and the stock MiniGrid envs that it is scored on."""

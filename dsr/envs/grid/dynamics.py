@@ -1,0 +1,101 @@
+"""Compiled moves and views, equal to MiniGrid's."""
+
+import numpy as np
+from numba import njit
+
+from dsr.envs.grid.tiles import CLEAR, DOOR, ENCODING, FLOOR, GOAL, GOAL_X, GOAL_Y, HEADING, STEPS, WALL, X, Y
+
+ACTIONS = 7
+TURN_LEFT, TURN_RIGHT, FORWARD, TOGGLE = 0, 1, 2, 5
+AHEAD = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
+
+
+@njit(cache=True)
+def move(
+    tiles: np.ndarray, agents: np.ndarray, actions: np.ndarray, time_limit: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Step every env in place. Returns reward, terminated and truncated."""
+    envs = len(agents)
+    reward, terminated, truncated = np.zeros(envs, np.float32), np.zeros(envs, np.bool_), np.zeros(envs, np.bool_)
+    for env in range(envs):
+        heading, action = agents[env, HEADING], actions[env]
+        x, y = agents[env, X] + AHEAD[heading, 0], agents[env, Y] + AHEAD[heading, 1]
+        ahead = tiles[env, x, y]
+        agents[env, STEPS] += 1
+        if action == TURN_LEFT:
+            agents[env, HEADING] = (heading + 3) & 3
+        elif action == TURN_RIGHT:
+            agents[env, HEADING] = (heading + 1) & 3
+        elif action == FORWARD and CLEAR[ahead]:
+            agents[env, X], agents[env, Y] = x, y
+            if ahead == GOAL:
+                terminated[env] = True
+                reward[env] = 1 - 0.9 * (agents[env, STEPS] / time_limit)
+        elif action == TOGGLE and ahead >= DOOR:
+            tiles[env, x, y] = ahead ^ 1
+        truncated[env] = agents[env, STEPS] >= time_limit
+    return reward, terminated, truncated
+
+
+@njit(inline="always")
+def _spread_sight(visible: int, clear: int, side: int) -> tuple[int, int]:
+    """MiniGrid's two sweeps of one row, on bit masks. Returns what is visible in it and in the next."""
+    rightwards, leftwards = clear & ((1 << (side - 1)) - 1), clear & ~1
+    while ((visible & rightwards) << 1) & ~visible:
+        visible |= (visible & rightwards) << 1
+    passing = visible & rightwards
+    beyond = passing | passing << 1
+    while ((visible & leftwards) >> 1) & ~visible:
+        visible |= (visible & leftwards) >> 1
+    passing = visible & leftwards
+    return visible, beyond | passing | passing >> 1
+
+
+@njit(cache=True)
+def views(tiles: np.ndarray, agents: np.ndarray, side: int) -> np.ndarray:
+    """Each agent's egocentric view [x, y, (type, colour, state)], with unseen cells zero."""
+    size, middle = tiles.shape[1], side // 2
+    view = np.zeros((len(agents), side, side, 3), np.uint8)
+    row = np.empty(side, np.uint8)
+    for env in range(len(agents)):
+        dx, dy = AHEAD[agents[env, HEADING], 0], AHEAD[agents[env, HEADING], 1]
+        visible = 1 << middle
+        for depth in range(side):
+            clear = 0
+            for i in range(side):
+                x = agents[env, X] + dx * depth - dy * (i - middle)
+                y = agents[env, Y] + dy * depth + dx * (i - middle)
+                row[i] = tiles[env, x, y] if 0 <= x < size and 0 <= y < size else WALL
+                clear |= int(CLEAR[row[i]]) << i
+            if depth == 0:
+                row[middle] = FLOOR  # MiniGrid shows the agent's own cell as empty, even in a doorway.
+            seen, visible = _spread_sight(visible, clear, side)
+            for i in range(side):
+                tile = row[i] * (seen >> i & 1)
+                for channel in range(3):
+                    view[env, i, side - 1 - depth, channel] = ENCODING[tile, channel]
+            if not visible:
+                break
+    return view
+
+
+@njit(cache=True)
+def whereabouts(tiles: np.ndarray, rooms: np.ndarray, agents: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each agent's compass, vector to the goal, position, cell, room, and whether it is on a landmark."""
+    envs = len(agents)
+    compass = np.zeros((envs, 4), np.float32)
+    goal, position = np.empty((envs, 2), np.float32), np.empty((envs, 2), np.float32)
+    cell, room, landmark = np.empty(envs, np.int64), np.empty(envs, np.int64), np.empty(envs, np.float32)
+    for env in range(envs):
+        x, y = agents[env, X], agents[env, Y]
+        compass[env, agents[env, HEADING]] = 1
+        goal[env, 0], goal[env, 1] = agents[env, GOAL_X] - x, agents[env, GOAL_Y] - y
+        position[env, 0], position[env, 1] = x, y
+        cell[env], room[env] = x * tiles.shape[1] + y, rooms[env, x, y]
+        # Corners and doorways are the cells with walls or doors on two sides.
+        borders = 0
+        for heading in range(4):
+            tile = tiles[env, x + AHEAD[heading, 0], y + AHEAD[heading, 1]]
+            borders += tile == WALL or tile >= DOOR
+        landmark[env] = borders >= 2
+    return compass, goal, position, cell, room, landmark

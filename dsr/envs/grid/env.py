@@ -1,0 +1,169 @@
+"""The compiled gridworld as a batched env."""
+
+import pickle
+from functools import lru_cache
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from minigrid.envs import MultiRoomEnv
+
+from dsr.config.sections import GridSettings
+from dsr.envs.base import Backend, BatchedEnv
+from dsr.envs.grid import dynamics, layouts
+from dsr.envs.grid.stock import GoalVector, LayoutEnv, goal_vector, on_landmark
+from dsr.envs.grid.tiles import OUTSIDE, STEPS, UNSEEN, WALL
+from dsr.envs.observations import Arrays
+from dsr.envs.spec import EnvSpec, Field, Position
+from dsr.errors import DsrError
+
+# Beyond this many attempts for a layout, each reset of the stock env would take seconds.
+MOST_ATTEMPTS = 200_000
+
+
+class Grids:
+    """The whole state of a batch of gridworlds, random generators included."""
+
+    def __init__(self, settings: GridSettings, size: int, seed: int) -> None:
+        self.settings = settings
+        side = settings.grid_size
+        self.tiles = np.zeros((size, side, side), np.uint8)
+        self.rooms = np.zeros((size, side, side), np.int16)
+        self.agents = np.zeros((size, 6), np.int64)
+        self.rngs = np.random.SeedSequence(seed).generate_state(size, np.uint64).reshape(size, 1)
+        self.rules = (
+            layouts.KINDS[settings.name],
+            settings.rooms or 0,
+            settings.room_size or 0,
+            -1 if settings.layout_seed is None else settings.layout_seed,
+            int(settings.goal),
+            int(settings.doors_open),
+            int(settings.random_start),
+        )
+        self.restart(np.ones(size, bool))
+
+    def restart(self, which: np.ndarray) -> None:
+        layouts.restart(which, self.tiles, self.rooms, self.agents, self.rngs, self.rules)
+
+    def observe(self) -> Arrays:
+        keys = ("vector", "goal", "position", "cell", "room", "landmark")
+        arrays = dict(zip(keys, dynamics.whereabouts(self.tiles, self.rooms, self.agents), strict=True))
+        arrays["grid"] = dynamics.views(self.tiles, self.agents, self.settings.view_size)
+        return arrays
+
+
+class GridEnv(BatchedEnv):
+    def __init__(self, settings: GridSettings, spec: EnvSpec, size: int, seed: int) -> None:
+        super().__init__(spec, size)
+        self.grids = Grids(settings, size, seed)
+        self.time_limit = settings.time_limit
+
+    def begin(self) -> Arrays:
+        self.grids.restart(np.ones(self.size, bool))
+        return self.grids.observe()
+
+    def advance(self, action: np.ndarray) -> tuple[Arrays, Arrays, Arrays]:
+        grids = self.grids
+        reward, terminated, truncated = dynamics.move(grids.tiles, grids.agents, action, self.time_limit)
+        reached = current = grids.observe()
+        if (done := terminated | truncated).any():
+            grids.restart(done)
+            current = grids.observe()
+        outcome = {"reward": reward, "terminated": terminated, "truncated": truncated, "success": terminated}
+        return reached, outcome, current
+
+    def save(self) -> dict[str, Any]:
+        return {name: torch.tensor(getattr(self.grids, name)) for name in ("tiles", "rooms", "agents", "rngs")}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        for name, saved in state.items():
+            getattr(self.grids, name)[:] = saved.numpy()
+        self.pending["observation"] = {**self.grids.observe(), "is_init": self.grids.agents[:, [STEPS]] == 0}
+
+
+class GridBackend(Backend):
+    def __init__(self, settings: GridSettings) -> None:
+        self.settings = settings
+
+    def describe(self) -> EnvSpec:
+        settings = self.settings
+        self._check_rooms_fit()
+        view = (settings.view_size, settings.view_size, 3)
+        shapes: dict[str, tuple[int, ...]] = {"grid": view, "vector": (4,)}
+        fields = [
+            Field(path=["image"], kind="grid", shape=view),
+            Field(path=["direction"], kind="discrete", shape=(), classes=[4], first=[0]),
+        ]
+        extras = ["position", "cell", "room", "landmark"]
+        if settings.goal_vector:
+            shapes["goal"] = (2,)
+            fields.append(Field(path=["goal"], kind="goal", shape=(2,)))
+        else:
+            extras.append("goal")
+        position = Position(source="agent", low=[0, 0], high=[settings.grid_size - 1] * 2, cell_size=[1, 1])
+        return EnvSpec(
+            actions=dynamics.ACTIONS,
+            shapes=shapes,
+            fields=fields,
+            extras=extras,
+            position=position,
+            only_rooms=True,
+        )
+
+    def _check_rooms_fit(self) -> None:
+        rooms, room_size, side = self.settings.rooms, self.settings.room_size, self.settings.grid_size
+        if not (rooms and room_size):
+            return
+        rng = np.zeros(1, np.uint64)
+        if 9 * rooms > side**2 or not all(
+            layouts.chain_rooms(rng, np.zeros((rooms, 6), np.int64), side, room_size, MOST_ATTEMPTS)
+            for _ in range(5)
+        ):
+            raise DsrError(
+                f"{rooms} rooms of size up to {room_size} (almost) never fit a {side}x{side} grid. "
+                "Raise env.grid_size, or lower env.rooms or env.room_size."
+            )
+
+    def batched(self, spec: EnvSpec, size: int, seed: int) -> BatchedEnv:
+        return GridEnv(self.settings, spec, size, seed)
+
+    def stock(self, render: bool = False) -> gymnasium.Env:
+        settings = self.settings
+        shared = {
+            "width": settings.grid_size,
+            "height": settings.grid_size,
+            "max_steps": settings.time_limit,
+            "agent_view_size": settings.view_size,
+            "render_mode": "rgb_array" if render else None,
+            "tile_size": 12,
+        }
+        altered = settings.layout_seed is not None or settings.doors_open or settings.random_start
+        if settings.name == "multiroom" and settings.goal and not altered:
+            env = MultiRoomEnv(settings.rooms, settings.rooms, settings.room_size, **shared)
+        else:
+            env = LayoutEnv(self.draw, **shared)
+        return GoalVector(env) if settings.goal_vector else env
+
+    def started(self, seed: int, render: bool = False) -> tuple[gymnasium.Env, Any, dict[str, Any]]:
+        return pickle.loads(_started(self.settings.model_dump_json(), seed, render))
+
+    def read(self, spec: EnvSpec, env: gymnasium.Env, observation: Any, info: dict[str, Any]) -> Arrays:
+        arrays = super().read(spec, env, observation, info) | {"landmark": on_landmark(env)}
+        return arrays | {"goal": goal_vector(env)} if hasattr(env.unwrapped, "goal_pos") else arrays
+
+    def draw(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        grids = Grids(self.settings, 1, seed)
+        return grids.tiles[0], grids.agents[0]
+
+    def level(self) -> np.ndarray | None:
+        if self.settings.layout_seed is None:
+            return None
+        grids = Grids(self.settings, 1, 0)
+        return np.where((grids.rooms[0] == OUTSIDE) & (grids.tiles[0] != WALL), UNSEEN, grids.tiles[0])
+
+
+@lru_cache(maxsize=1024)
+def _started(settings: str, seed: int, render: bool) -> bytes:
+    """Stock MiniGrid takes 0.1 s to lay out N6S25, and every job of a sweep is scored on the same seeds."""
+    return pickle.dumps(Backend.started(GridBackend(GridSettings.model_validate_json(settings)), seed, render))

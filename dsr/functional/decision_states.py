@@ -1,0 +1,55 @@
+"""Equations of DS-VIC, "Unsupervised Discovery of Decision States for Transfer in RL"."""
+
+import math
+
+import torch
+from torch import Tensor
+
+
+def empowerment_bound(option_log_prob: Tensor, options: int) -> Tensor:
+    """log q(option | first state, last state) - log p(option), for a uniform prior (DS-VIC, Eq. 1)."""
+    return option_log_prob + math.log(options)
+
+
+def prior_information(mean: Tensor, log_std: Tensor) -> Tensor:
+    """KL(N(mean, std) || N(0, I)), the upper bound on I(option; z | state) (DS-VIC, Eq. 5).
+
+    Shapes: [..., latent] -> [...].
+    """
+    return (0.5 * (mean.square() + (2 * log_std).exp() - 1) - log_std).sum(-1)
+
+
+def mixture_information(mean: Tensor, log_std: Tensor, noise: Tensor) -> Tensor:
+    """Each option's KL to the uniform mixture over options (DS-VIC, Eq. 15), from samples of z.
+
+    Its mean over options is the mutual information that Eq. 5 bounds, and never exceeds log(options).
+    Shapes: mean and log_std [..., options, latent], noise [samples, options, latent] -> [..., options].
+    """
+    options = mean.shape[-2]
+    mean = mean - mean.mean(-2, keepdim=True)  # Keeps the expanded square below well conditioned.
+    z = (mean.unsqueeze(-3) + log_std.exp().unsqueeze(-3) * noise).flatten(-3, -2)
+    precision = (-2 * log_std).exp()
+    constant = (0.5 * mean.square() * precision + log_std).sum(-1).unsqueeze(-2)
+    log_density = z @ (mean * precision).mT - 0.5 * z.square() @ precision.mT - constant
+    log_posterior = log_density.log_softmax(-1).unflatten(-2, (-1, options)).diagonal(dim1=-2, dim2=-1)
+    return log_posterior.mean(-2) + math.log(options)
+
+
+def count_novelty(visits: Tensor) -> Tensor:
+    """1 / sqrt(c(s)), the novelty factor of the bonus (DS-VIC, Eq. 7 and 8)."""
+    return visits.float().rsqrt()
+
+
+def next_option_count(options: int, limit: int) -> int:
+    """One step of the option curriculum (DS-VIC, Appendix A.8)."""
+    return min(int(1.5 * options + 1), limit)
+
+
+def annealed_beta(beta: float, steps_since_start: int, ramp: int) -> float:
+    """Beta, growing linearly from zero (DS-VIC, Appendix A.8)."""
+    return beta if steps_since_start >= ramp else beta * max(steps_since_start, 0) / max(ramp, 1)
+
+
+def first_episode_mask(done: Tensor) -> Tensor:
+    """True up to and including each row's first ending. Shapes: [envs, time] -> the same."""
+    return torch.cumsum(done, 1) == done.long()

@@ -1,0 +1,7 @@
+"""TorchRL loss modules: a TensorDict in, named terms out. Terms named `loss_*` are summed and minimised."""
+
+from dsr.losses.actor_critic import A2CLoss, PPOLoss
+from dsr.losses.discovery import DIAYNLoss, DSVICLoss, VICLoss
+from dsr.losses.effort import EffortLoss, MixedQLoss
+
+__all__ = ["A2CLoss", "DIAYNLoss", "DSVICLoss", "EffortLoss", "MixedQLoss", "PPOLoss", "VICLoss"]

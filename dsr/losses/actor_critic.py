@@ -1,0 +1,64 @@
+"""A2C and PPO. They equal TorchRL's, but run the shared trunk once: see docs/architecture.md."""
+
+from dataclasses import dataclass
+
+from tensordict import TensorDict
+from torch import Tensor, nn
+
+from dsr.functional.policy_gradient import clipped_surrogate, log_prob_and_entropy
+from dsr.losses.base import Key, KeyedLoss
+
+
+class A2CLoss(KeyedLoss):
+    @dataclass
+    class _AcceptedKeys:
+        action: Key = "action"
+        sample_log_prob: Key = "action_log_prob"
+        advantage: Key = "advantage"
+        value_target: Key = "value_target"
+
+    default_keys = _AcceptedKeys
+
+    def __init__(
+        self, network: nn.Module, entropy_coeff: float, critic_coeff: float, normalize_advantage: bool
+    ) -> None:
+        super().__init__(network)
+        self.entropy_coeff, self.critic_coeff = entropy_coeff, critic_coeff
+        self.normalize_advantage = normalize_advantage
+
+    def objective(self, log_prob: Tensor, sample_log_prob: Tensor, advantage: Tensor) -> Tensor:
+        """What the policy maximises, for each step."""
+        return log_prob * advantage
+
+    def forward(self, batch: TensorDict) -> TensorDict:
+        keys, outputs = self.tensor_keys, self.network(batch)
+        log_prob, entropy = log_prob_and_entropy(outputs["logits"], batch[keys.action])
+        advantage = batch[keys.advantage].squeeze(-1)
+        if self.normalize_advantage and advantage.numel() > 1:
+            advantage = (advantage - advantage.mean()) / advantage.std().clamp(min=1e-6)
+        entropy = entropy.mean()
+        terms = {
+            "loss_objective": -self.objective(log_prob, batch[keys.sample_log_prob], advantage).mean(),
+            "loss_critic": self.critic_coeff * nn.functional.mse_loss(outputs["state_value"], batch[keys.value_target]),
+            "loss_entropy": -self.entropy_coeff * entropy,
+            "entropy": entropy.detach(),
+        }
+        if "information" in outputs:  # InfoBot's bottleneck.
+            terms["loss_information"] = self.network.beta * outputs["information"].mean()
+        return TensorDict(terms)
+
+
+class PPOLoss(A2CLoss):
+    def __init__(
+        self,
+        network: nn.Module,
+        entropy_coeff: float,
+        critic_coeff: float,
+        normalize_advantage: bool,
+        clip_epsilon: float,
+    ) -> None:
+        super().__init__(network, entropy_coeff, critic_coeff, normalize_advantage)
+        self.clip_epsilon = clip_epsilon
+
+    def objective(self, log_prob: Tensor, sample_log_prob: Tensor, advantage: Tensor) -> Tensor:
+        return clipped_surrogate(log_prob - sample_log_prob, advantage, self.clip_epsilon)

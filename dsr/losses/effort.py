@@ -1,0 +1,77 @@
+"""The two mixed Monte Carlo losses of Dann et al., Algorithm 1."""
+
+from dataclasses import dataclass
+
+import torch
+from tensordict import TensorDict
+from torch import nn
+
+from dsr.config.sections import MetricSettings
+from dsr.functional.effort import auxiliary_return, auxiliary_reward, clipped_return, mixed_target
+from dsr.functional.policy_gradient import pick
+from dsr.losses.base import Key, KeyedLoss
+from dsr.models.effort import EffortNet, QNet
+
+
+class EffortLoss(KeyedLoss):
+    """EELearn, on pairs s(t) and s(t + k) with the k actions between them."""
+
+    @dataclass
+    class _AcceptedKeys:
+        pair: Key = "pair"
+        next_pair: Key = "next_pair"
+        length: Key = "length"
+        actions: Key = "actions"
+        action_probs: Key = "action_probs"
+
+    default_keys = _AcceptedKeys
+
+    def __init__(self, network: EffortNet, lagged: EffortNet, metric: MetricSettings) -> None:
+        super().__init__(network)
+        self.lagged, self.settings = lagged, metric
+
+    def forward(self, batch: TensorDict) -> TensorDict:
+        keys, settings = self.tensor_keys, self.settings
+        effort = self.network(batch[keys.pair])
+        with torch.no_grad():
+            length = batch[keys.length]
+            rewards = auxiliary_reward(batch[keys.actions], batch[keys.action_probs], settings.reward_scale)
+            # At k = 1 the next state is the destination, and no effort is left.
+            rest = self.lagged(batch[keys.next_pair]) * (length > 1).unsqueeze(-1)
+            monte_carlo = clipped_return(auxiliary_return(rewards, length, settings.gamma), effort, settings.clip)
+            target = mixed_target(rewards[:, 0] + settings.gamma * rest, monte_carlo, settings.monte_carlo_share)
+        return TensorDict(loss_effort=nn.functional.mse_loss(effort, target))
+
+
+class MixedQLoss(KeyedLoss):
+    """QLearn. Both returns come with pellets already valued, and a discount on the state that follows them."""
+
+    @dataclass
+    class _AcceptedKeys:
+        action: Key = "action"
+        reward: Key = "reward"
+        discount: Key = "discount"
+        next: Key = "next"
+        monte_carlo_return: Key = "monte_carlo_return"
+        cut_discount: Key = "cut_discount"
+        cut: Key = "cut"
+
+    default_keys = _AcceptedKeys
+
+    def __init__(self, network: QNet, lagged: QNet, monte_carlo_share: float, double: bool) -> None:
+        super().__init__(network)
+        self.lagged, self.monte_carlo_share, self.double = lagged, monte_carlo_share, double
+
+    def forward(self, batch: TensorDict) -> TensorDict:
+        keys = self.tensor_keys
+        with torch.no_grad():
+            next_q = self.lagged(batch[keys.next])
+            best = (self.network(batch[keys.next]) if self.double else next_q).argmax(-1)
+            temporal_difference = batch[keys.reward] + batch[keys.discount] * pick(next_q, best)
+            # A return that a time-out or the replay's newest step cuts short bootstraps too.
+            monte_carlo, cut_discount = batch[keys.monte_carlo_return].clone(), batch[keys.cut_discount]
+            if (is_cut := cut_discount > 0).any():
+                monte_carlo[is_cut] += cut_discount[is_cut] * self.lagged(batch[keys.cut][is_cut]).amax(-1)
+            target = mixed_target(temporal_difference, monte_carlo, self.monte_carlo_share)
+        q = pick(self.network(batch), batch[keys.action])
+        return TensorDict(loss_q=nn.functional.smooth_l1_loss(q, target), q=q.detach().mean())

@@ -1,0 +1,195 @@
+"""The pieces that read observations, positions and histories."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from dsr import ranks
+from dsr.config.sections import ModelSettings
+from dsr.envs.spec import EnvSpec, Position
+
+Observation = Mapping[str, Tensor]
+GOAL_SCALE = 0.1
+SMALLEST_NATURE_IMAGE = 36
+
+
+def linear(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.orthogonal_(layer.weight, gain)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+def mlp(*widths: int) -> nn.Sequential:
+    """Dense layers, each followed by a ReLU."""
+    return nn.Sequential(*(part for pair in pairwise(widths) for part in (linear(*pair), nn.ReLU(True))))
+
+
+def convolutions(inputs: int, channels: Sequence[int], geometry: Sequence[tuple[int, int, int]]) -> nn.Module:
+    """`geometry` gives each layer's kernel, stride and padding."""
+    layers: list[nn.Module] = []
+    for widths, shape in zip(pairwise([inputs, *channels]), geometry, strict=True):
+        layers += [nn.Conv2d(*widths, *shape), nn.ReLU(True)]
+    return nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+@cache
+def has_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+class GridFeatures(nn.Module):
+    """A MiniGrid view as one-hot planes, read flat or by the paper's CNN (DS-VIC, Appendix A.8)."""
+
+    planes: Tensor
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
+        super().__init__()
+        kind, colour, state = torch.cartesian_prod(torch.arange(11), torch.arange(6), torch.arange(4)).T
+        if spec.only_rooms:
+            door = kind == 4
+            masks = [kind == 1, kind == 2, kind == 8, door & (state == 0), door & (state > 0)]
+        else:
+            masks = [kind == k for k in range(1, 11)] + [state == 1, state == 2]
+            masks += [(colour == c) & (kind > 2) for c in range(6)]
+        self.register_buffer("planes", torch.stack(masks, -1).float(), persistent=False)
+        geometry = [(3, 1, 1), (2, 1, 0), (2, 1, 0)]
+        self.cnn = convolutions(len(masks), model.channels, geometry) if model.grid_cnn else None
+
+    def forward(self, view: Tensor) -> Tensor:
+        kind, colour, state = view.int().unbind(-1)
+        planes = nn.functional.embedding(state.add(colour, alpha=4).add_(kind, alpha=24), self.planes)
+        if self.cnn is not None:
+            planes = self.cnn(planes.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        return planes.flatten(1)
+
+
+class PixelFeatures(nn.Module):
+    """The convolutions of Mnih et al. (2015), on frames less the mean frame."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
+        super().__init__()
+        channels, height, width = spec.shapes["pixels"]
+        large = min(height, width) >= SMALLEST_NATURE_IMAGE
+        geometry = [(8, 4, 0), (4, 2, 0), (3, 1, 0)] if large else [(3, 1, 1), (3, 2, 1), (3, 2, 1)]
+        self.cnn = convolutions(channels, model.channels, geometry)
+        self.register_buffer("mean", torch.zeros(1, height, width, channels).permute(0, 3, 1, 2))
+        self.register_buffer("scale", torch.tensor(1 / 255))
+
+    def calibrate(self, frames: Tensor) -> None:
+        """Without this, a sprite of a few pixels is lost beside the background."""
+        frames = frames.to(self.mean)
+        mean = ranks.mean(frames.mean(0))
+        variance = ranks.mean((frames - mean).square().mean())
+        self.mean.copy_(mean)
+        self.scale.copy_(1 / (2 * variance.sqrt()).clamp(min=1))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        device = pixels.device.type
+        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
+        frames = pixels.contiguous(memory_format=torch.channels_last).to(dtype)
+        frames = frames.sub_(self.mean.to(dtype)).mul_(self.scale)
+        return self.cnn(frames).permute(0, 2, 3, 1).flatten(1)
+
+
+class ObservationEncoder(nn.Module):
+    """Any observation, with any leading dimensions, to `width` features."""
+
+    centre: Tensor
+    scale: Tensor
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings, extra_inputs: int = 0) -> None:
+        super().__init__()
+        self.shapes = spec.shapes
+        self.bf16 = model.bf16 and "pixels" in spec.shapes
+        self.grid = GridFeatures(spec, model) if "grid" in spec.shapes else None
+        self.pixels = PixelFeatures(spec, model) if "pixels" in spec.shapes else None
+        self.rescale = bool(spec.vector_scale)
+        self.register_buffer("centre", torch.tensor(spec.vector_centre))
+        self.register_buffer("scale", torch.tensor(spec.vector_scale))
+        blank = {key: torch.zeros(1, *shape) for key, shape in spec.shapes.items()}
+        widths = [sum(part.shape[-1] for part in self._parts(blank)) + extra_inputs, *model.hidden]
+        self.dense = mlp(*widths)
+        self.width = widths[-1]
+
+    def _parts(self, observation: Observation) -> list[Tensor]:
+        parts = []
+        for key, shape in self.shapes.items():
+            value = observation[key].reshape(-1, *shape)
+            if key == "vector":
+                parts.append((value - self.centre) / self.scale if self.rescale else value)
+            else:
+                parts.append(GOAL_SCALE * value if key == "goal" else getattr(self, key)(value))
+        return parts
+
+    def _encode(self, observation: Observation, extra: Tensor | None) -> Tensor:
+        parts = self._parts(observation)
+        if extra is not None:
+            parts.append(extra.reshape(len(parts[0]), -1).to(parts[0].dtype))
+        return self.dense(torch.cat(parts, -1) if len(parts) > 1 else parts[0])
+
+    def forward(self, observation: Observation, extra: Tensor | None = None) -> Tensor:
+        key, shape = next(iter(self.shapes.items()))
+        first = observation[key]
+        if self.bf16 and has_bf16(first.device):
+            with torch.autocast(first.device.type, torch.bfloat16):
+                features = self._encode(observation, extra)
+        else:
+            features = self._encode(observation, extra)
+        return features.float().view(*first.shape[: -len(shape)], self.width)
+
+
+class PositionFeatures(nn.Module):
+    """Each coordinate as itself and as soft one-hot bins, which on a grid are its cells."""
+
+    low: Tensor
+    span: Tensor
+    bins: Tensor
+
+    def __init__(self, position: Position) -> None:
+        super().__init__()
+        low, high = torch.tensor(position.low), torch.tensor(position.high)
+        cells = int(((high - low) / torch.tensor(position.cell_size)).max().round().clamp(1, 50))
+        self.register_buffer("low", low)
+        self.register_buffer("span", high - low)
+        self.register_buffer("bins", torch.arange(cells + 1.0), persistent=False)
+        self.width = len(low) * (cells + 2)
+
+    def forward(self, position: Tensor) -> Tensor:
+        unit = ((position - self.low) / self.span).unsqueeze(-1)
+        closeness = (1 - (unit * (len(self.bins) - 1) - self.bins).abs()).relu()
+        return torch.cat([closeness, 2 * unit - 1], -1).flatten(-2)
+
+
+class Memory(nn.Module):
+    """A GRU that forgets at each episode's start."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.gru = nn.GRU(inputs, width)
+        self.width = width
+
+    def step(self, features: Tensor, memory: Tensor) -> Tensor:
+        gru = self.gru
+        return torch.gru_cell(features, memory, *gru.all_weights[0]).float()  # type: ignore[arg-type]
+
+    def forward(self, features: Tensor, memory: Tensor, is_init: Tensor, fresh: Tensor | None = None) -> Tensor:
+        """The memory after each step. Where `is_init`, it starts from `fresh`, or from zero.
+
+        Shapes: features [envs, time, inputs], memory [envs, width], is_init [envs, time, 1].
+        """
+        starts = (is_init[:, 1:, 0].any(0).nonzero().flatten() + 1).tolist()
+        outputs = []
+        for start, segment in zip([0, *starts], features.transpose(0, 1).tensor_split(starts), strict=True):
+            memory = torch.where(is_init[:, start], 0.0 if fresh is None else fresh[:, start], memory)
+            outputs.append(self.gru(segment, memory.unsqueeze(0))[0].float())
+            memory = outputs[-1][-1]
+        return torch.cat(outputs).transpose(0, 1)

@@ -1,0 +1,190 @@
+"""The networks of the on-policy stages.
+
+Each has `step`, which acts on one observation of every env, and `forward`, which replays a batch.
+"""
+
+import torch
+from tensordict import TensorDict
+from torch import Tensor, nn
+
+from dsr.config.sections import ModelSettings, OptionSettings
+from dsr.envs.spec import EnvSpec
+from dsr.functional.decision_states import prior_information
+from dsr.models.encoders import GOAL_SCALE, Memory, Observation, ObservationEncoder, PositionFeatures, linear, mlp
+
+Outputs = dict[str, Tensor]
+HEAD_WIDTH = 64
+
+
+class ActorCritic(nn.Module):
+    """The transfer policy, feed-forward or recurrent, and its critic."""
+
+    latent = 0
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
+        super().__init__()
+        self.encoder = ObservationEncoder(spec, model)
+        self.memory = Memory(self.encoder.width, model.memory) if model.recurrent else None
+        self.memory_width = model.memory if model.recurrent else 0
+        self.policy = linear(self.memory_width or self.encoder.width, spec.actions, gain=0.01)
+        self.critic = linear(self.memory_width or self.encoder.width, 1, gain=1)
+        self.step_keys = list(spec.shapes)
+        self.in_keys = [*spec.shapes, *(("memory", "is_init") if model.recurrent else ())]
+
+    def step(self, inputs: Observation) -> Outputs:
+        state = self.encoder(inputs)
+        if self.memory is not None:
+            state = self.memory.step(state, inputs["memory"])
+        outputs = self._heads(state)
+        return outputs if self.memory is None else outputs | {"next_memory": state}
+
+    def forward(self, batch: TensorDict) -> Outputs:
+        state = self.encoder(batch)
+        if self.memory is not None:
+            state = self.memory(state, batch["memory"][:, 0], batch["is_init"])
+        return self._heads(state)
+
+    def _heads(self, state: Tensor) -> Outputs:
+        return {"logits": self.policy(state).float(), "state_value": self.critic(state).float()}
+
+
+class BottleneckEncoder(nn.Module):
+    """p(z | s, condition), where s is a GRU's summary of the observations (DS-VIC, Section 2.4).
+
+    The condition joins after the GRU, so one pass over an episode serves every option.
+    """
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings, conditions: int) -> None:
+        super().__init__()
+        shapes = {key: shape for key, shape in spec.shapes.items() if key != "goal"}
+        self.features = ObservationEncoder(spec.model_copy(update={"shapes": shapes}), model)
+        self.memory = Memory(self.features.width, model.memory)
+        self.state = linear(model.memory, HEAD_WIDTH)
+        self.condition = nn.Linear(conditions, HEAD_WIDTH, bias=False)
+        nn.init.normal_(self.condition.weight, std=0.5)
+        self.gaussian = linear(HEAD_WIDTH, 2 * model.latent, gain=1)
+
+    def forward(self, memory: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and log deviation of z."""
+        hidden = (self.state(memory) + self.condition(condition)).relu()
+        mean, log_std = self.gaussian(hidden).float().chunk(2, -1)
+        return mean, (0.1 * log_std).clamp(-5, 2)
+
+
+class BottleneckPolicy(nn.Module):
+    """A reactive policy that learns of its option, or goal, only through z."""
+
+    beta: Tensor
+    noise_scale: Tensor
+    mean_information: Tensor
+    condition_key: str
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings, conditions: int) -> None:
+        super().__init__()
+        self.encoder = BottleneckEncoder(spec, model, conditions)
+        self.policy = nn.Sequential(
+            mlp(self.encoder.features.width + model.latent, HEAD_WIDTH), linear(HEAD_WIDTH, spec.actions, gain=0.01)
+        )
+        self.memory_width, self.latent = model.memory, model.latent
+        self.step_keys = [*self.encoder.features.shapes, self.condition_key]
+        self.in_keys = [*self.step_keys, "memory", "noise", "is_init"]
+        self.register_buffer("beta", torch.tensor(0.0))
+        self.register_buffer("noise_scale", torch.tensor(0.0))
+        self.register_buffer("mean_information", torch.tensor(1.0))
+
+    def condition(self, inputs: Observation) -> Tensor:
+        """What the policy is told to do, as a vector."""
+        raise NotImplementedError
+
+    def possible_conditions(self, inputs: Observation) -> Tensor:
+        """The conditions over which salience is averaged, along the second last dimension."""
+        raise NotImplementedError
+
+    def step(self, inputs: Observation) -> Outputs:
+        features = self.encoder.features(inputs)
+        memory = self.encoder.memory.step(features, inputs["memory"])
+        return self._heads(inputs, features, memory) | {"next_memory": memory}
+
+    def forward(self, batch: TensorDict) -> Outputs:
+        features = self.encoder.features(batch)
+        memory = self.encoder.memory(features, batch["memory"][:, 0], batch["is_init"])
+        return self._heads(batch, features, memory, replay=True)
+
+    def logits(self, features: Tensor, z: Tensor) -> Tensor:
+        return self.policy(torch.cat([features, z], -1)).float()
+
+    def _heads(self, inputs: Observation, features: Tensor, memory: Tensor, replay: bool = False) -> Outputs:
+        mean, log_std = self.encoder(memory, self.condition(inputs))
+        outputs = {"logits": self.logits(features, mean + self.noise_scale * log_std.exp() * inputs["noise"])}
+        return outputs | {"information": prior_information(mean, log_std)} if replay else outputs
+
+
+class GoalPolicy(BottleneckPolicy):
+    """InfoBot's policy: the vector to the goal passes through the bottleneck (Goyal et al. 2019)."""
+
+    condition_key = "goal"
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
+        super().__init__(spec, model, conditions=2)
+        self.critic = nn.Sequential(mlp(model.memory + 2, HEAD_WIDTH), linear(HEAD_WIDTH, 1, gain=1))
+
+    def condition(self, inputs: Observation) -> Tensor:
+        return GOAL_SCALE * inputs["goal"]
+
+    def possible_conditions(self, inputs: Observation) -> Tensor:
+        return self.condition(inputs).unsqueeze(-2)
+
+    def _heads(self, inputs: Observation, features: Tensor, memory: Tensor, replay: bool = False) -> Outputs:
+        value = self.critic(torch.cat([memory, self.condition(inputs)], -1)).float()
+        return super()._heads(inputs, features, memory, replay=True) | {"state_value": value}
+
+
+class OptionClassifier(nn.Module):
+    """q(option | first position, last position), over the active options (DS-VIC, Eq. 1)."""
+
+    def __init__(self, position: PositionFeatures, model: ModelSettings, options: int) -> None:
+        super().__init__()
+        self.position = position
+        widths = [2 * position.width, *model.hidden]
+        self.layers = nn.Sequential(mlp(*widths), linear(widths[-1], options, gain=0.01))
+
+    def forward(self, first: Tensor | None, last: Tensor, options: int) -> Tensor:
+        """Log-probabilities. With no `first`, the guess is from the last position alone."""
+        end = self.position(last)
+        start = torch.zeros_like(end) if first is None else self.position(first)
+        return self.layers(torch.cat([start, end], -1)).float()[..., :options].log_softmax(-1)
+
+
+class OptionPolicy(BottleneckPolicy):
+    """All that discovery trains: encoder, policy, option classifier and a privileged critic."""
+
+    condition_key = "option"
+    active_options: Tensor
+    one_hots: Tensor
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings, options: OptionSettings) -> None:
+        super().__init__(spec, model, conditions=options.max)
+        assert spec.position
+        self.position = PositionFeatures(spec.position)
+        self.classifier = OptionClassifier(self.position, model, options.max)
+        widths = [2 * self.position.width + options.max + 1, *model.hidden]
+        self.critic = nn.Sequential(mlp(*widths), linear(widths[-1], 1, gain=1))
+        self.register_buffer("active_options", torch.tensor(options.initial))
+        self.register_buffer("one_hots", torch.eye(options.max), persistent=False)
+
+    @property
+    def options(self) -> int:
+        return int(self.active_options)
+
+    def condition(self, inputs: Observation) -> Tensor:
+        return self.one_hots[inputs["option"]]
+
+    def possible_conditions(self, inputs: Observation) -> Tensor:
+        return self.one_hots[: self.options]
+
+    def value(self, position: Tensor, option: Tensor) -> Tensor:
+        """The critic sees where the option began, where it is, and the time. Shapes: [envs, time, ...]."""
+        here = self.position(position)
+        time = torch.linspace(-1, 1, here.shape[1], device=here.device).expand(len(here), -1).unsqueeze(-1)
+        inputs = torch.cat([here[:, :1].expand_as(here), here, self.one_hots[option], time], -1)
+        return self.critic(inputs).float().squeeze(-1)

@@ -1,0 +1,43 @@
+"""What ranks share. Every function works in a single process too, and all ranks must call it together."""
+
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import torch
+import torch.distributed as distributed
+from torch import Tensor
+
+T = TypeVar("T")
+
+
+def world_size() -> int:
+    return distributed.get_world_size() if distributed.is_available() and distributed.is_initialized() else 1
+
+
+def _reduce(value: Tensor, operation: Any) -> Tensor:
+    device = torch.cuda.current_device() if distributed.get_backend() == "nccl" else "cpu"
+    result = value.detach().to(device, copy=True)
+    distributed.all_reduce(result, operation)
+    return result.to(value.device)
+
+
+def mean(value: Tensor) -> Tensor:
+    return value if world_size() == 1 else _reduce(value, distributed.ReduceOp.SUM) / world_size()
+
+
+def maximum(value: Tensor) -> Tensor:
+    return value if world_size() == 1 else _reduce(value, distributed.ReduceOp.MAX)
+
+
+def gather(value: T) -> list[T]:
+    """Every rank's value, in rank order."""
+    if world_size() == 1:
+        return [value]
+    values = [None] * world_size()
+    distributed.all_gather_object(values, value)
+    return cast(list[T], values)
+
+
+def stream_seed(*labels: int) -> int:
+    """A seed for the stream that the labels name, unrelated to the streams of neighbouring labels."""
+    return int(np.random.SeedSequence(labels).generate_state(1)[0] >> 2)

@@ -1,0 +1,44 @@
+"""The novelty factor of a bonus: visits within the episode, or RND's error."""
+
+import torch
+from tensordict import TensorDict
+from torch import Tensor, nn
+
+from dsr.config.sections import ModelSettings
+from dsr.envs.spec import EnvSpec
+from dsr.models.encoders import ObservationEncoder, linear
+from dsr.subgoals.bonus import RunningMean
+
+RND_FEATURES = 32
+
+
+def episodic_visits(counts: list[dict[int, int]], batch: TensorDict) -> Tensor:
+    """How often each step's episode has been in the cell it reached. `counts` has one dict for each env."""
+    is_init = batch["is_init"].squeeze(-1)
+    columns = (is_init.tolist(), batch["cell"].tolist(), batch["next", "cell"].tolist())
+    visits = []
+    for seen, *row in zip(counts, *columns, strict=True):
+        for begins, cell, reached in zip(*row, strict=True):
+            if begins:
+                seen.clear()
+                seen[cell] = 1
+            seen[reached] = count = seen.get(reached, 0) + 1
+            visits.append(count)
+    return torch.tensor(visits, device=is_init.device).view_as(is_init)
+
+
+class Distillation(nn.Module):
+    """Random network distillation (Burda et al. 2018): a predictor's error on a fixed random network."""
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
+        super().__init__()
+        encoders = [ObservationEncoder(spec, model) for _ in range(2)]
+        self.teacher, self.student = (nn.Sequential(part, linear(part.width, RND_FEATURES)) for part in encoders)
+        self.teacher.requires_grad_(False)
+        self.normalize = RunningMean()
+
+    def error(self, observation: TensorDict) -> Tensor:
+        return (self.student(observation).float() - self.teacher(observation).float()).square().mean(-1)
+
+    def forward(self, observation: TensorDict) -> Tensor:
+        return self.normalize(self.error(observation))
