@@ -5,6 +5,7 @@ defaults:
   - logger: default
   - stage: option_discovery
   - recipe: fast
+  - optional recipe@_global_: ${recipe}/${stage}
   - experiment: null
 
 seed: 0

@@ -43,7 +43,9 @@ def _schedules(stage: Stage) -> list[Callback]:
         schedules.append(BetaAnnealing(config.bottleneck))
     if isinstance(config, RewardConfig):
         if isinstance(stage.bonus, Pellets):
-            schedules.append(PartitionSchedule(promotion_times(config.partitions, 10 * config.partitions.max)))
+            schedules.append(
+                PartitionSchedule(promotion_times(config.partitions, 10 * config.partitions.max))
+            )
     elif isinstance(config, EffortConfig):
         schedules.append(FirstPartitions(config.partitions, config.steps))
     return schedules
@@ -87,7 +89,10 @@ def _command(config: RewardConfig, stage: str) -> str:
         words.append("loss=diayn")
     words.append(f"env={env.name}")
     if isinstance(env, GridSettings):
-        shared = ["view_size", *(("rooms", "room_size", "grid_size", "layout_seed") if stage == "ee_pretrain" else ())]
+        shared = [
+            "view_size",
+            *(("rooms", "room_size", "grid_size", "layout_seed") if stage == "ee_pretrain" else ()),
+        ]
         words += [f"env.{key}={value}" for key in shared if (value := getattr(env, key)) is not None]
     elif isinstance(env, AtariSettings):
         words.append(f"env.game={env.game}")

@@ -1,7 +1,3 @@
 # @package _global_
-defaults:
-  - /paper: ${stage}
-  - optional /paper/env@_global_: ${stage}-${env}
-  - _self_
-
+# Its settings are in paper/, by stage.
 recipe: paper

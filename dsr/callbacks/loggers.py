@@ -59,7 +59,9 @@ def configured_loggers(config: Config, folder: Path, steps: int) -> list[Logger]
         try:
             loggers.append(kind(**arguments))
         except ModuleNotFoundError:
-            raise DsrError(f"logger={name} needs a package that is not installed. Run: pip install {name}") from None
+            raise DsrError(
+                f"logger={name} needs a package that is not installed. Run: pip install {name}"
+            ) from None
         except TypeError as error:
             raise DsrError(f"Cannot build logger.{name}: {error}.") from None
     return loggers

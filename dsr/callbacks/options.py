@@ -39,11 +39,15 @@ class BetaAnnealing(Smoothed):
         settings = self.settings
         if self.state["began"] is None:
             needed = settings.after_empowerment if outputs else None
-            if (needed is not None and self.smooth(outputs["empowerment"]) < needed) or stage.steps < settings.start:
+            if (
+                needed is not None and self.smooth(outputs["empowerment"]) < needed
+            ) or stage.steps < settings.start:
                 return
             self.state["began"] = stage.steps
             stage.network.noise_scale.fill_(1)
-        stage.network.beta.fill_(annealed_beta(settings.beta, stage.steps - self.state["began"], settings.ramp))
+        stage.network.beta.fill_(
+            annealed_beta(settings.beta, stage.steps - self.state["began"], settings.ramp)
+        )
 
 
 class OptionCurriculum(Smoothed):
@@ -72,5 +76,8 @@ class KeepBest(Smoothed):
             return
         score = self.smooth(outputs["empowerment"])
         if stage.best is None or score > stage.best["score"]:
-            weights = {key: value.to("cpu", copy=True) for key, value in network.state_dict(prefix="network.").items()}
+            weights = {
+                key: value.to("cpu", copy=True)
+                for key, value in network.state_dict(prefix="network.").items()
+            }
             stage.best = {"score": score, "steps": stage.steps, "weights": weights}

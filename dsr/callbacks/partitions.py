@@ -11,7 +11,9 @@ from dsr.config.sections import PartitionSettings
 
 def promotion_times(settings: PartitionSettings, count: int) -> list[float]:
     """The steps of the first `count` promotions: each gap is longer than the last."""
-    gaps = accumulate([float(settings.gap), *[settings.growth] * (count - 1)], lambda gap, growth: gap * growth)
+    gaps = accumulate(
+        [float(settings.gap), *[settings.growth] * (count - 1)], lambda gap, growth: gap * growth
+    )
     return list(accumulate(gaps))[:count]
 
 

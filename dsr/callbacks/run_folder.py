@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import yaml
 from lightning.pytorch import Callback, Trainer
 
 from dsr import ranks
@@ -16,7 +15,7 @@ from dsr.analysis.finish import finish
 from dsr.callbacks.loggers import MetricsFile, configured_loggers
 from dsr.callbacks.saving import save, together
 from dsr.files import write_text
-from dsr.runs.folder import CHECKPOINT, CONFIG, SUMMARY, check_is_free
+from dsr.runs.folder import CHECKPOINT, CONFIG, SUMMARY, check_is_free, config_text
 from dsr.stages.base import Stage
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -55,8 +54,9 @@ class RunFolder(Callback):
         if not self.resume:
             check_is_free(self.folder)
         (self.folder / CHECKPOINT).parent.mkdir(parents=True, exist_ok=True)
-        settings = stage.config.plain() | {"out": str(self.folder)}
-        write_text(self.folder / CONFIG, yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
+        write_text(
+            self.folder / CONFIG, config_text(stage.config.model_copy(update={"out": str(self.folder)}))
+        )
         (self.folder / SUMMARY).unlink(missing_ok=True)
 
     def on_train_start(self, trainer: Trainer, stage: Stage) -> None:  # type: ignore[override]

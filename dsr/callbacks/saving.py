@@ -12,9 +12,9 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.plugins import TorchCheckpointIO
 
 from dsr import ranks
+from dsr.data.replay import replay_folder
 from dsr.errors import DsrError, SharedError
 from dsr.files import atomic_writer
-from dsr.data.replay import replay_folder
 from dsr.stages.base import Stage
 from dsr.stages.effort import ReplayStage
 
@@ -63,7 +63,9 @@ def save(trainer: Trainer, stage: Stage, path: Path) -> None:
                     file.write(memory.content.getbuffer())
     except SharedError as error:
         shutil.rmtree(replay, ignore_errors=True)
-        raise SharedError(f"{error} The last good checkpoint is kept; mend that, and resume={path.parents[1]}.") from None
+        raise SharedError(
+            f"{error} The last good checkpoint is kept; mend that, and resume={path.parents[1]}."
+        ) from None
     if trainer.is_global_zero:
         for stale in set(path.parent.glob("replay-*")) - {replay}:
             shutil.rmtree(stale)

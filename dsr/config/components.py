@@ -48,7 +48,9 @@ def build(group: str, component: Component, base: type[T], **offered: Any) -> T:
     """The component's object. Of `offered`, its constructor gets what it names."""
     cls = find_class(group, component.target)
     if not issubclass(cls, base):
-        raise DsrError(f"{group}._target_={component.target} must subclass {base.__module__}.{base.__name__}.")
+        raise DsrError(
+            f"{group}._target_={component.target} must subclass {base.__module__}.{base.__name__}."
+        )
     accepted = accepted_arguments(cls)
     arguments = {key: value for key, value in component.arguments.items() if key != "keys"}
     for key in arguments.keys() - accepted:

@@ -105,7 +105,9 @@ def compose_raw(arguments: Sequence[str], config_dir: str | Path | None, **optio
             group, _, name = str(error.missing_cfg_file).rpartition("/")
             raise unknown(group or "config", name, error.options or []) from None
         except OverrideParseException as error:
-            raise DsrError(f"Cannot read '{error.override}'. Write key=value, and quote odd values.") from None
+            raise DsrError(
+                f"Cannot read '{error.override}'. Write key=value, and quote odd values."
+            ) from None
         except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError, OSError) as error:
             problem = error
     if (match := re.match(r"Could not override '([^']+)'", str(problem))) and (

@@ -13,7 +13,9 @@ FORMAT = 1
 
 def check_format(version: int, folder: Path) -> None:
     if version > FORMAT:
-        raise DsrError(f"{folder} has the newer format {version}; this dsr reads format {FORMAT}. Upgrade dsr.")
+        raise DsrError(
+            f"{folder} has the newer format {version}; this dsr reads format {FORMAT}. Upgrade dsr."
+        )
 
 
 def read_config(folder: Path) -> Config:

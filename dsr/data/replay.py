@@ -25,7 +25,9 @@ Layout = dict[str, tuple[tuple[int, ...], type]]
 def slot_layout(spec: EnvSpec, pellets: int) -> Layout:
     """A slot holds one state and, once `acted`, the step that was taken from it."""
     shapes = spec.single_frame().shapes
-    layout: Layout = {key: (shape, np.uint8 if key in ("grid", "pixels") else np.float32) for key, shape in shapes.items()}
+    layout: Layout = {
+        key: (shape, np.uint8 if key in ("grid", "pixels") else np.float32) for key, shape in shapes.items()
+    }
     scalars = {"step": np.int32, "action": np.int32, "greedy": np.int32, "pellet": np.int32}
     layout |= {key: ((), dtype) for key, dtype in scalars.items()}
     layout |= {key: ((), np.float32) for key in ("reward", "epsilon")}
@@ -34,7 +36,9 @@ def slot_layout(spec: EnvSpec, pellets: int) -> Layout:
 
 
 def bytes_per_step(spec: EnvSpec, pellets: int) -> int:
-    return sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in slot_layout(spec, pellets).values())
+    return sum(
+        math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in slot_layout(spec, pellets).values()
+    )
 
 
 def check_fits_in_memory(spec: EnvSpec, pellets: int, size: int, machines: int) -> None:
@@ -57,9 +61,12 @@ class FrameReplay(ReplayBuffer):
     So does each env's newest state: a run that resumes with new episodes leaves the old ones truncated.
     """
 
-    def __init__(self, spec: EnvSpec, envs: int, capacity: int, pellets: int, death_window: int, seed: int) -> None:
+    def __init__(
+        self, spec: EnvSpec, envs: int, capacity: int, pellets: int, death_window: int, seed: int
+    ) -> None:
         self.arrays: Arrays = {
-            key: np.zeros((envs, capacity, *shape), dtype) for key, (shape, dtype) in slot_layout(spec, pellets).items()
+            key: np.zeros((envs, capacity, *shape), dtype)
+            for key, (shape, dtype) in slot_layout(spec, pellets).items()
         }
         super().__init__(storage=TensorStorage(as_tensordict(self.arrays, envs)))
         self.spec, self.capacity, self.death_window = spec, capacity, death_window
@@ -110,7 +117,9 @@ class FrameReplay(ReplayBuffer):
 
     def _draw(self, size: int, for_pairs: bool) -> tuple[np.ndarray, np.ndarray]:
         """Uniform steps, by rejection. The oldest slots of a full ring only serve as frame history."""
-        oldest = np.where(self.written > self.capacity, self.written - self.capacity + self.spec.frame_stack - 1, 0)
+        oldest = np.where(
+            self.written > self.capacity, self.written - self.capacity + self.spec.frame_stack - 1, 0
+        )
         ends = np.cumsum(self.written - oldest)
         chosen = np.empty((2, 0), np.int64)
         for _ in range(10_000):
@@ -127,7 +136,9 @@ class FrameReplay(ReplayBuffer):
 
     def _states(self, envs: np.ndarray, slots: np.ndarray, wanted: np.ndarray | None = None) -> Arrays:
         """Whole observations, with stacks zero before the episode's start. Unwanted stacks are left unset."""
-        states = {key: self.arrays[key][envs, slots] for key in ("collected", *self.spec.shapes) if key != "pixels"}
+        states = {
+            key: self.arrays[key][envs, slots] for key in ("collected", *self.spec.shapes) if key != "pixels"
+        }
         if self.spec.frame_stack > 1:
             stacks = np.empty((len(envs), *self.spec.shapes["pixels"][1:], self.spec.frame_stack), np.uint8)
             rows = np.arange(len(envs)) if wanted is None else np.flatnonzero(wanted)
@@ -140,12 +151,19 @@ class FrameReplay(ReplayBuffer):
     def sample_transitions(self, size: int, n_step: int, gamma: float, pellet_values: Tensor) -> TensorDict:
         """Steps with their n-step and Monte Carlo returns, in which pellets have today's values."""
         envs, slots = self._draw(size, for_pairs=False)
-        rewards = (*(self.arrays[key] for key in ("acted", "reward", "terminated", "pellet")), pellet_values.cpu().numpy())
+        rewards = (
+            *(self.arrays[key] for key in ("acted", "reward", "terminated", "pellet")),
+            pellet_values.cpu().numpy(),
+        )
         reward, next_slots, discount = scans.discounted_returns(envs, slots, n_step, gamma, *rewards)
         horizon = math.ceil(math.log(NEGLIGIBLE_DISCOUNT, gamma))
         monte_carlo, cut_slots, cut_discount = scans.discounted_returns(envs, slots, horizon, gamma, *rewards)
         cut_discount[cut_discount <= NEGLIGIBLE_DISCOUNT] = 0
-        steps = {"action": self.arrays["action"][envs, slots].astype(np.int64), "reward": reward, "discount": discount}
+        steps = {
+            "action": self.arrays["action"][envs, slots].astype(np.int64),
+            "reward": reward,
+            "discount": discount,
+        }
         steps |= {"monte_carlo_return": monte_carlo, "cut_discount": cut_discount}
         batch = as_tensordict(self._states(envs, slots) | steps, size)
         batch["next"] = as_tensordict(self._states(envs, next_slots), size)
@@ -156,7 +174,9 @@ class FrameReplay(ReplayBuffer):
         """Single observations fewer than `horizon` steps apart in one episode, and the actions between."""
         arrays = self.arrays
         envs, slots = self._draw(size, for_pairs=True)
-        length = 1 + self.rng.integers(scans.reach(envs, slots, horizon - 1, arrays["acted"], arrays["doomed"]))
+        length = 1 + self.rng.integers(
+            scans.reach(envs, slots, horizon - 1, arrays["acted"], arrays["doomed"])
+        )
         rows = envs[:, None]
         between = rows, (slots[:, None] + np.arange(horizon - 1)) % self.capacity
         batch = as_tensordict({"length": length, "actions": arrays["action"][between].astype(np.int64)}, size)
@@ -181,10 +201,14 @@ class FrameReplay(ReplayBuffer):
     def read_rings(self, folder: Path, first_env: int) -> None:
         for env in range(len(self.written)):
             if not (folder / f"env-{first_env + env}.bin").is_file():
-                raise DsrError(f"The replay in {folder} is missing. The run still loads, but it cannot resume.")
+                raise DsrError(
+                    f"The replay in {folder} is missing. The run still loads, but it cannot resume."
+                )
             with (folder / f"env-{first_env + env}.bin").open("rb") as file:
                 written = self.written[env] = int.from_bytes(file.read(8), "little")
                 for array in self.arrays.values():
                     ring = array[env, :written].reshape(-1)
                     if file.readinto(ring.data) != ring.nbytes or not written:
-                        raise DsrError(f"{file.name} is damaged: it ends too soon. Restore it or train again.")
+                        raise DsrError(
+                            f"{file.name} is damaged: it ends too soon. Restore it or train again."
+                        )

@@ -38,7 +38,9 @@ def discounted_returns(
 
 
 @njit(cache=True)
-def reach(envs: np.ndarray, slots: np.ndarray, limit: int, acted: np.ndarray, doomed: np.ndarray) -> np.ndarray:
+def reach(
+    envs: np.ndarray, slots: np.ndarray, limit: int, acted: np.ndarray, doomed: np.ndarray
+) -> np.ndarray:
     """How many steps, up to `limit`, each slot's episode goes on before its end or its death window."""
     lengths = np.zeros_like(slots)
     for i, env in enumerate(envs):
@@ -52,7 +54,12 @@ def reach(envs: np.ndarray, slots: np.ndarray, limit: int, acted: np.ndarray, do
 
 @njit(cache=True)
 def stack_frames(
-    rows: np.ndarray, envs: np.ndarray, slots: np.ndarray, step: np.ndarray, frames: np.ndarray, out: np.ndarray
+    rows: np.ndarray,
+    envs: np.ndarray,
+    slots: np.ndarray,
+    step: np.ndarray,
+    frames: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """Fill `out[rows]` with stacks of four frames, channels last, and zero before the episode's start."""
     blank = np.zeros(frames[0, 0].size, np.uint8)

@@ -47,7 +47,9 @@ class _Standardised(gymnasium.Wrapper):
         self.action_space = spaces.Discrete(spec.actions)
         self.first_action = spec.first_action
         assert spec.position
-        leaves = {key: (shape, np.float32 if key == "vector" else np.uint8) for key, shape in spec.shapes.items()}
+        leaves = {
+            key: (shape, np.float32 if key == "vector" else np.uint8) for key, shape in spec.shapes.items()
+        }
         leaves |= {"position": ((len(spec.position.low),), np.float32), "cell": ((), np.int64)}  # type: ignore[dict-item]
         leaves["success"] = ((), np.uint8)
         self.observation_space = spaces.Dict({key: spaces.Box(0, 1, *leaf) for key, leaf in leaves.items()})
@@ -159,7 +161,9 @@ class GymBackend(Backend):
             return "agent"
         return "vector" if "vector" in read(fields, observation) else "thumbnail"
 
-    def _survey(self, env: gymnasium.Env, fields: list[Field], source: str) -> tuple[list[Arrays], np.ndarray]:
+    def _survey(
+        self, env: gymnasium.Env, fields: list[Field], source: str
+    ) -> tuple[list[Arrays], np.ndarray]:
         """Random play with a fixed seed, for the ranges that the env does not state."""
         env.action_space.seed(0)
         observation, info = env.reset(seed=0)
@@ -183,7 +187,9 @@ class GymBackend(Backend):
         whole = np.issubdtype(positions.dtype, np.integer)
         cell_size = self.settings.cell_size or (1 if whole else (high - low) / CELLS_PER_AXIS)
         sizes = np.broadcast_to(cell_size, low.shape)
-        return Position(source=source, key=key, low=low.tolist(), high=high.tolist(), cell_size=sizes.tolist())
+        return Position(
+            source=source, key=key, low=low.tolist(), high=high.tolist(), cell_size=sizes.tolist()
+        )
 
 
 def _range(space: spaces.Space | None, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -206,7 +212,9 @@ def _vector_range(space: Any, fields: list[Field], seen: list[Arrays]) -> tuple[
         for key in field.path:
             leaf = leaf[key]
         if isinstance(leaf, spaces.Box):
-            ranges.append(np.array(_range(leaf, np.stack([row["vector"][start : start + width] for row in seen]))))
+            ranges.append(
+                np.array(_range(leaf, np.stack([row["vector"][start : start + width] for row in seen])))
+            )
         else:
             ranges.append(np.array([[-1.0] * width, [1.0] * width]))  # Leaves zeros and ones as they are.
         start += width

@@ -35,7 +35,9 @@ def describe(space: spaces.Space, minigrid: bool, path: tuple[str | int, ...] = 
     elif isinstance(space, spaces.Box | spaces.MultiBinary):
         yield Field(path=here, kind="box", shape=space.shape)
     elif not isinstance(space, MissionSpace | spaces.Text):
-        raise DsrError(f"dsr cannot read {space} observations. Wrap the env to give arrays, integers or dicts.")
+        raise DsrError(
+            f"dsr cannot read {space} observations. Wrap the env to give arrays, integers or dicts."
+        )
 
 
 def read(fields: list[Field], observation: Any) -> Arrays:

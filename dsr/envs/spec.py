@@ -67,7 +67,9 @@ class EnvSpec(BaseModel):
             raise DsrError("The pretrained run reads the vector to the goal. Use a built-in gridworld.")
 
     def _contract(self) -> dict[str, Any]:
-        contract = {f"{key} shape": shape for key, shape in self.shapes.items() if key not in ("goal", "grid")}
+        contract = {
+            f"{key} shape": shape for key, shape in self.shapes.items() if key not in ("goal", "grid")
+        }
         if "grid" in self.shapes:
             contract["env.view_size"] = self.shapes["grid"][0]  # type: ignore[assignment]
         return {**contract, **self.dynamics, "number of actions": self.actions}

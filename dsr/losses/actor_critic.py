@@ -39,7 +39,8 @@ class A2CLoss(KeyedLoss):
         entropy = entropy.mean()
         terms = {
             "loss_objective": -self.objective(log_prob, batch[keys.sample_log_prob], advantage).mean(),
-            "loss_critic": self.critic_coeff * nn.functional.mse_loss(outputs["state_value"], batch[keys.value_target]),
+            "loss_critic": self.critic_coeff
+            * nn.functional.mse_loss(outputs["state_value"], batch[keys.value_target]),
             "loss_entropy": -self.entropy_coeff * entropy,
             "entropy": entropy.detach(),
         }

@@ -42,11 +42,17 @@ class VICLoss(KeyedLoss):
     every_step = False
 
     def __init__(
-        self, network: OptionPolicy, entropy_coeff: float, critic_coeff: float, gamma: float, gae_lambda: float
+        self,
+        network: OptionPolicy,
+        entropy_coeff: float,
+        critic_coeff: float,
+        normalize_advantage: bool,
+        gamma: float,
+        gae_lambda: float,
     ) -> None:
         super().__init__(network)
         self.entropy_coeff, self.critic_coeff = entropy_coeff, critic_coeff
-        self.gamma, self.gae_lambda = gamma, gae_lambda
+        self.normalize_advantage, self.gamma, self.gae_lambda = normalize_advantage, gamma, gae_lambda
 
     def penalty(self, information: Tensor) -> Tensor:
         """The cost of each step's information about the option."""
@@ -75,10 +81,16 @@ class VICLoss(KeyedLoss):
             empowerment = empowerment_bound(option_log_prob, network.options) * judged
             # The penalty is a loss on the encoder below, and here a cost of the states that the policy visits.
             reward = empowerment - penalty
-            advantage, target = advantages(reward, value, value.roll(-1, 1), last, last, self.gamma, self.gae_lambda)
+            advantage, target = advantages(
+                reward, value, value.roll(-1, 1), last, last, self.gamma, self.gae_lambda
+            )
+            # Both terms share the factor, so beta keeps its meaning; only the entropy's weight moves.
+            spread = (
+                (weight * advantage.square()).sum().sqrt().clamp(min=1e-6) if self.normalize_advantage else 1
+            )
         return TensorDict(
-            loss_objective=-(weight * log_prob * advantage).sum(),
-            loss_information=(weight * penalty).sum(),
+            loss_objective=-(weight * log_prob * advantage).sum() / spread,
+            loss_information=(weight * penalty).sum() / spread,
             loss_entropy=-self.entropy_coeff * (weight * entropy).sum(),
             loss_critic=self.critic_coeff * (weight * (value - target).square()).sum(),
             loss_classifier=-option_log_prob.sum() / judged.sum(),

@@ -38,8 +38,12 @@ class EffortLoss(KeyedLoss):
             rewards = auxiliary_reward(batch[keys.actions], batch[keys.action_probs], settings.reward_scale)
             # At k = 1 the next state is the destination, and no effort is left.
             rest = self.lagged(batch[keys.next_pair]) * (length > 1).unsqueeze(-1)
-            monte_carlo = clipped_return(auxiliary_return(rewards, length, settings.gamma), effort, settings.clip)
-            target = mixed_target(rewards[:, 0] + settings.gamma * rest, monte_carlo, settings.monte_carlo_share)
+            monte_carlo = clipped_return(
+                auxiliary_return(rewards, length, settings.gamma), effort, settings.clip
+            )
+            target = mixed_target(
+                rewards[:, 0] + settings.gamma * rest, monte_carlo, settings.monte_carlo_share
+            )
         return TensorDict(loss_effort=nn.functional.mse_loss(effort, target))
 
 

@@ -38,7 +38,9 @@ class SamplingActor(Actor):
     def forward(self, step: TensorDict) -> TensorDict:
         network, device = self.network, next(self.network.parameters()).device
         own = self._own_inputs(step.get("is_init").to(device))
-        outputs = network.step({key: step.get(key).to(device) for key in network.step_keys if key not in own} | own)
+        outputs = network.step(
+            {key: step.get(key).to(device) for key in network.step_keys if key not in own} | own
+        )
         if network.memory_width:
             self.per_env["memory"] = outputs["next_memory"]
         log_probs = outputs.pop("logits").log_softmax(-1)
@@ -64,7 +66,9 @@ class SamplingActor(Actor):
                 drawn = torch.randint(network.options, (envs,), generator=self.generator).to(device)
                 if self.option is not None:
                     drawn.fill_(self.option)
-                self.per_env["option"] = drawn.where(is_init[:, 0], self.per_env.get("option", drawn).to(device))
+                self.per_env["option"] = drawn.where(
+                    is_init[:, 0], self.per_env.get("option", drawn).to(device)
+                )
             inputs["option"] = self.per_env["option"].to(device)
         return inputs
 
@@ -83,7 +87,12 @@ class EpsilonGreedyActor(Actor):
         pellet_values: Callable[[TensorDict], Tensor] | None = None,
     ) -> None:
         super().__init__(network)
-        self.actions, self.epsilon, self.patience, self.pellet_values = actions, epsilon, patience, pellet_values
+        self.actions, self.epsilon, self.patience, self.pellet_values = (
+            actions,
+            epsilon,
+            patience,
+            pellet_values,
+        )
 
     def forward(self, step: TensorDict) -> TensorDict:
         envs = len(step)

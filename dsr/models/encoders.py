@@ -168,6 +168,10 @@ class PositionFeatures(nn.Module):
         closeness = (1 - (unit * (len(self.bins) - 1) - self.bins).abs()).relu()
         return torch.cat([closeness, 2 * unit - 1], -1).flatten(-2)
 
+    def displacement(self, first: Tensor, last: Tensor) -> Tensor:
+        """In units of a few bins, which is about as far as an untrained policy gets."""
+        return (last - first) / self.span * (len(self.bins) - 1) / 3
+
 
 class Memory(nn.Module):
     """A GRU that forgets at each episode's start."""
@@ -181,7 +185,9 @@ class Memory(nn.Module):
         gru = self.gru
         return torch.gru_cell(features, memory, *gru.all_weights[0]).float()  # type: ignore[arg-type]
 
-    def forward(self, features: Tensor, memory: Tensor, is_init: Tensor, fresh: Tensor | None = None) -> Tensor:
+    def forward(
+        self, features: Tensor, memory: Tensor, is_init: Tensor, fresh: Tensor | None = None
+    ) -> Tensor:
         """The memory after each step. Where `is_init`, it starts from `fresh`, or from zero.
 
         Shapes: features [envs, time, inputs], memory [envs, width], is_init [envs, time, 1].

@@ -10,7 +10,15 @@ from torch import Tensor, nn
 from dsr.config.sections import ModelSettings, OptionSettings
 from dsr.envs.spec import EnvSpec
 from dsr.functional.decision_states import prior_information
-from dsr.models.encoders import GOAL_SCALE, Memory, Observation, ObservationEncoder, PositionFeatures, linear, mlp
+from dsr.models.encoders import (
+    GOAL_SCALE,
+    Memory,
+    Observation,
+    ObservationEncoder,
+    PositionFeatures,
+    linear,
+    mlp,
+)
 
 Outputs = dict[str, Tensor]
 HEAD_WIDTH = 64
@@ -83,7 +91,8 @@ class BottleneckPolicy(nn.Module):
         super().__init__()
         self.encoder = BottleneckEncoder(spec, model, conditions)
         self.policy = nn.Sequential(
-            mlp(self.encoder.features.width + model.latent, HEAD_WIDTH), linear(HEAD_WIDTH, spec.actions, gain=0.01)
+            mlp(self.encoder.features.width + model.latent, HEAD_WIDTH),
+            linear(HEAD_WIDTH, spec.actions, gain=1),
         )
         self.memory_width, self.latent = model.memory, model.latent
         self.step_keys = [*self.encoder.features.shapes, self.condition_key]
@@ -145,14 +154,15 @@ class OptionClassifier(nn.Module):
     def __init__(self, position: PositionFeatures, model: ModelSettings, options: int) -> None:
         super().__init__()
         self.position = position
-        widths = [2 * position.width, *model.hidden]
+        widths = [2 * position.width + len(position.low), *model.hidden]
         self.layers = nn.Sequential(mlp(*widths), linear(widths[-1], options, gain=0.01))
 
     def forward(self, first: Tensor | None, last: Tensor, options: int) -> Tensor:
         """Log-probabilities. With no `first`, the guess is from the last position alone."""
         end = self.position(last)
         start = torch.zeros_like(end) if first is None else self.position(first)
-        return self.layers(torch.cat([start, end], -1)).float()[..., :options].log_softmax(-1)
+        moved = torch.zeros_like(last) if first is None else self.position.displacement(first, last)
+        return self.layers(torch.cat([start, end, moved], -1)).float()[..., :options].log_softmax(-1)
 
 
 class OptionPolicy(BottleneckPolicy):
@@ -168,7 +178,7 @@ class OptionPolicy(BottleneckPolicy):
         self.position = PositionFeatures(spec.position)
         self.classifier = OptionClassifier(self.position, model, options.max)
         widths = [2 * self.position.width + options.max + 1, *model.hidden]
-        self.critic = nn.Sequential(mlp(*widths), linear(widths[-1], 1, gain=1))
+        self.critic = nn.Sequential(mlp(*widths), linear(widths[-1], 1, gain=0.01))
         self.register_buffer("active_options", torch.tensor(options.initial))
         self.register_buffer("one_hots", torch.eye(options.max), persistent=False)
 

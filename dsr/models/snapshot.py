@@ -35,7 +35,9 @@ class Snapshot:
 
     def part(self, name: str) -> dict[str, Tensor]:
         prefix = f"{name}."
-        return {key.removeprefix(prefix): value for key, value in self.weights.items() if key.startswith(prefix)}
+        return {
+            key.removeprefix(prefix): value for key, value in self.weights.items() if key.startswith(prefix)
+        }
 
     @property
     def has_pellets(self) -> bool:

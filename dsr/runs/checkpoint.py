@@ -27,7 +27,9 @@ def read_checkpoint(folder: Path) -> dict[str, Any]:
             checkpoint = torch.load(path, map_location="cpu", weights_only=True)
         version = int(checkpoint["dsr"]["format"])
     except Exception:  # A damaged archive can fail in any way.
-        raise DsrError(f"{path} is damaged, or holds more than plain data. Restore it or train again.") from None
+        raise DsrError(
+            f"{path} is damaged, or holds more than plain data. Restore it or train again."
+        ) from None
     check_format(version, folder)
     return checkpoint
 
@@ -35,12 +37,18 @@ def read_checkpoint(folder: Path) -> dict[str, Any]:
 def snapshot_of(folder: Path, checkpoint: dict[str, Any]) -> Snapshot:
     """The run as it is handed on: with its best weights, where it keeps them."""
     saved = checkpoint["dsr"]
-    weights = {key: value for key, value in checkpoint["state_dict"].items() if key.startswith(("network.", "bonus."))}
+    weights = {
+        key: value
+        for key, value in checkpoint["state_dict"].items()
+        if key.startswith(("network.", "bonus."))
+    }
     source = saved["source"] and Snapshot.from_plain(saved["source"])
     best = saved["best"]["weights"] if saved["best"] else {}
     snapshot = Snapshot(read_config(folder), EnvSpec.model_validate(saved["spec"]), weights | best, source)
     try:
         snapshot.network()
     except RuntimeError:
-        raise DsrError(f"{folder} is damaged: its config.yaml does not fit its weights. Restore it.") from None
+        raise DsrError(
+            f"{folder} is damaged: its config.yaml does not fit its weights. Restore it."
+        ) from None
     return snapshot

@@ -5,11 +5,18 @@ import json
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from dsr.config.saved import read_config
+from dsr.config.schema import Config
 from dsr.errors import DsrError
 
 CONFIG, METRICS, SUMMARY, REPORT = "config.yaml", "metrics.csv", "summary.json", "report.html"
 CHECKPOINT, FIGURES = "checkpoints/last.ckpt", "figures"
+
+
+def config_text(config: Config) -> str:
+    return yaml.safe_dump(config.plain(), sort_keys=False, allow_unicode=True)
 
 
 def check_is_free(folder: Path) -> None:

@@ -20,7 +20,9 @@ def saved_pellets(snapshot: Snapshot) -> Pellets:
     """The run's metric, partitions and visit counts, frozen."""
     config = snapshot.config
     assert isinstance(config, EffortConfig | RewardConfig)
-    scale, cap = (config.bonus.scale, config.bonus.cap or 1.0) if isinstance(config, RewardConfig) else (1.0, 1.0)
+    scale, cap = (
+        (config.bonus.scale, config.bonus.cap or 1.0) if isinstance(config, RewardConfig) else (1.0, 1.0)
+    )
     with torch.random.fork_rng(devices=[]):
         pellets = Pellets(scale, cap, config.partitions, snapshot.spec, config.model, snapshot.source)
     state = snapshot.part("bonus")
@@ -36,12 +38,17 @@ class Policy:
 
     def __init__(self, snapshot: Snapshot, seed: int, option: int | None = None) -> None:
         config, self._spec = snapshot.config, snapshot.spec
-        self._pellets = saved_pellets(snapshot) if isinstance(config, PelletConfig) and snapshot.has_pellets else None
+        self._pellets = (
+            saved_pellets(snapshot) if isinstance(config, PelletConfig) and snapshot.has_pellets else None
+        )
         self._actor: SamplingActor | EpsilonGreedyActor
         if isinstance(config, PelletConfig):
             values = self._pellet_values if self._pellets else None
             self._actor = EpsilonGreedyActor(
-                snapshot.network(), self._spec.actions, lambda: config.epsilon.evaluation, pellet_values=values
+                snapshot.network(),
+                self._spec.actions,
+                lambda: config.epsilon.evaluation,
+                pellet_values=values,
             )
         elif isinstance(config, EffortConfig):
             self._actor = EpsilonGreedyActor(None, self._spec.actions, lambda: 1.0)
@@ -72,7 +79,9 @@ class Policy:
     def _pellet_values(self, step: TensorDict) -> Tensor:
         pellets, is_init = self._pellets, step["is_init"]
         assert pellets
-        entered = self._actor.per_env.get("entered", torch.zeros(len(step), pellets.partitions.limit, dtype=torch.bool))
+        entered = self._actor.per_env.get(
+            "entered", torch.zeros(len(step), pellets.partitions.limit, dtype=torch.bool)
+        )
         entered = entered.scatter(1, pellets.partitions.nearest(step)[1].unsqueeze(1), True)
         # An episode's first state collects nothing: no step reached it.
         self._actor.per_env["entered"] = entered = entered & ~is_init

@@ -54,7 +54,9 @@ class Run:
         if spec.frame_stack > 1:
             frames, shape = np.array(observations), spec.shapes["pixels"][1:]
             if frames.shape[1:] != shape or frames.dtype != np.uint8:
-                raise DsrError(f"distance reads uint8 frames [n, {shape[0]}, {shape[1]}], not {frames.dtype} {list(frames.shape)}.")
+                raise DsrError(
+                    f"distance reads uint8 frames [n, {shape[0]}, {shape[1]}], not {frames.dtype} {list(frames.shape)}."
+                )
             arrays = {"pixels": frames[:, None]}
         else:
             arrays = stack([read(spec.fields, observation) for observation in observations])
@@ -63,7 +65,9 @@ class Run:
     @cached_property
     def partitions(self) -> Partitions:
         if not self.snapshot.has_pellets:
-            raise DsrError(f"{self.folder} has no exploration-effort metric. Load an ee_pretrain run, or one with bonus=pellets.")
+            raise DsrError(
+                f"{self.folder} has no exploration-effort metric. Load an ee_pretrain run, or one with bonus=pellets."
+            )
         return saved_pellets(self.snapshot).partitions
 
     @cached_property
@@ -78,7 +82,9 @@ class Run:
 
 
 def untrusted(name: str) -> DsrError:
-    return DsrError(f"This run names the code {name}. If you trust it, pass trust=True to dsr.load, or --trust to dsr-eval.")
+    return DsrError(
+        f"This run names the code {name}. If you trust it, pass trust=True to dsr.load, or --trust to dsr-eval."
+    )
 
 
 def load(folder: str | Path, trust: bool = False) -> Run:

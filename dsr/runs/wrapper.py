@@ -35,7 +35,15 @@ def frozen_bonus(run: Run) -> Bonus:
     source = snapshot.source if trained else snapshot
     partitions = getattr(config, "partitions", later.partitions)
     with torch.random.fork_rng(devices=[]):
-        bonus = build("bonus", later.bonus, Bonus, spec=snapshot.spec, model=config.model, partitions=partitions, source=source)
+        bonus = build(
+            "bonus",
+            later.bonus,
+            Bonus,
+            spec=snapshot.spec,
+            model=config.model,
+            partitions=partitions,
+            source=source,
+        )
     if trained:
         bonus.load_state_dict(snapshot.part("bonus"))
     return bonus.requires_grad_(False).eval()
@@ -58,7 +66,9 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             try:
                 read(self._run.snapshot.spec.fields, deepcopy(env.observation_space).sample())
             except (LookupError, TypeError):
-                raise DsrError(f"{self._run.folder} was made for other observations than {env.observation_space}.") from None
+                raise DsrError(
+                    f"{self._run.folder} was made for other observations than {env.observation_space}."
+                ) from None
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
@@ -73,7 +83,9 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         flags = {"terminated": terminated or life_lost, "truncated": truncated, "life_lost": life_lost}
         outcome = {key: np.array([flag]) for key, flag in (flags | {"done": any(flags.values())}).items()}
         batch = as_tensordict(stack([self._state | {"action": np.array(action) - spec.first_action}]), 1)
-        batch["next"] = as_tensordict(stack([reached | outcome | {"reward": np.array([reward], np.float32)}]), 1)
+        batch["next"] = as_tensordict(
+            stack([reached | outcome | {"reward": np.array([reward], np.float32)}]), 1
+        )
         with torch.no_grad():
             bonus = self._scale * float(self._bonus(batch.unsqueeze(1)))
         self._state, self._lives = reached | {"is_init": np.array([life_lost])}, info.get("lives", 0)

@@ -69,7 +69,9 @@ class Stage(LightningModule):
         loss = build("loss", self.config.loss, LossModule, spec=self.spec, **offered)
         try:
             if renamed := self.config.loss.keys:
-                loss.set_keys(**{name: key if isinstance(key, str) else tuple(key) for name, key in renamed.items()})
+                loss.set_keys(
+                    **{name: key if isinstance(key, str) else tuple(key) for name, key in renamed.items()}
+                )
         except ValueError:
             raise DsrError(f"loss.keys may rename only: {', '.join(vars(loss.tensor_keys))}.") from None
         wanted = getattr(loss, "in_keys", None) or declared_keys(loss)
@@ -79,7 +81,12 @@ class Stage(LightningModule):
     def build_bonus(self) -> Bonus:
         config = self.config
         assert isinstance(config, RewardConfig)
-        offered = {"spec": self.spec, "model": config.model, "partitions": config.partitions, "source": self.source}
+        offered = {
+            "spec": self.spec,
+            "model": config.model,
+            "partitions": config.partitions,
+            "source": self.source,
+        }
         bonus = build("bonus", config.bonus, Bonus, **offered)
         require_keys(f"bonus={config.bonus.name}", bonus.in_keys, self.env_keys(), f"env={config.env.name}")
         return bonus
@@ -171,7 +178,9 @@ class Stage(LightningModule):
     def descend(self, terms: TensorDict | dict[str, Tensor], *optimizers: Optimizer) -> dict[str, float]:
         """Minimise the terms named `loss*` with one step of each optimiser, and meter all the terms."""
         values = {name: term.detach().mean().item() for name, term in terms.items()}
-        losses = [term.mean() if term.ndim else term for name, term in terms.items() if name.startswith("loss")]
+        losses = [
+            term.mean() if term.ndim else term for name, term in terms.items() if name.startswith("loss")
+        ]
         if not losses:
             raise DsrError(f"The loss returned {list(values)}. Name the terms to minimise loss_*.")
         # DDP's own sync wants every parameter in every backward pass; our optimisers take turns.
@@ -253,7 +262,9 @@ class Stage(LightningModule):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         saved = checkpoint["dsr"]
-        self.steps, self.seconds, self.latest, self.best = (saved[key] for key in ("steps", "seconds", "latest", "best"))
+        self.steps, self.seconds, self.latest, self.best = (
+            saved[key] for key in ("steps", "seconds", "latest", "best")
+        )
         self.saved_ranks = saved["ranks"]
 
 

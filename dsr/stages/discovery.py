@@ -41,7 +41,9 @@ class OptionDiscovery(Stage):
 
     def configure_optimizers(self) -> list[Optimizer]:
         classifier = list(self.network.classifier.parameters())
-        rest = [parameter for parameter in self.loss.parameters() if all(parameter is not p for p in classifier)]
+        rest = [
+            parameter for parameter in self.loss.parameters() if all(parameter is not p for p in classifier)
+        ]
         return [self.make_optimizer(rest), self.make_optimizer(classifier, self.config.options.classifier_lr)]
 
     def learn(self, batch: TensorDict) -> dict[str, float]:
@@ -52,7 +54,9 @@ class OptionDiscovery(Stage):
 
         names = ("empowerment", "confidence", "information")
         mean = self.network.mean_information
-        shared = ranks.mean(mean.new_tensor([*(values.get(name, 0.0) for name in names), batch["alive"].sum()]))
+        shared = ranks.mean(
+            mean.new_tensor([*(values.get(name, 0.0) for name in names), batch["alive"].sum()])
+        )
         mean.lerp_(shared[2] * len(batch) / shared[3], 0.05)
         return dict(zip(names, shared.tolist(), strict=False))
 

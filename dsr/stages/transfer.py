@@ -61,7 +61,9 @@ class GoalTransfer(Stage):
             inputs["noise"] = batch["noise"][unknown]
         next_value = value.roll(-1, 1).masked_scatter(unknown, network.step(inputs)["state_value"])
         done, terminated = reached["done"].squeeze(-1), reached["terminated"].squeeze(-1)
-        results = advantages(reward.squeeze(-1), value, next_value, done, terminated, rollout.gamma, rollout.gae_lambda)
+        results = advantages(
+            reward.squeeze(-1), value, next_value, done, terminated, rollout.gamma, rollout.gae_lambda
+        )
         batch["advantage"], batch["value_target"] = (result.unsqueeze(-1) for result in results)
 
     def minibatches(self, batch: TensorDict) -> Iterator[TensorDict]:

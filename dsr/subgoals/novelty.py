@@ -33,7 +33,9 @@ class Distillation(nn.Module):
     def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
         super().__init__()
         encoders = [ObservationEncoder(spec, model) for _ in range(2)]
-        self.teacher, self.student = (nn.Sequential(part, linear(part.width, RND_FEATURES)) for part in encoders)
+        self.teacher, self.student = (
+            nn.Sequential(part, linear(part.width, RND_FEATURES)) for part in encoders
+        )
         self.teacher.requires_grad_(False)
         self.normalize = RunningMean()
 

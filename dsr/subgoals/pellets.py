@@ -71,7 +71,9 @@ class Pellets(Bonus):
     def forward(self, batch: TensorDict) -> Tensor:
         self.collected(len(batch))
         reached = batch["next"]
-        distance, partition = (value.view(batch.batch_size).cpu() for value in self.partitions.nearest(reached))
+        distance, partition = (
+            value.view(batch.batch_size).cpu() for value in self.partitions.nearest(reached)
+        )
         is_init, done = batch["is_init"].squeeze(-1).cpu(), reached["done"].squeeze(-1).cpu()
         life_lost = reached["life_lost"].squeeze(-1).cpu() if self.death_window else torch.zeros_like(done)
         entered, envs = self.per_env["entered"], torch.arange(len(batch))
@@ -87,7 +89,9 @@ class Pellets(Bonus):
             self._track_candidates(reached, t, distance[:, t].tolist(), life_lost[:, t].tolist(), now)
             for env in done[:, t].nonzero().flatten().tolist():
                 latest = now - self.death_window if life_lost[env, t] else now
-                finished.append(((entered[env] > NONE) & (entered[env] <= latest))[: len(self.partitions)].tolist())
+                finished.append(
+                    ((entered[env] > NONE) & (entered[env] <= latest))[: len(self.partitions)].tolist()
+                )
         self.latest = int(partition[0, -1])
         pellet = pellet.to(self.visits.counts.device)
         bonus = self.values()[pellet] * (pellet > NONE)
@@ -105,7 +109,9 @@ class Pellets(Bonus):
         for env, waiting in enumerate(state["waiting"]):
             if distance[env] > max(state["farthest"], waiting[-1][0] if waiting else 0):
                 keys = [key for key in (*self.partitions.metric.encoder.shapes, "position") if key in reached]
-                waiting.append((distance[env], now, {key: reached[key][env, t].cpu().clone() for key in keys}))
+                waiting.append(
+                    (distance[env], now, {key: reached[key][env, t].cpu().clone() for key in keys})
+                )
             while waiting and waiting[0][1] <= now - self.death_window:
                 far, _, candidate = waiting.pop(0)
                 if far > state["farthest"]:
@@ -115,7 +121,11 @@ class Pellets(Bonus):
 
     def _clear_candidates(self) -> None:
         # A floor above zero, so that rounding never makes a representative its own candidate.
-        self.per_env |= {"farthest": 1e-2, "candidate": None, "waiting": [[] for _ in self.per_env["entered"]]}
+        self.per_env |= {
+            "farthest": 1e-2,
+            "candidate": None,
+            "waiting": [[] for _ in self.per_env["entered"]],
+        }
 
     def promote(self) -> None:
         """Make the farthest candidate of any rank a representative, if there is one."""

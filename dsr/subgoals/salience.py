@@ -16,7 +16,9 @@ MIXTURE_SAMPLES = 4
 RANDOM_OPTIONS = 8
 
 
-def information_by_option(encoder: BottleneckEncoder, memory: Tensor, conditions: Tensor, estimate: str) -> Tensor:
+def information_by_option(
+    encoder: BottleneckEncoder, memory: Tensor, conditions: Tensor, estimate: str
+) -> Tensor:
     """The encoder's KL under each condition: [..., memory] -> [..., conditions]."""
     mean, log_std = encoder(memory.unsqueeze(-2), conditions)
     if estimate == "prior":
@@ -133,6 +135,12 @@ class InfoBot(DecisionStates):
     needs = "infobot_pretrain"
 
     def __init__(
-        self, scale: float, novelty: str, normalize: bool, spec: EnvSpec, model: ModelSettings, source: Snapshot
+        self,
+        scale: float,
+        novelty: str,
+        normalize: bool,
+        spec: EnvSpec,
+        model: ModelSettings,
+        source: Snapshot,
     ) -> None:
         super().__init__(scale, novelty, normalize, "prior", spec, model, source)

@@ -16,7 +16,11 @@ def move(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Step every env in place. Returns reward, terminated and truncated."""
     envs = len(agents)
-    reward, terminated, truncated = np.zeros(envs, np.float32), np.zeros(envs, np.bool_), np.zeros(envs, np.bool_)
+    reward, terminated, truncated = (
+        np.zeros(envs, np.float32),
+        np.zeros(envs, np.bool_),
+        np.zeros(envs, np.bool_),
+    )
     for env in range(envs):
         heading, action = agents[env, HEADING], actions[env]
         x, y = agents[env, X] + AHEAD[heading, 0], agents[env, Y] + AHEAD[heading, 1]

@@ -74,7 +74,9 @@ class GridEnv(BatchedEnv):
         return reached, outcome, current
 
     def save(self) -> dict[str, Any]:
-        return {name: torch.tensor(getattr(self.grids, name)) for name in ("tiles", "rooms", "agents", "rngs")}
+        return {
+            name: torch.tensor(getattr(self.grids, name)) for name in ("tiles", "rooms", "agents", "rngs")
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         for name, saved in state.items():
@@ -166,4 +168,6 @@ class GridBackend(Backend):
 @lru_cache(maxsize=1024)
 def _started(settings: str, seed: int, render: bool) -> bytes:
     """Stock MiniGrid takes 0.1 s to lay out N6S25, and every job of a sweep is scored on the same seeds."""
-    return pickle.dumps(Backend.started(GridBackend(GridSettings.model_validate_json(settings)), seed, render))
+    return pickle.dumps(
+        Backend.started(GridBackend(GridSettings.model_validate_json(settings)), seed, render)
+    )

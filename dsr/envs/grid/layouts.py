@@ -6,7 +6,20 @@ A random generator is one uint64 in an array (SplitMix64), so that it is saved l
 import numpy as np
 from numba import njit
 
-from dsr.envs.grid.tiles import COLOURS, DOOR, FLOOR, GOAL, GOAL_X, GOAL_Y, HEADING, OUTSIDE, STEPS, WALL, X, Y
+from dsr.envs.grid.tiles import (
+    COLOURS,
+    DOOR,
+    FLOOR,
+    GOAL,
+    GOAL_X,
+    GOAL_Y,
+    HEADING,
+    OUTSIDE,
+    STEPS,
+    WALL,
+    X,
+    Y,
+)
 
 MULTIROOM, FOUR_ROOMS, MAZE = range(3)
 KINDS = {"multiroom": MULTIROOM, "four_rooms": FOUR_ROOMS, "maze": MAZE}

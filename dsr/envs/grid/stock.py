@@ -37,7 +37,9 @@ def goal_vector(env: Any) -> np.ndarray:
 def on_landmark(env: Any) -> np.ndarray:
     x, y = env.unwrapped.agent_pos
     around = [env.unwrapped.grid.get(*cell) for cell in ((x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1))]
-    return np.array(sum(cell is not None and cell.type in ("wall", "door") for cell in around) >= 2, np.float32)
+    return np.array(
+        sum(cell is not None and cell.type in ("wall", "door") for cell in around) >= 2, np.float32
+    )
 
 
 class GoalVector(gymnasium.ObservationWrapper):

@@ -1,7 +1,8 @@
 # @package _global_
 defaults:
-  - dann
+  - /recipe/paper/dann
   - _self_
+  - optional /recipe/paper/env: pellet_q-${env}
 
 steps: 7_500_000
 q: {batch: 32, every: 4, target_every: 10_000, n_step: 1}

@@ -1,7 +1,8 @@
 # @package _global_
 defaults:
-  - dann
+  - /recipe/paper/dann
   - _self_
+  - optional /recipe/paper/env: ee_pretrain-${env}
 
 steps: 2_115_000
 partitions: {gap: 20_000}

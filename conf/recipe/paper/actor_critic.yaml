@@ -1,7 +1,7 @@
 # @package _global_
 defaults:
-  - ds_vic
-  - optional /paper/bonus: ${bonus}
+  - /recipe/paper/ds_vic
+  - optional /recipe/paper/bonus: ${bonus}
   - _self_
 
 reward_scale: 30

@@ -1,7 +1,8 @@
 # @package _global_
 defaults:
-  - actor_critic
+  - /recipe/paper/actor_critic
   - _self_
+  - optional /recipe/paper/env: infobot_pretrain-${env}
 
 steps: 2_000_000
 rollout: {length: 5}

@@ -1,0 +1,110 @@
+"""Scoring a discovery run: its two bounds, and how well its map finds doorways and junctions."""
+
+import numpy as np
+import torch
+from matplotlib.figure import Figure
+from scipy import ndimage
+from torch import Tensor
+
+from dsr.analysis import figures
+from dsr.analysis.episodes import Episode
+from dsr.analysis.statistics import auroc
+from dsr.config.schema import DiscoveryConfig
+from dsr.envs.grid.tiles import UNSEEN, WALL
+from dsr.envs.observations import stack
+from dsr.functional.decision_states import empowerment_bound
+from dsr.functional.policy_gradient import pick
+from dsr.losses.discovery import option_log_probs
+from dsr.models.policies import BottleneckEncoder
+from dsr.runs.run import Run
+from dsr.subgoals.salience import information_by_option
+
+ESTIMATES = ("prior", "mixture")
+RANDOM_ENCODERS = 5
+CHUNK = 100
+
+
+def doorways_and_junctions(passable: np.ndarray) -> np.ndarray:
+    """Cells outside any open 2x2 block, that either open onto one or join three ways."""
+    wide = ndimage.binary_opening(passable, np.ones((2, 2)))
+    neighbours = ndimage.convolve(passable.astype(int), [[0, 1, 0], [1, 0, 1], [0, 1, 0]], mode="constant")
+    return passable & ~wide & (ndimage.binary_dilation(wide) | (neighbours >= 3))
+
+
+def cell_means(cells: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The mean value in each cell, and NaN in those never visited."""
+    flat, size = np.ravel_multi_index(tuple(cells.T), shape, mode="clip"), int(np.prod(shape))
+    with np.errstate(invalid="ignore"):
+        return (np.bincount(flat, values, size) / np.bincount(flat, minlength=size)).reshape(shape)
+
+
+def _information(
+    encoder: BottleneckEncoder, states: dict[str, Tensor], options: Tensor, estimate: str
+) -> Tensor:
+    """The KL at each state of each episode, under each option: [episodes, time, options]."""
+    results = []
+    for rows in torch.arange(len(states["position"])).split(CHUNK):
+        features = encoder.features({key: states[key][rows] for key in encoder.features.shapes})
+        memory = encoder.memory.gru(features.transpose(0, 1))[0].transpose(0, 1)
+        results.append(information_by_option(encoder, memory, options, estimate))
+    return torch.cat(results)
+
+
+@torch.no_grad()
+def score_options(run: Run, episodes: list[Episode]) -> tuple[dict[str, float], dict[str, Figure]]:
+    config, spec, network = run.config, run.snapshot.spec, run.snapshot.network()
+    assert isinstance(config, DiscoveryConfig) and spec.position
+    horizon = config.options.horizon
+    rows = [stack(episode.states + episode.states[-1:] * (horizon - episode.length)) for episode in episodes]
+    states = {key: torch.from_numpy(value) for key, value in stack(rows).items()}
+    position, options = states["position"], network.one_hots[: network.options]
+    alive = torch.arange(horizon) < torch.tensor([episode.length for episode in episodes]).unsqueeze(1)
+    option = torch.tensor([episode.option for episode in episodes]).unsqueeze(1).expand_as(alive)
+
+    every_step = config.loss.name == "diayn"
+    log_prob, judged = option_log_probs(network, option, position[:, :-1], position[:, 1:], alive, every_step)
+    # DIAYN is credited with its best step (DS-VIC, footnote 4).
+    best = (log_prob.sum(0) / judged.sum(0)).nan_to_num(-1e9).max() if every_step else log_prob[judged].mean()
+    information = {name: _information(network.encoder, states, options, name)[:, :-1] for name in ESTIMATES}
+    summed = {name: float((pick(kl, option) * alive).sum(1).mean()) for name, kl in information.items()}
+    metrics = {
+        "empowerment": float(empowerment_bound(best, network.options)),
+        "information": summed["prior"],
+        "information_mixture": summed["mixture"],
+        "options": network.options,
+        "beta": float(network.beta),
+    }
+
+    plane = figures.Plane.of(run, position.flatten(0, 1).numpy())
+    cells = plane.cells(position[:, :-1][alive].numpy())
+
+    def as_map(kl: Tensor) -> np.ndarray:
+        return cell_means(cells, kl.mean(-1)[alive].numpy(), plane.shape)
+
+    maps = {name: as_map(kl) for name, kl in information.items()}
+    if plane.level is not None:
+        visited = ~np.isnan(maps["prior"])
+        wanted = doorways_and_junctions((plane.level != WALL) & (plane.level != UNSEEN))[visited]
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(config.seed)
+            untrained = [
+                BottleneckEncoder(spec, config.model, config.options.max) for _ in range(RANDOM_ENCODERS)
+            ]
+        for name, suffix in zip(ESTIMATES, ("", "_mixture"), strict=True):
+            chance = [
+                auroc(as_map(_information(e, states, options, name)[:, :-1])[visited], wanted)
+                for e in untrained
+            ]
+            metrics[f"auroc{suffix}"] = auroc(maps[name][visited], wanted)
+            metrics[f"auroc{suffix}_random_encoder"] = float(np.mean(chance))
+
+    paths = [
+        (episode.option, position[i, : episode.length + 1].numpy()) for i, episode in enumerate(episodes)
+    ]
+    other = next(name for name in ESTIMATES if name != config.map_estimate)
+    return metrics, {
+        "decision_states": figures.decision_states(plane, maps[config.map_estimate], config.map_estimate),
+        f"decision_states_{other}": figures.decision_states(plane, maps[other], other),
+        "option_paths": figures.option_paths(plane, paths, network.options),
+        "option_ends": figures.option_ends(plane, paths, network.options),
+    }

@@ -1,0 +1,51 @@
+"""What the three commands share: quiet libraries, the user's own modules, and errors without tracebacks."""
+
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dsr.errors import DsrError, SharedError
+
+NOISY = "torch|torchrl|tensordict|lightning|gymnasium|minigrid|pygame|ale_py|hydra|numba|matplotlib|joblib"
+
+
+def prepare_process() -> None:
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    warnings.filterwarnings("ignore", module=NOISY)
+    logging.disable(logging.INFO)
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())  # For `loss._target_` and `env.id`, as under `python script.py`.
+
+
+def is_first_rank() -> bool:
+    return all(
+        os.environ.get(name, "0") == "0" for name in ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")
+    )
+
+
+def say(text: str) -> None:
+    if is_first_rank():
+        print(text, flush=True)
+
+
+@contextmanager
+def short_errors() -> Iterator[None]:
+    try:
+        yield
+    except SharedError as error:
+        # Lightning kills the first rank as soon as another one fails, perhaps before it has spoken.
+        sys.exit(f"Error: {error}" if is_first_rank() else 0)
+    except DsrError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def describe_metrics(metrics: dict[str, float]) -> str:
+    return "\n".join(f"  {name:<30}{value:.4g}" for name, value in metrics.items())

@@ -1,0 +1,75 @@
+"""`dsr-train`. Heavy libraries are imported only once the command line has been checked."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from dsr.cli.console import prepare_process, say, short_errors
+from dsr.errors import DsrError
+
+STAGES = """\
+stages:
+  option_discovery  find options and decision states, with no reward
+                      stage=option_discovery env.rooms=2 env.room_size=10 out=runs/options
+  goal_transfer     learn a task with a bonus
+                      stage=goal_transfer env.rooms=6 env.room_size=25 pretrained=runs/options
+  ee_pretrain       learn the exploration-effort distance from random play
+                      stage=ee_pretrain env=atari env.game=freeway out=runs/ee
+  pellet_q          Q-learning with pellets at subgoals
+                      stage=pellet_q pretrained=runs/ee
+  infobot_pretrain  train the InfoBot baseline's encoder
+                      stage=infobot_pretrain out=runs/infobot
+
+keys:
+  env=multiroom|four_rooms|maze|mountain_car|atari|gym  recipe=fast|paper  loss=  bonus=
+  steps=  seed=  out=  pretrained=  resume=RUN  trainer.devices=  (--cfg shows them all)
+
+a sweep:
+  -m stage=goal_transfer bonus=none,count seed=0,1,2 out=runs/sweep"""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        usage="%(prog)s [-m] [--config-dir DIR] [--cfg] key=value ...",
+        description="Discover subgoals without reward, and use them to learn sparse-reward tasks.",
+        epilog=STAGES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("overrides", nargs="*", help=argparse.SUPPRESS)
+    parser.add_argument(
+        "-m", "--multirun", action="store_true", help="one job for each combination of values"
+    )
+    parser.add_argument("-cd", "--config-dir", metavar="DIR", help="a folder of your own YAML")
+    parser.add_argument("--cfg", action="store_true", help="print the config, and do not train")
+    arguments = parser.parse_intermixed_args()
+    # Hydra spells it `--cfg job`.
+    overrides = [word for word in arguments.overrides if not (arguments.cfg and word == "job")]
+    prepare_process()
+    with short_errors():
+        sys.exit(_dispatch(overrides, arguments.config_dir, arguments.multirun, arguments.cfg))
+
+
+def _dispatch(overrides: list[str], config_dir: str | None, multirun: bool, only_show: bool) -> int:
+    from dsr.config.compose import configure, configure_resume, key_of
+    from dsr.runs.folder import check_is_free, config_text
+
+    resumed = [word for word in overrides if key_of(word) == "resume"]
+    rest = [word for word in overrides if word not in resumed]
+    if multirun:
+        if resumed or only_show:
+            raise DsrError("-m takes neither resume nor --cfg. To go on with a sweep, repeat its command.")
+        from dsr.cli.sweep import sweep
+
+        return sweep(overrides, config_dir)
+    if resumed:
+        config = configure_resume(Path(resumed[-1].partition("=")[2].strip("'\"")).expanduser(), rest)
+    else:
+        config = configure(*rest, config_dir=config_dir)
+    if only_show:
+        say(config_text(config))
+        return 0
+    if config.out and not resumed:
+        check_is_free(Path(config.out).expanduser())
+    from dsr.cli.fit import fit
+
+    return fit(config, resume=bool(resumed))
