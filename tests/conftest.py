@@ -1,0 +1,42 @@
+import logging
+import sys
+from functools import cache
+from importlib import import_module
+
+import pytest
+import torch
+from helpers import SOURCE, fit, tiny
+
+torch.set_num_threads(1)
+logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """`trained(stage)` is the folder of a tiny finished run, which tests must not change."""
+
+    @cache
+    def folder(stage, more=""):
+        out = tmp_path_factory.mktemp(stage)
+        source = [f"pretrained={folder(SOURCE[stage])}"] if stage in SOURCE else []
+        fit([*source, *tiny(stage, more)], out)
+        return out
+
+    return folder
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    """Run a command in this process, from an empty folder. Returns its error message or status, and its output."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, program="train"):
+        monkeypatch.setattr(sys, "argv", [f"dsr-{program}", *map(str, words)])
+        status = 0
+        try:
+            import_module(f"dsr.cli.{program}").main()
+        except SystemExit as stop:
+            status = stop.code
+        return status, "".join(capsys.readouterr())
+
+    return run

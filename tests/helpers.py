@@ -1,0 +1,94 @@
+"""Tiny runs of every stage."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+from lightning.pytorch import Callback, Trainer
+
+import dsr
+
+ROOT = Path(__file__).parents[1]
+SMALL = "num_envs=4 eval_episodes=2 log_every=64 model.hidden=[8] model.memory=8 model.latent=4 logger=csv"
+ROOMS = "env=multiroom env.rooms=2 env.room_size=4 env.grid_size=9 env.view_size=3 env.max_steps=20"
+PARTITIONS = "partitions.gap=40 partitions.max=8"
+REPLAY = (
+    f"replay.size=256 replay.warmup=32 metric.batch=8 metric.every=16 metric.target_every=48 {PARTITIONS}"
+)
+BOTTLENECK = "bottleneck.start=64 bottleneck.ramp=128"
+TINY = {
+    "option_discovery": f"steps=640 options.horizon=8 options.max=7 options.threshold=0.2 {BOTTLENECK}",
+    "goal_transfer": f"steps=640 rollout.length=8 {PARTITIONS}",
+    "infobot_pretrain": f"steps=640 rollout.length=8 {BOTTLENECK}",
+    "ee_pretrain": f"steps=640 {REPLAY}",
+    "pellet_q": f"steps=640 {REPLAY} q.batch=8 q.every=16 q.target_every=48 epsilon.steps=400",
+}
+SOURCE = {"goal_transfer": "option_discovery", "pellet_q": "ee_pretrain"}
+CORRIDOR = "env=gym env.id=toys:Corridor-v0"
+
+
+def tiny(stage, more="", env=ROOMS):
+    return f"stage={stage} {SMALL} {TINY[stage]} {env} {more}".split()
+
+
+def fit(stage, out=None, callbacks=(), resume=False, **options):
+    """Fit a stage, or a list of overrides, in this process. With `out`, a run folder is written."""
+    stage = dsr.build_stage(dsr.configure(*stage)) if isinstance(stage, list) else stage
+    quiet = dict.fromkeys(
+        ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
+    )
+    callbacks = [*callbacks, *([dsr.RunFolder(out, resume)] if out else [])]
+    trainer = Trainer(max_epochs=1, accelerator="cpu", callbacks=callbacks, **quiet | options)
+    trainer.fit(stage, ckpt_path=out / "checkpoints/last.ckpt" if resume else None)
+    return stage
+
+
+class AfterBatch(Callback):
+    def __init__(self, function):
+        self.function = function
+
+    def on_train_batch_end(self, trainer, stage, outputs, batch, index):
+        self.function(stage, batch)
+
+
+def batches_of(overrides):
+    batches = []
+    stage = fit(overrides, callbacks=[AfterBatch(lambda _, batch: batches.append(batch))])
+    return stage, batches
+
+
+def interrupt_at(steps):
+    return AfterBatch(lambda stage, _: stage.steps == steps and signal.raise_signal(signal.SIGTERM))
+
+
+def weights(folder):
+    return torch.load(folder / "checkpoints/last.ckpt", weights_only=True)["state_dict"]
+
+
+def differing(a, b):
+    assert a.keys() == b.keys()
+    return [key for key in a if not torch.equal(a[key], b[key])]
+
+
+def start(*words, **options):
+    env = os.environ | {"PYTHONPATH": str(ROOT / "tests"), "MASTER_ADDR": "127.0.0.1", "OMP_NUM_THREADS": "1"}
+    env |= {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen([sys.executable, *map(str, words)], env=env, **pipes, **options)
+
+
+def finish(process, status=0):
+    try:
+        output, _ = process.communicate(timeout=500)
+    finally:
+        process.kill()
+    assert process.returncode == status, output
+    return output
+
+
+def train(*overrides, status=0, **options):
+    """Run `train.py` as a user does."""
+    return finish(start(ROOT / "train.py", *overrides, **options), status)

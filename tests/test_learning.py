@@ -1,0 +1,72 @@
+"""Each stage learns a small problem, and a control that lacks the essential part does not."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import CORRIDOR, fit
+
+import dsr
+from dsr.analysis.statistics import rank_correlation
+
+QUIET = "logger=csv model.hidden=[32] model.memory=16"
+
+
+def scores(words, out):
+    fit(f"{QUIET} {words}".split(), out)
+    return dsr.load(out).summary["metrics"]
+
+
+def test_discovery_finds_options_unless_the_bottleneck_is_shut(tmp_path):
+    task = "env=four_rooms env.grid_size=7 env.view_size=3 steps=160000 num_envs=128 eval_episodes=200"
+    task += " options.horizon=8 options.initial=2 options.max=2 bottleneck.ramp=0"
+    free = scores(f"{task} bottleneck.start=100000", tmp_path / "free")
+    shut = scores(f"{task} bottleneck.start=0 bottleneck.beta=10", tmp_path / "shut")
+    assert free["information"] >= free["information_mixture"] >= free["empowerment"] > 0.3
+    assert shut["empowerment"] < 0.05
+
+
+def test_transfer_solves_four_rooms_in_a_row_only_with_the_bonus(tmp_path, trained):
+    task = "stage=goal_transfer env.rooms=4 env.room_size=4 env.view_size=3 steps=60000 num_envs=32 eval_episodes=30"
+    assert scores(f"{task} pretrained={trained('option_discovery')}", tmp_path / "a")["success_rate"] >= 0.9
+    assert scores(f"{task} bonus=none", tmp_path / "b")["success_rate"] <= 0.1
+
+
+LINE = f"{CORRIDOR} env.kwargs.length=24 env.kwargs.slip=1 env.kwargs.view=discrete env.max_steps=40 replay.warmup=500"
+
+
+@pytest.fixture(scope="module")
+def metric(tmp_path_factory):
+    out = tmp_path_factory.mktemp("metric")
+    scores(
+        f"stage=ee_pretrain {LINE} steps=8000 metric.target_every=200 optimizer.lr=3e-3 partitions.gap=200",
+        out,
+    )
+    return out
+
+
+def test_the_metric_orders_a_corridor_only_once_trained(metric, tmp_path):
+    """Cells are one-hot, so nothing but experience says which are near."""
+    scores(f"stage=ee_pretrain {LINE} steps=2000 optimizer.lr=1e-12 partitions.gap=200", tmp_path)
+    a, b = np.triu_indices(6, 1)
+    assert rank_correlation(dsr.load(metric).distance(a, b), b - a) > 0.8
+    assert rank_correlation(dsr.load(tmp_path).distance(a, b), b - a) < 0.5
+
+
+def test_q_learning_crosses_the_corridor_only_with_pellets(metric, tmp_path):
+    task = f"stage=pellet_q pretrained={metric} steps=16000 replay.warmup=500 epsilon.steps=2000 eval_episodes=20"
+    task += " q.target_every=200 optimizer.lr=2e-3 partitions.gap=400 metric.every=32 metric.target_every=200 metric.lr=2e-3"
+    assert scores(task, tmp_path / "pellets")["score"] >= 0.9
+    assert scores(f"{task} bonus=none", tmp_path / "none")["score"] <= 0.1
+
+
+@pytest.mark.parametrize(("ending", "value"), [("env.max_steps=1", 2), ("env.kwargs.ends_after=1", 1)])
+def test_learnt_values_bootstrap_only_from_time_outs(ending, value):
+    """One-step episodes that pay 1, with a discount of a half."""
+    task = f"{QUIET} env=gym env.id=toys:Constant-v0 {ending} bonus=none num_envs=8 optimizer.lr=0.01"
+    state = {"vector": torch.ones(1, 1)}
+    critic = fit(f"stage=goal_transfer {task} rollout.gamma=0.5 steps=2500".split()).network
+    q = fit(
+        f"stage=pellet_q {task} q.gamma=0.5 q.target_every=160 replay.warmup=32 steps=3000".split()
+    ).network
+    assert critic.step(state)["state_value"].item() == pytest.approx(value, abs=0.1)
+    assert q(state).max().item() == pytest.approx(value, abs=0.1)

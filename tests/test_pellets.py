@@ -1,0 +1,112 @@
+"""Partitions, visit counts and pellets (Dann et al., Algorithm 1)."""
+
+import pytest
+import torch
+from helpers import CORRIDOR, tiny
+from tensordict import TensorDict
+from torch.testing import assert_close
+
+import dsr
+from dsr.models.actors import EpsilonGreedyActor
+from dsr.subgoals.partitions import VisitCounts
+
+
+@pytest.fixture
+def pellets():
+    """On a line, with E(s, s') = (s' - s, 0), and representatives at 0 and 10."""
+    pellets = dsr.build_stage(dsr.configure(*tiny("ee_pretrain", env=CORRIDOR))).bonus
+    metric = pellets.partitions.metric
+    metric.embed = lambda states: states["vector"].unsqueeze(-1).expand(*states["vector"].shape[:-1], 2, 1)
+    metric.effort = lambda a, b: (b[..., 0, :] - a[..., 0, :]) * torch.tensor([1, 0])
+    for x in torch.tensor([[0.0], [10.0]]):
+        pellets.partitions.add({"vector": x, "position": x})
+    return pellets
+
+
+def episode(xs, life_lost=False):
+    places, time = torch.tensor(xs).float().view(1, -1, 1), torch.arange(len(xs)).view(1, -1, 1)
+    done = time == len(xs) - 1
+    reached = {"vector": places, "position": places, "done": done, "life_lost": done & life_lost}
+    return TensorDict({"is_init": time == 0, "next": reached}, [1, len(xs)])
+
+
+def test_only_the_first_entry_into_a_partition_pays(pellets):
+    pellets.visits.counts[:2] = torch.tensor([100.0, 4.0])
+    for _ in range(2):
+        assert_close(pellets(episode([1, 2, 6, 9, 1])), torch.tensor([[0.1, 0, 0.5, 0, 0]]))
+
+
+def test_the_farthest_state_becomes_the_next_representative(pellets):
+    pellets(episode([1, 13, 6, 9]))
+    pellets.promote()
+    pellets.promote()
+    assert pellets.partitions.representatives()["vector"].flatten().tolist() == [0, 10, 6]
+
+
+def test_a_death_window_gives_no_candidates_or_visits(pellets):
+    pellets.death_window = 2
+    pellets(episode([1, 3, 9, 50], life_lost=True))
+    pellets(episode([0, 0, 0, 0]))
+    pellets.promote()
+    assert pellets.partitions.representatives()["vector"].flatten().tolist() == [0, 10, 3]
+    assert pellets.visits.counts[:2].tolist() == pytest.approx([2, 0])
+
+
+def test_inferred_counts_by_hand():
+    visits = VisitCounts(limit=3, decay=0.5)
+    visits.record(torch.tensor([True]))
+    visits.record(torch.tensor([False]))
+    assert visits.counts.tolist() == [1, 0, 0]  # A rate of 1/3 over two episodes, but n never falls.
+    visits.record(torch.tensor([True, True]))
+    # A new partition that every episode has visited counts as if it had always been there.
+    assert visits.counts.tolist() == pytest.approx([3 * 0.625 / 0.875, 3, 0])
+
+
+def test_the_cached_look_up_equals_equations_5_and_6(trained):
+    run = dsr.load(trained("ee_pretrain"))
+    partitions, env = run.partitions, run.make_env()
+    env.reset(seed=0)
+    observations = [env.step(action)[0] for action in (0, 2, 0, 2, 0, 5, 2, 0)]
+    states, anchors = (
+        TensorDict(s).auto_batch_size_(1) for s in (run._states(observations), partitions.representatives())
+    )
+
+    def effort(a, b):
+        return partitions.metric(torch.stack([a, b]).unsqueeze(0))[0]
+
+    def distance(a, b):
+        both_ways = [(effort(r, a) - effort(r, b), effort(a, r) - effort(b, r)) for r in anchors]
+        return max(difference.norm() for pair in both_ways for difference in pair)
+
+    table = torch.tensor([[distance(state, anchor) for anchor in anchors] for state in states])
+    assert len(anchors) == 5
+    assert_close(partitions.nearest(states), tuple(table.min(1)), atol=1e-4, rtol=0)
+    assert run.distance(observations[:1], observations[1:2]) == pytest.approx(
+        distance(states[0], states[1]), abs=1e-5
+    )
+
+
+def test_after_too_long_without_reward_the_episode_is_random_to_its_end():
+    actor = EpsilonGreedyActor(None, 2, lambda: 0.25, patience=3)
+    epsilons = []
+    for event in "..r...r.d.":
+        actor.note(torch.tensor([event == "r"]), torch.tensor([event == "d"]))
+        epsilons.append(actor(TensorDict(batch_size=[1]))["epsilon"].item())
+    assert epsilons == [0.25] * 5 + [1] * 3 + [0.25] * 2
+
+
+def test_the_q_network_sees_the_collected_pellets_values(trained):
+    run = dsr.load(trained("pellet_q"))
+    network, state = run.snapshot.network(), run._states([run.make_env().reset(seed=0)[0]])
+    assert not torch.equal(
+        *(network(state | {"pellet_values": torch.full((1, 8), value)}) for value in (0.0, 1.0))
+    )
+
+
+@pytest.mark.parametrize("tandem", [True, False])
+def test_the_metric_trains_in_tandem_unless_frozen(trained, tandem):
+    before, after = (
+        dsr.load(f).partitions.metric.head.weight
+        for f in (trained("ee_pretrain"), trained("pellet_q", f"metric.tandem={tandem}"))
+    )
+    assert torch.equal(before, after) != tandem

@@ -1,0 +1,79 @@
+"""Sweeps, their statistics and the report."""
+
+import math
+import shutil
+
+import numpy as np
+import pytest
+from helpers import differing, fit, interrupt_at, tiny, train, weights
+
+import dsr
+from dsr.analysis import statistics
+from dsr.analysis.options import doorways_and_junctions
+from dsr.analysis.records import find_records, group
+
+
+def test_statistics_by_hand():
+    assert statistics.interquartile_mean([0, 1, 2, 3, 4, 5, 6, 100]) == 3.5
+    assert statistics.bootstrap_interval([0, 1] * 50) == pytest.approx((0.4, 0.6), abs=0.011)
+    assert statistics.steps_to_reach(range(7), [0, 1, 0, 0.9, 1, 1, 0], 0.9) == 3
+    assert statistics.steps_to_reach(range(2), [0, 0.8], 0.9) == math.inf
+    assert statistics.auroc(np.array([1, 2, 2, 3]), np.array([False, False, True, True])) == 3.5 / 4
+
+
+def test_doorways_and_junctions_come_from_the_layouts_graph():
+    plan = np.array([list(row) for row in ("#########", "#..#..#.#", "#..*..**#", "#..#..#.#", "#########")])
+    assert (doorways_and_junctions(plan != "#") == (plan == "*")).all()
+
+
+def test_a_sweep_skips_finished_jobs_and_resumes_cut_ones(cli, tmp_path):
+    words = ["-m", *tiny("goal_transfer", "bonus=none,count seed=0,1 out=sweep")]
+    fit(
+        tiny("goal_transfer", "bonus=count seed=1"), tmp_path / "sweep/bonus-count_seed-1", [interrupt_at(96)]
+    )
+    assert cli(*words)[0] == 0
+    names = [f"bonus-{bonus}_seed-{seed}" for bonus in ("count", "none") for seed in (0, 1)]
+    assert sorted(path.name for path in (tmp_path / "sweep").iterdir()) == names
+    unbroken = fit(tiny("goal_transfer", "bonus=count seed=1"))
+    assert not differing(weights(tmp_path / "sweep" / names[1]), unbroken.state_dict())
+
+    shutil.rmtree(tmp_path / "sweep" / names[0])
+    assert "4 jobs in sweep; 3 are finished already" in cli(*words)[1]
+    assert "holds a run with optimizer.lr" in cli(*words, "optimizer.lr=0.5")[0]
+
+    groups = group(find_records([tmp_path / "sweep"]))
+    assert {label: len(runs) for label, runs in groups.items()} == {"bonus=count": 2, "bonus=none": 2}
+    assert cli("sweep", program="report")[0] == 0
+    page = (tmp_path / "sweep/report.html").read_text()
+    assert "interquartile mean" in page and "steps to 90% success" in page
+    assert page.count("data:image/gif") == 4 and page.count("src=") == page.count('src="data:')
+
+
+def test_jobs_run_side_by_side_through_a_hydra_launcher(tmp_path):
+    launcher = "hydra/launcher=joblib hydra.launcher.n_jobs=2"
+    train("-m", *tiny("goal_transfer", f"bonus=count seed=0,1 {launcher}"), f"out={tmp_path}/my sweep")
+    unbroken = fit(tiny("goal_transfer", "bonus=count seed=1"))
+    assert not differing(weights(tmp_path / "my sweep/seed-1"), unbroken.state_dict())
+
+
+def test_runs_are_grouped_by_their_pretrained_runs_settings_not_its_path(trained, tmp_path):
+    for name, more in enumerate(["", "seed=1", "bottleneck.beta=0.1"]):
+        fit(
+            tiny("goal_transfer", f"steps=32 pretrained={trained('option_discovery', more)}"),
+            tmp_path / str(name),
+        )
+    sizes = {label: len(runs) for label, runs in group(find_records([tmp_path])).items()}
+    assert sizes == {"pretrained.bottleneck.beta=0.001": 2, "pretrained.bottleneck.beta=0.1": 1}
+
+
+def test_names_and_values_stay_text_in_a_report(trained, cli, tmp_path):
+    for name in ("<b>bold", "plain"):
+        run = shutil.copytree(trained("goal_transfer"), tmp_path / "sweep" / name)
+    text = (run / "config.yaml").read_text()
+    (run / "config.yaml").write_text(text.replace("name: ppo", r"name: <i>$\nonsense$"))
+    (run / "summary.json").unlink()
+    assert cli("sweep", "-o", "page.html", program="report")[0] == 0
+    page = (tmp_path / "page.html").read_text()
+    assert "&lt;b&gt;bold" in page and "&lt;i&gt;" in page and "<b>bold" not in page and "<i>" not in page
+    assert "unfinished and not scored" in page
+    assert dsr.load(run).summary is None

@@ -1,0 +1,177 @@
+"""Run folders, `dsr.load` and evaluation."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import ROOT, SOURCE, TINY, differing, fit, tiny, weights
+from minigrid.envs import MultiRoomEnv
+from PIL import Image
+
+import dsr
+from dsr.analysis.evaluation import evaluate
+from dsr.runs.folder import read_metrics
+
+RESULTS = {
+    "option_discovery": (
+        {"empowerment", "information"},
+        {"decision_states", "option_paths", "option_ends", "bounds"},
+    ),
+    "goal_transfer": ({"success_rate", "return"}, {"episode"}),
+    "infobot_pretrain": ({"success_rate", "return"}, {"episode"}),
+    "ee_pretrain": ({"rank_correlation"}, {"subgoals", "distance"}),
+    "pellet_q": ({"score"}, {"subgoals", "episode"}),
+}
+
+
+@pytest.mark.parametrize("stage", TINY)
+def test_what_a_run_folder_holds(stage, trained):
+    run, (metrics, figures) = trained(stage), RESULTS[stage]
+    summary = json.loads((run / "summary.json").read_text())
+    assert (summary["format"], summary["stage"], summary["seed"], summary["steps"]) == (1, stage, 0, 640)
+    assert summary["steps_per_second"] == 640 / summary["seconds"] and "torch" in summary["versions"]
+    assert metrics <= summary["metrics"].keys()
+    assert figures <= {path.stem for path in (run / "figures").iterdir()}
+    assert "${" not in (run / "config.yaml").read_text() and stage in (run / "report.html").read_text()
+
+
+@pytest.mark.parametrize("stage", TINY)
+def test_a_run_folder_of_format_1_opens_whole(stage, cli, tmp_path):
+    """These folders were written by the first release. Never write them again."""
+    folder = shutil.copytree(ROOT / "tests/format_1" / stage, tmp_path / stage)
+    run = dsr.load(folder)
+    assert evaluate(run, run.config.eval_episodes)[0] == pytest.approx(run.summary["metrics"], abs=1e-3)
+    dsr.SubgoalBonus(run.make_env(), run).reset(seed=0)
+    assert cli(folder, program="report")[0] == 0
+    assert cli(f"resume={folder}", "steps=704")[0] == 0
+    assert [int(row["step"]) for row in read_metrics(folder)] == list(range(64, 705, 64))
+
+
+@pytest.mark.parametrize(("later", "earlier"), SOURCE.items())
+def test_a_moved_run_needs_no_other_folder(later, earlier, trained, tmp_path, cli):
+    source = shutil.copytree(trained(earlier), tmp_path / "earlier")
+    fit(tiny(later, f"pretrained={source} steps=320"), tmp_path / "later")
+    shutil.rmtree(source)
+    moved = shutil.move(tmp_path / "later", tmp_path / "moved")
+    assert cli(f"resume={moved}", "steps=640")[0] == 0
+    assert not differing(weights(Path(moved)), weights(trained(later)))
+
+
+def actions(policy, steps=15):
+    env = MultiRoomEnv(2, 2, 4, agent_view_size=3)
+    observation, taken = env.reset(seed=0)[0], []
+    policy.reset()
+    for _ in range(steps):
+        taken.append(policy(observation))
+        observation = env.step(taken[-1])[0]
+    return taken
+
+
+@pytest.mark.parametrize("stage", ["option_discovery", "goal_transfer", "ee_pretrain", "pellet_q"])
+def test_a_policy_acts_on_unwrapped_minigrid_with_a_stream_of_its_own(stage, trained):
+    state = torch.get_rng_state()
+    run = dsr.load(trained(stage))
+    taken = actions(run.policy())
+    assert taken == actions(run.policy()) and {type(action) for action in taken} == {int}
+    assert evaluate(run, 2)[0] == run.summary["metrics"]
+    assert torch.equal(state, torch.get_rng_state())
+    assert not differing(run.snapshot.weights, dsr.load(trained(stage)).snapshot.weights)
+
+
+def test_evaluation_plays_every_seed_to_its_end(tmp_path):
+    fit(
+        tiny("goal_transfer", "bonus=none steps=32 eval_episodes=60", "env=gym env.id=toys:Lottery-v0"),
+        tmp_path,
+    )
+    assert dsr.load(tmp_path).summary["metrics"] == {
+        "success_rate": 0.5,
+        "return": 0.5,
+        "episode_length": 15.5,
+    }
+
+
+def test_atari_runs_hand_over_their_env_and_input_statistics(tmp_path, cli):
+    fit(tiny("ee_pretrain", "steps=160 env.sticky=0.1 env.max_steps=30", "env=atari"), tmp_path / "ee")
+    later = tiny("pellet_q", "steps=96 pretrained=ee", env="")
+    for change in ("env.sticky=0.25", "env.frame_skip=3", "env.full_action_space=true", "env.game=pong"):
+        assert f"its {change.split('=')[0]} is" in cli(*later, change)[0]
+    assert cli(*later, "out=q")[0] == cli("resume=q", "steps=128")[0] == 0
+
+    earlier, run = dsr.load("ee"), dsr.load("q")
+    means = [r.partitions.metric.encoder.pixels.mean for r in (earlier, run)]
+    assert run.config.env == earlier.config.env and torch.equal(*means) and means[0].max() > 100
+    env = run.make_env()
+    env.reset(seed=0)
+    stacks = np.stack([env.step(1)[0] for _ in range(6)])
+    assert stacks.shape == (6, 4, 84, 84) and run.policy()(stacks[0]) in range(3)
+    frames = stacks[:, -1]
+    assert not run.distance(frames, frames).any() and (run.distance(frames, frames[::-1]) > 0).all()
+    with pytest.raises(dsr.DsrError, match=r"uint8 frames \[n, 84, 84\]"):
+        run.distance(stacks, stacks)
+
+
+@pytest.mark.parametrize("stage", TINY)
+@pytest.mark.parametrize("more", ["trainer.precision=bf16-mixed", "recipe=paper"])
+def test_every_stage_trains_in_bf16_and_with_the_papers_recipe(stage, more, trained, cli):
+    source = f"pretrained={trained(SOURCE[stage])}" if stage in SOURCE else ""
+    assert cli(*tiny(stage, f"{source} steps=96 {more} out=run"))[0] == 0
+    assert all(value.isfinite().all() for value in weights(Path("run")).values())
+
+
+def test_dsr_eval_scores_and_records(trained, cli):
+    status, output = cli(
+        trained("goal_transfer"), "--episodes", 3, "--gif", "out/play.gif", program="evaluate"
+    )
+    assert status == 0 and "On 3 fresh episodes" in output and "success_rate" in output
+    with Image.open("out/play.gif") as gif:
+        assert gif.n_frames > 1
+    assert "does not exist" in cli("gone", program="evaluate")[0]
+
+
+@pytest.fixture
+def stranger(trained, tmp_path, monkeypatch):
+    """A run that brings a module of its own, opened from inside its folder."""
+    run = shutil.copytree(trained("goal_transfer"), tmp_path / "run")
+    (run / "theirs.py").write_text(
+        "from dsr.subgoals import DecisionStates\nfrom dsr.losses import PPOLoss\n"
+    )
+    text = (run / "config.yaml").read_text()
+    (run / "config.yaml").write_text(
+        text.replace("dsr.subgoals.", "theirs.").replace("dsr.losses.", "theirs.")
+    )
+    monkeypatch.syspath_prepend(run)
+    yield run
+    sys.modules.pop("theirs", None)
+
+
+def test_loading_imports_no_foreign_target_unless_trusted(stranger):
+    run = dsr.load(stranger)
+    assert actions(run.policy())
+    with pytest.raises(dsr.DsrError, match="trust=True"):
+        dsr.SubgoalBonus(run.make_env(), run)
+    assert "theirs" not in sys.modules
+    dsr.SubgoalBonus(run.make_env(), dsr.load(stranger, trust=True))
+    assert "theirs" in sys.modules
+
+
+def test_an_env_that_ships_in_the_run_folder_needs_trust(stranger):
+    run = dsr.load(stranger)
+    run.config.env = dsr.configure("env=gym", "env.id=theirs:CartPole-v1").env
+    with pytest.raises(dsr.DsrError, match="trust=True"):
+        run.make_env()
+    assert "theirs" not in sys.modules
+
+
+def test_a_checkpoint_that_would_run_code_is_refused(stranger):
+    class Touch:
+        def __reduce__(self):
+            return Path.touch, (stranger / "touched",)
+
+    torch.save({"dsr": Touch()}, stranger / "checkpoints/last.ckpt")
+    with pytest.raises(dsr.DsrError, match="more than plain data"):
+        dsr.load(stranger)
+    assert not (stranger / "touched").exists()
