@@ -20,7 +20,7 @@ REPLAY = (
 )
 BOTTLENECK = "bottleneck.start=64 bottleneck.ramp=128"
 TINY = {
-    "option_discovery": f"steps=640 options.horizon=8 options.max=7 options.threshold=0.2 {BOTTLENECK}",
+    "option_discovery": f"steps=640 options.horizon=8 options.initial=2 options.max=7 options.threshold=0.2 {BOTTLENECK}",
     "goal_transfer": f"steps=640 rollout.length=8 {PARTITIONS}",
     "infobot_pretrain": f"steps=640 rollout.length=8 {BOTTLENECK}",
     "ee_pretrain": f"steps=640 {REPLAY}",

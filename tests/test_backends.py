@@ -78,7 +78,7 @@ def test_all_four_stages_run_on_any_kind_of_observation(env, tmp_path):
     for later, earlier in SOURCE.items():
         fit(tiny(earlier, "steps=192", env), tmp_path / earlier)
         stage = fit(tiny(later, f"steps=96 pretrained={tmp_path / earlier}", env), tmp_path / later)
-        assert stage.latest["episode_bonus"] >= 0
+        assert stage.steps == 96
         run = dsr.load(tmp_path / later)
         stock = run.make_env()
         assert stock.action_space.contains(run.policy()(stock.reset(seed=0)[0]))

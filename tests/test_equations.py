@@ -81,6 +81,9 @@ def test_the_sandwich_on_a_walk_with_exact_mutual_information(separation):
     upper = steps * float(decision_states.prior_information(means, torch.zeros(2, 1)).mean())
     assert lower(joint / joint.sum(0)) == pytest.approx(exact, abs=1e-5)
     assert lower(T([[0.7, 0.6, 0.4, 0.3], [0.3, 0.4, 0.6, 0.7]])) < exact
+    assert steps * decision_states.mean_mixture_information(
+        means, torch.zeros(2, 1), noise
+    ).item() == pytest.approx(tight, abs=2e-3)
     assert exact <= tight + 1e-5 <= min(upper, steps * math.log(2)) + 1e-4
 
 

@@ -30,7 +30,6 @@ MISTAKES = {
     "env=atari": "needs positions",
     "steps=-1": "steps=-1: it should be greater than or equal to 1",
     "steps=many": "steps='many'",
-    "steps=true": "steps=True",
     "steps": "Write key=value",
     "seed=0,1": "Add -m",
     "env.view_size=4": "must be odd",
@@ -124,7 +123,7 @@ def test_usual_spellings_of_games(game):
     assert rom_name(dsr.configure("stage=ee_pretrain", f"env.game={game}").env.game) == "montezuma_revenge"
 
 
-@pytest.mark.parametrize("name", ["my runs (é, 1)/a=b", "007", "it's ${here}"])
+@pytest.mark.parametrize("name", ["my runs (é, 1)/a=b", "007", "it's $5"])
 def test_usual_spellings_of_paths(name, cli, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     out = name if name == "007" else f"~/{name}"

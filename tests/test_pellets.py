@@ -82,7 +82,7 @@ def test_the_cached_look_up_equals_equations_5_and_6(trained):
     assert len(anchors) == 5
     assert_close(partitions.nearest(states), tuple(table.min(1)), atol=1e-4, rtol=0)
     assert run.distance(observations[:1], observations[1:2]) == pytest.approx(
-        distance(states[0], states[1]), abs=1e-5
+        distance(states[0], states[1]).item(), abs=1e-5
     )
 
 

@@ -17,7 +17,7 @@ def test_statistics_by_hand():
     assert statistics.interquartile_mean([0, 1, 2, 3, 4, 5, 6, 100]) == 3.5
     assert statistics.bootstrap_interval([0, 1] * 50) == pytest.approx((0.4, 0.6), abs=0.011)
     assert statistics.steps_to_reach(range(7), [0, 1, 0, 0.9, 1, 1, 0], 0.9) == 3
-    assert statistics.steps_to_reach(range(2), [0, 0.8], 0.9) == math.inf
+    assert statistics.steps_to_reach(range(4), [0, 0, 0, 1], 0.9) == math.inf
     assert statistics.auroc(np.array([1, 2, 2, 3]), np.array([False, False, True, True])) == 3.5 / 4
 
 

@@ -35,6 +35,7 @@ def test_a_run_stopped_twice_and_moved_equals_an_unbroken_one(stage, more, train
     fit(words, first, [interrupt_at(96)])
     assert fit(words, first, [interrupt_at(544)], resume=True).steps == 544
     assert not (first / "summary.json").exists()
+    assert "already taken 544" in cli(f"resume={first}", "steps=64")[0]
     shutil.move(first, moved)
     assert cli(f"resume={moved}")[0] == 0
 
@@ -48,7 +49,6 @@ def test_a_run_stopped_twice_and_moved_equals_an_unbroken_one(stage, more, train
 def test_an_extended_run_equals_a_longer_one(stage, trained, tmp_path, cli):
     fit(words_for(stage, trained, "steps=320"), tmp_path)
     assert "is finished" in cli(f"resume={tmp_path}")[1]
-    assert "already taken 320" in cli(f"resume={tmp_path}", "steps=64")[0]
     assert cli(f"resume={tmp_path}", "steps=640")[0] == 0
     assert not differing(weights(tmp_path), weights(trained(stage)))
     assert dsr.load(tmp_path).summary["steps"] == 640

@@ -2,7 +2,7 @@
 loss:
   name: a2c
   _target_: dsr.losses.A2CLoss
-  entropy_coeff: 0.003
+  entropy_coeff: 0.01
   critic_coeff: 0.5
   normalize_advantage: true
 rollout: {epochs: 1, minibatches: 1}

@@ -13,3 +13,4 @@ rollout:
   length: 16
   gamma: 0.99
   gae_lambda: 0.95
+  value_scale: 1

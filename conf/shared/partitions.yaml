@@ -5,4 +5,4 @@ partitions:
   gap: 3000
   growth: 1.15
   rate_decay: 0.99
-  death_window: 30
+  death_window: null

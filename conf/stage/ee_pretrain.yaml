@@ -7,7 +7,7 @@ defaults:
   - optional /tuning/ee_pretrain: ${env}
 
 stage: ee_pretrain
-steps: 48_000
+steps: 44_000
 eval_episodes: 4
 optimizer: {lr: 5.0e-4}
 replay: {size: 100_000}

@@ -12,16 +12,16 @@ from dsr.analysis.statistics import auroc
 from dsr.config.schema import DiscoveryConfig
 from dsr.envs.grid.tiles import UNSEEN, WALL
 from dsr.envs.observations import stack
-from dsr.functional.decision_states import empowerment_bound
+from dsr.functional.decision_states import empowerment_bound, mixture_information, prior_information
 from dsr.functional.policy_gradient import pick
 from dsr.losses.discovery import option_log_probs
 from dsr.models.policies import BottleneckEncoder
 from dsr.runs.run import Run
-from dsr.subgoals.salience import information_by_option
+from dsr.subgoals.salience import fixed_noise
 
 ESTIMATES = ("prior", "mixture")
-RANDOM_ENCODERS = 5
-CHUNK = 100
+RANDOM_ENCODERS = 3
+CHUNK = 50
 
 
 def doorways_and_junctions(passable: np.ndarray) -> np.ndarray:
@@ -41,12 +41,18 @@ def cell_means(cells: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) ->
 def _information(
     encoder: BottleneckEncoder, states: dict[str, Tensor], options: Tensor, estimate: str
 ) -> Tensor:
-    """The KL at each state of each episode, under each option: [episodes, time, options]."""
+    """The KL at each state that an episode acted in, under each option: [episodes, time, options]."""
     results = []
     for rows in torch.arange(len(states["position"])).split(CHUNK):
-        features = encoder.features({key: states[key][rows] for key in encoder.features.shapes})
+        features = encoder.features({key: states[key][rows, :-1] for key in encoder.features.shapes})
         memory = encoder.memory.gru(features.transpose(0, 1))[0].transpose(0, 1)
-        results.append(information_by_option(encoder, memory, options, estimate))
+        mean, log_std = encoder(memory.unsqueeze(-2), options)
+        is_prior = estimate == "prior"
+        results.append(
+            prior_information(mean, log_std)
+            if is_prior
+            else mixture_information(mean, log_std, fixed_noise(mean))
+        )
     return torch.cat(results)
 
 
@@ -65,12 +71,16 @@ def score_options(run: Run, episodes: list[Episode]) -> tuple[dict[str, float], 
     log_prob, judged = option_log_probs(network, option, position[:, :-1], position[:, 1:], alive, every_step)
     # DIAYN is credited with its best step (DS-VIC, footnote 4).
     best = (log_prob.sum(0) / judged.sum(0)).nan_to_num(-1e9).max() if every_step else log_prob[judged].mean()
-    information = {name: _information(network.encoder, states, options, name)[:, :-1] for name in ESTIMATES}
-    summed = {name: float((pick(kl, option) * alive).sum(1).mean()) for name, kl in information.items()}
+
+    def followed(encoder: BottleneckEncoder, estimate: str) -> Tensor:
+        """The KL of the option that was followed, at each step (DS-VIC, Eq. 17)."""
+        return pick(_information(encoder, states, options, estimate), option)[alive]
+
+    information = {name: followed(network.encoder, name) for name in ESTIMATES}
     metrics = {
         "empowerment": float(empowerment_bound(best, network.options)),
-        "information": summed["prior"],
-        "information_mixture": summed["mixture"],
+        "information": float(information["prior"].sum()) / len(episodes),
+        "information_mixture": float(information["mixture"].sum()) / len(episodes),
         "options": network.options,
         "beta": float(network.beta),
     }
@@ -79,7 +89,7 @@ def score_options(run: Run, episodes: list[Episode]) -> tuple[dict[str, float], 
     cells = plane.cells(position[:, :-1][alive].numpy())
 
     def as_map(kl: Tensor) -> np.ndarray:
-        return cell_means(cells, kl.mean(-1)[alive].numpy(), plane.shape)
+        return cell_means(cells, kl.numpy(), plane.shape)
 
     maps = {name: as_map(kl) for name, kl in information.items()}
     if plane.level is not None:
@@ -91,10 +101,7 @@ def score_options(run: Run, episodes: list[Episode]) -> tuple[dict[str, float], 
                 BottleneckEncoder(spec, config.model, config.options.max) for _ in range(RANDOM_ENCODERS)
             ]
         for name, suffix in zip(ESTIMATES, ("", "_mixture"), strict=True):
-            chance = [
-                auroc(as_map(_information(e, states, options, name)[:, :-1])[visited], wanted)
-                for e in untrained
-            ]
+            chance = [auroc(as_map(followed(encoder, name))[visited], wanted) for encoder in untrained]
             metrics[f"auroc{suffix}"] = auroc(maps[name][visited], wanted)
             metrics[f"auroc{suffix}_random_encoder"] = float(np.mean(chance))
 

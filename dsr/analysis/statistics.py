@@ -23,7 +23,7 @@ def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:
 def steps_to_reach(steps: Sequence[float], values: Sequence[float], level: float) -> float:
     """The first of three rows in a row at `level` or above, so that one lucky row does not count."""
     above = np.asarray(values) >= level
-    return next((float(step) for row, step in enumerate(steps) if above[row : row + 3].all()), math.inf)
+    return next((float(step) for row, step in enumerate(steps[:-2]) if above[row : row + 3].all()), math.inf)
 
 
 def auroc(scores: np.ndarray, positive: np.ndarray) -> float:

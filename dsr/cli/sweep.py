@@ -40,6 +40,8 @@ def sweep(overrides: list[str], config_dir: str | None) -> int:
     """Every job is checked before the first one starts. Returns the exit status."""
     outs = [word.partition("=")[2].strip("'\"") for word in overrides if key_of(word) == "out"]
     root = Path(outs[-1] if outs else f"runs/sweep-{time.strftime('%Y%m%d-%H%M%S')}").expanduser()
+    if (root / CONFIG).exists():
+        raise DsrError(f"{root} already holds a run. Give the sweep another out.")
     words = [quote_paths(word, sweep=True) for word in overrides if key_of(word) != "out"]
     launcher = [word for word in words if key_of(word).startswith("hydra")]
     words = [word for word in words if word not in launcher]

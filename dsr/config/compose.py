@@ -22,7 +22,16 @@ from dsr.errors import DsrError, unknown
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 PATH_KEYS = ("out", "pretrained", "resume")
+LOSSES = {
+    "option_discovery": ("ds_vic", "vic", "diayn"),
+    "goal_transfer": ("ppo", "a2c"),
+    "infobot_pretrain": ("ppo", "a2c"),
+    "ee_pretrain": ("effort",),
+    "pellet_q": ("mixed_q",),
+}
 RESUME_KEYS = ("steps", "threads", "checkpoint_seconds", "eval_episodes", "trainer")
+
+OmegaConf.register_new_resolver("dsr.if_equal", lambda a, b, then, otherwise: then if a == b else otherwise)
 
 
 def configure(*overrides: str, config_dir: str | Path | None = None) -> Config:
@@ -30,6 +39,8 @@ def configure(*overrides: str, config_dir: str | Path | None = None) -> Config:
     arguments = [quote_paths(override) for override in overrides]
     values = _compose(arguments, config_dir)
     given = {key_of(override) for override in overrides}
+    if "loss" in given:
+        _check_loss_suits(values["stage"], values["loss"])
     if values["stage"] == "pellet_q" and values["pretrained"]:
         values = _inherit_env(values, arguments, given, config_dir)
     for group in ("loss", "bonus"):
@@ -46,6 +57,12 @@ def configure_resume(folder: Path, overrides: Sequence[str]) -> Config:
     values = read_config(folder).plain() | {"out": str(folder)}
     changes = OmegaConf.from_dotlist([override.lstrip("+") for override in overrides])
     return validate(cast(dict[str, Any], OmegaConf.to_container(OmegaConf.merge(values, changes))))
+
+
+def _check_loss_suits(stage: str, loss: dict[str, Any]) -> None:
+    name, suitable = loss.get("name"), LOSSES.get(stage, ())
+    if name not in suitable and any(name in names for names in LOSSES.values()):
+        raise DsrError(f"loss={name} is not for stage={stage}. Choose from: {', '.join(suitable)}.")
 
 
 def key_of(override: str) -> str:

@@ -148,7 +148,9 @@ def _explain(error: ValidationError, values: dict[str, Any]) -> DsrError:
             node = node[str(part)]
     key = ".".join(parts)
     if problem["type"] == "extra_forbidden":
-        return unknown("key", key, (name for name in flatten(values) if not name.startswith(key)))
+        return unknown(
+            "key", key, (name for name in flatten(values) if name != key and not name.startswith(f"{key}."))
+        )
     if problem["type"] == "missing":
         return DsrError(f"The config lacks {'.'.join([*parts, str(problem['loc'][-1])])}. Give it a value.")
     if problem["type"] == "value_error":

@@ -203,6 +203,8 @@ class RolloutSettings(Section):
     """Discount."""
     gae_lambda: Share
     """GAE's lambda."""
+    value_scale: Positive
+    """Factor on reward and bonus alike. It sets the critic's units, and so its pull on the shared layers."""
 
 
 class ReplaySettings(Section):
@@ -267,8 +269,8 @@ class PartitionSettings(Section):
     """Factor by which each gap exceeds the last."""
     rate_decay: Discount
     """Decay of the visit rates' moving average, for each episode."""
-    death_window: Whole
-    """Steps before a lost life that give no pairs, pellets or candidates."""
+    death_window: Whole | None
+    """Steps before a lost life that give no pairs, pellets or candidates. `null` is 30, or 80 on Venture."""
 
 
 class TrainerSettings(Section):

@@ -88,6 +88,7 @@ class AtariBackend(Backend):
             extras=[],
             frame_stack=STACK,
             has_lives=True,
+            dying_steps=80 if self.rom == "venture" else 30,
             dynamics={
                 "env.game": self.rom,
                 "env.sticky": self.settings.sticky,

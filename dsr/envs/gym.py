@@ -3,6 +3,7 @@
 import importlib
 import multiprocessing
 import signal
+import sys
 from functools import partial
 from typing import Any
 
@@ -69,7 +70,9 @@ class _Standardised(gymnasium.Wrapper):
 class GymEnv(BatchedEnv):
     def __init__(self, backend: "GymBackend", spec: EnvSpec, size: int, seed: int) -> None:
         super().__init__(spec, size)
-        vector_env = AsyncVectorEnv if backend.settings.subprocesses else SyncVectorEnv
+        # A spawned worker would import torch anew, which takes seconds and half a gigabyte each.
+        in_processes = partial(AsyncVectorEnv, context="fork" if sys.platform == "linux" else None)
+        vector_env: Any = in_processes if backend.settings.subprocesses else SyncVectorEnv
         makers: Any = [partial(_Standardised, backend, spec)] * size
         self.envs: Any = vector_env(makers, autoreset_mode=AutoresetMode.SAME_STEP)
         self.first_seed: int | None = seed

@@ -40,12 +40,17 @@ class EnvSpec(BaseModel):
     position: Position | None = None
     frame_stack: int = 1
     has_lives: bool = False
+    dying_steps: int = 0
+    """How long before a life is counted as lost the player may have died."""
     only_rooms: bool = False
     """The views hold nothing but floor, walls, doors and goals."""
     vector_centre: list[float] = []
     vector_scale: list[float] = []
     dynamics: dict[str, Any] = {}
     """Settings that must not change between a run and the runs that it was pretrained for."""
+
+    def death_window(self, chosen: int | None) -> int:
+        return chosen if chosen is not None and self.has_lives else self.dying_steps
 
     def single_frame(self) -> "EnvSpec":
         """The spec of one observation, without the stacked history."""

@@ -19,20 +19,32 @@ def prior_information(mean: Tensor, log_std: Tensor) -> Tensor:
     return (0.5 * (mean.square() + (2 * log_std).exp() - 1) - log_std).sum(-1)
 
 
-def mixture_information(mean: Tensor, log_std: Tensor, noise: Tensor) -> Tensor:
-    """Each option's KL to the uniform mixture over options (DS-VIC, Eq. 15), from samples of z.
-
-    Its mean over options is the mutual information that Eq. 5 bounds, and never exceeds log(options).
-    Shapes: mean and log_std [..., options, latent], noise [samples, options, latent] -> [..., options].
-    """
-    options = mean.shape[-2]
+def _log_posterior(mean: Tensor, log_std: Tensor, noise: Tensor) -> Tensor:
+    """log p(option | z) for each option's samples of z: [..., samples, options drawn from, options]."""
     mean = mean - mean.mean(-2, keepdim=True)  # Keeps the expanded square below well conditioned.
     z = (mean.unsqueeze(-3) + log_std.exp().unsqueeze(-3) * noise).flatten(-3, -2)
     precision = (-2 * log_std).exp()
     constant = (0.5 * mean.square() * precision + log_std).sum(-1).unsqueeze(-2)
     log_density = z @ (mean * precision).mT - 0.5 * z.square() @ precision.mT - constant
-    log_posterior = log_density.log_softmax(-1).unflatten(-2, (-1, options)).diagonal(dim1=-2, dim2=-1)
-    return log_posterior.mean(-2) + math.log(options)
+    return log_density.log_softmax(-1).unflatten(-2, (-1, mean.shape[-2]))
+
+
+def mixture_information(mean: Tensor, log_std: Tensor, noise: Tensor) -> Tensor:
+    """Each option's KL to the uniform mixture over options (DS-VIC, Eq. 15), from samples of z.
+
+    Shapes: mean and log_std [..., options, latent], noise [samples, options, latent] -> [..., options].
+    """
+    own = _log_posterior(mean, log_std, noise).diagonal(dim1=-2, dim2=-1)
+    return own.mean(-2) + math.log(mean.shape[-2])
+
+
+def mean_mixture_information(mean: Tensor, log_std: Tensor, noise: Tensor) -> Tensor:
+    """The mean of `mixture_information` over options, as log(options) - H(option | z) (DS-VIC, Eq. 15).
+
+    In this form even a few samples give a value between 0 and log(options).
+    """
+    log_posterior = _log_posterior(mean, log_std, noise)
+    return (log_posterior.exp() * (log_posterior + math.log(mean.shape[-2]))).sum(-1).mean((-2, -1))
 
 
 def count_novelty(visits: Tensor) -> Tensor:

@@ -54,5 +54,5 @@ def cross_distance(a: Tensor, b: Tensor) -> Tensor:
 
 
 def pellet_value(visits: Tensor, scale: float, cap: float) -> Tensor:
-    """beta / sqrt(n), capped (Dann et al., Eq. 1 and "Partition / Pellet Configuration")."""
+    """beta / sqrt(n), capped (Dann et al., "Pellet Rewards" and "Partition / Pellet Configuration")."""
     return (scale * visits.clamp(min=1e-12).rsqrt()).clamp(max=cap)

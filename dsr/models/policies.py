@@ -35,7 +35,7 @@ class ActorCritic(nn.Module):
         self.memory = Memory(self.encoder.width, model.memory) if model.recurrent else None
         self.memory_width = model.memory if model.recurrent else 0
         self.policy = linear(self.memory_width or self.encoder.width, spec.actions, gain=0.01)
-        self.critic = linear(self.memory_width or self.encoder.width, 1, gain=1)
+        self.critic = linear(self.memory_width or self.encoder.width, 1, gain=0.01)
         self.step_keys = list(spec.shapes)
         self.in_keys = [*spec.shapes, *(("memory", "is_init") if model.recurrent else ())]
 
@@ -135,7 +135,7 @@ class GoalPolicy(BottleneckPolicy):
 
     def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
         super().__init__(spec, model, conditions=2)
-        self.critic = nn.Sequential(mlp(model.memory + 2, HEAD_WIDTH), linear(HEAD_WIDTH, 1, gain=1))
+        self.critic = nn.Sequential(mlp(model.memory + 2, HEAD_WIDTH), linear(HEAD_WIDTH, 1, gain=0.01))
 
     def condition(self, inputs: Observation) -> Tensor:
         return GOAL_SCALE * inputs["goal"]

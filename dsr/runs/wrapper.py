@@ -23,10 +23,13 @@ BONUS_FROM = {"option_discovery": "decision_states", "infobot_pretrain": "infobo
 
 
 def frozen_bonus(run: Run) -> Bonus:
-    """The bonus that a run ended with, or the one that training from it would start with."""
+    """The bonus that a run ended with, or else the default one that is made from it."""
     snapshot, config = run.snapshot, run.config
     trained = isinstance(config, RewardConfig) and not isinstance(config, InfoBotConfig)
-    later = config if trained else configure("stage=goal_transfer", f"bonus={BONUS_FROM[config.stage]}")
+    recipe = "recipe=paper" if config.recipe == "paper" else "recipe=fast"
+    later = (
+        config if trained else configure("stage=goal_transfer", recipe, f"bonus={BONUS_FROM[config.stage]}")
+    )
     assert isinstance(later, RewardConfig)
     if not later.bonus.target.startswith("dsr.subgoals.") and not run.trust:
         raise untrusted(later.bonus.target)

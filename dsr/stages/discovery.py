@@ -1,5 +1,6 @@
 """`stage=option_discovery`: learn options without reward (DS-VIC, Algorithm 1, first half)."""
 
+import torch
 from tensordict import TensorDict
 from torch.optim import Optimizer
 
@@ -7,7 +8,7 @@ from dsr import ranks
 from dsr.config.schema import DiscoveryConfig
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError
-from dsr.functional.decision_states import first_episode_mask
+from dsr.functional.decision_states import first_episode_mask, prior_information
 from dsr.models.actors import SamplingActor
 from dsr.models.policies import OptionPolicy
 from dsr.models.snapshot import Snapshot
@@ -52,13 +53,20 @@ class OptionDiscovery(Stage):
         for _ in range(self.config.options.classifier_steps - 1):
             self.descend({"loss_classifier": self.loss.classifier_loss(batch)}, classifier_optimizer)
 
-        names = ("empowerment", "confidence", "information")
-        mean = self.network.mean_information
-        shared = ranks.mean(
-            mean.new_tensor([*(values.get(name, 0.0) for name in names), batch["alive"].sum()])
-        )
-        mean.lerp_(shared[2] * len(batch) / shared[3], 0.05)
-        return dict(zip(names, shared.tolist(), strict=False))
+        # The mean salience, for bonuses that have no batches of their own to measure it on.
+        network = self.network
+        with torch.no_grad():
+            gaussians = network.encoder(
+                batch["next_memory"][0].unsqueeze(-2), network.possible_conditions(batch)
+            )
+        scores = [
+            values.get("empowerment", 0.0),
+            values.get("confidence", 0.0),
+            prior_information(*gaussians).mean(),
+        ]
+        empowerment, confidence, salience = ranks.mean(torch.tensor(scores)).tolist()
+        network.mean_information += 0.05 * (salience - network.mean_information)
+        return {"empowerment": empowerment, "confidence": confidence}
 
     def gauges(self) -> dict[str, float]:
         return {"options": self.network.options, "beta": float(self.network.beta)}

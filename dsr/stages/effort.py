@@ -48,7 +48,12 @@ class ReplayStage(Stage):
         config = self.config
         capacity, seed = config.replay.size // config.num_envs, self.stream_seed(REPLAY_STREAM)
         self.rank_parts["replay"] = FrameReplay(
-            self.spec, self.env.size, capacity, self.pellet_slots, config.partitions.death_window, seed
+            self.spec,
+            self.env.size,
+            capacity,
+            self.pellet_slots,
+            self.spec.death_window(config.partitions.death_window),
+            seed,
         )
         if self.steps:
             folder = replay_folder(Path(self.trainer.ckpt_path or ""), self.steps)

@@ -38,7 +38,7 @@ class GoalTransfer(Stage):
         return [self.make_optimizer(self.loss.parameters()), *self.bonus_optimizers(self.bonus)]
 
     def learn(self, batch: TensorDict) -> None:
-        self.estimate_advantages(batch, self.reward(batch))
+        self.estimate_advantages(batch, self.config.rollout.value_scale * self.reward(batch))
         self.rank_parts["tracker"].update(batch)
         for minibatch in self.minibatches(batch):
             self.descend(self.loss(minibatch), self.trainer.optimizers[0])

@@ -32,7 +32,7 @@ class Pellets(Bonus):
     ) -> None:
         super().__init__(scale)
         self.cap = cap
-        self.death_window = partitions.death_window if spec.has_lives else 0
+        self.death_window = spec.death_window(partitions.death_window)
         metric = EffortNet(source.spec, source.config.model) if source else EffortNet(spec, model)
         position_size = len(spec.position.low) if spec.position else 0
         self.partitions = Partitions(metric.requires_grad_(False), partitions.max, position_size)

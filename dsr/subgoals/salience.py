@@ -6,7 +6,7 @@ from torch import Tensor
 
 from dsr.config.sections import ModelSettings
 from dsr.envs.spec import EnvSpec
-from dsr.functional.decision_states import count_novelty, mixture_information, prior_information
+from dsr.functional.decision_states import count_novelty, mean_mixture_information, prior_information
 from dsr.models.policies import BottleneckEncoder, BottleneckPolicy
 from dsr.models.snapshot import Snapshot
 from dsr.subgoals.bonus import Bonus, RunningMean
@@ -16,17 +16,18 @@ MIXTURE_SAMPLES = 4
 RANDOM_OPTIONS = 8
 
 
-def information_by_option(
-    encoder: BottleneckEncoder, memory: Tensor, conditions: Tensor, estimate: str
-) -> Tensor:
-    """The encoder's KL under each condition: [..., memory] -> [..., conditions]."""
-    mean, log_std = encoder(memory.unsqueeze(-2), conditions)
+def fixed_noise(like: Tensor) -> Tensor:
+    """Antithetic samples for z, the same every time, so that a state's score is too."""
+    noise = torch.randn(MIXTURE_SAMPLES // 2, *like.shape[-2:], generator=torch.Generator().manual_seed(0))
+    return torch.cat([noise, -noise]).to(like.device)
+
+
+def mean_information(mean: Tensor, log_std: Tensor, estimate: str) -> Tensor:
+    """The encoder's KL, averaged over options (DS-VIC, Appendix A.5): [..., options, latent] -> [...]."""
     if estimate == "prior":
-        return prior_information(mean, log_std)
-    # Fixed, antithetic noise: the score of a state is the same every time.
-    noise = torch.randn(MIXTURE_SAMPLES // 2, *mean.shape[-2:], generator=torch.Generator().manual_seed(0))
+        return prior_information(mean, log_std).mean(-1)
     with torch.autocast(mean.device.type, enabled=False):
-        return mixture_information(mean, log_std, torch.cat([noise, -noise]).to(mean.device))
+        return mean_mixture_information(mean, log_std, fixed_noise(mean)).clamp(min=0)
 
 
 class Novelty(Bonus):
@@ -79,7 +80,7 @@ class RandomEncoder(Novelty):
         super().__init__(scale, novelty, spec, model)
         self.encoder = BottleneckEncoder(spec, model, RANDOM_OPTIONS).requires_grad_(False)
         self.estimate = estimate
-        self.normalize = RunningMean() if normalize else torch.nn.Identity()
+        self.normalize, self.relative = normalize, RunningMean()
         self.latest = torch.zeros(1, 1)
 
     def conditions(self, reached: TensorDict) -> Tensor:
@@ -95,9 +96,10 @@ class RandomEncoder(Novelty):
         carried = self.per_env.get("memory", fresh[:, 0]).to(fresh.device)
         memory = encoder.memory(encoder.features(reached), carried, is_init, fresh)
         self.per_env["memory"] = memory[:, -1].clone()
-        information = information_by_option(encoder, memory, self.conditions(reached), self.estimate)
-        self.latest = self.normalize(information.mean(-1).clamp(min=0))
-        return self.latest
+        mean, log_std = encoder(memory.unsqueeze(-2), self.conditions(reached))
+        information = mean_information(mean, log_std, self.estimate)
+        self.latest = self.relative(information)
+        return self.latest if self.normalize else information
 
     def subgoal(self) -> int:
         """1 in a decision state, that is one more salient than the mean, and 0 elsewhere."""
@@ -122,8 +124,7 @@ class DecisionStates(RandomEncoder):
         super().__init__(scale, novelty, normalize, estimate, spec, model)
         self.policy: BottleneckPolicy = source.network()
         self.encoder = self.policy.encoder
-        if normalize:
-            self.normalize = RunningMean(float(self.policy.mean_information))
+        self.relative = RunningMean(float(self.policy.mean_information))
 
     def conditions(self, reached: TensorDict) -> Tensor:
         return self.policy.possible_conditions(reached)

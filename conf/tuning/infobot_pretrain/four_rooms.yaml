@@ -1,2 +1,6 @@
 # @package _global_
+defaults:
+  - /tuning/goal_transfer/multiroom
+  - _self_
+
 env: {goal_vector: true}

@@ -1,3 +1,3 @@
 # @package _global_
 defaults:
-  - goal_transfer-multiroom
+  - grid

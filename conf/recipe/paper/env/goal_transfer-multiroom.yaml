@@ -1,2 +1,8 @@
 # @package _global_
-env: {view_size: 3, goal_vector: true}
+defaults:
+  - grid
+  - _self_
+
+steps: ${dsr.if_equal:${env.room_size},4,500000,8200000}
+rollout:
+  length: ${dsr.if_equal:${env.room_size},4,5,100}

@@ -1,2 +1,3 @@
 # @package _global_
 env: {view_size: 3}
+options: {initial: 2}

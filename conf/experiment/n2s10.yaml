@@ -1,0 +1,7 @@
+# @package _global_
+# Discovery on N2S10.
+
+hydra:
+  sweeper:
+    params:
+      seed: 0,1,2

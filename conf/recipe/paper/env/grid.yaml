@@ -1,0 +1,2 @@
+# @package _global_
+env: {view_size: 3, goal_vector: true}
