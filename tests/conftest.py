@@ -27,7 +27,7 @@ def trained(tmp_path_factory):
 
 @pytest.fixture
 def cli(monkeypatch, capsys, tmp_path):
-    """Run a command in this process, from an empty folder. Returns its error message or status, and its output."""
+    """Run a command in this process, from an empty folder. Returns its status or error, and its output."""
     monkeypatch.chdir(tmp_path)
 
     def run(*words, program="train"):

@@ -16,7 +16,8 @@ SMALL = "num_envs=4 eval_episodes=2 log_every=64 model.hidden=[8] model.memory=8
 ROOMS = "env=multiroom env.rooms=2 env.room_size=4 env.grid_size=9 env.view_size=3 env.max_steps=20"
 PARTITIONS = "partitions.gap=40 partitions.max=8"
 REPLAY = (
-    f"replay.size=256 replay.warmup=32 metric.batch=8 metric.every=16 metric.target_every=48 {PARTITIONS}"
+    f"replay.size=256 replay.warmup=32 metric.batch=8"
+REPLAY += f" metric.every=16 metric.target_every=48 {PARTITIONS}"
 )
 BOTTLENECK = "bottleneck.start=64 bottleneck.ramp=128"
 TINY = {

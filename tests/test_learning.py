@@ -26,12 +26,14 @@ def test_discovery_finds_options_unless_the_bottleneck_is_shut(tmp_path):
 
 
 def test_transfer_solves_four_rooms_in_a_row_only_with_the_bonus(tmp_path, trained):
-    task = "stage=goal_transfer env.rooms=4 env.room_size=4 env.view_size=3 steps=60000 num_envs=32 eval_episodes=30"
+    task = "stage=goal_transfer env.rooms=4 env.room_size=4 env.view_size=3 steps=60000"
+    task += " num_envs=32 eval_episodes=30"
     assert scores(f"{task} pretrained={trained('option_discovery')}", tmp_path / "a")["success_rate"] >= 0.9
     assert scores(f"{task} bonus=none", tmp_path / "b")["success_rate"] <= 0.1
 
 
-LINE = f"{CORRIDOR} env.kwargs.length=24 env.kwargs.slip=1 env.kwargs.view=discrete env.max_steps=40 replay.warmup=500"
+LINE = f"{CORRIDOR} env.kwargs.length=24 env.kwargs.slip=1 env.kwargs.view=discrete"
+LINE += " env.max_steps=40 replay.warmup=500"
 
 
 @pytest.fixture(scope="module")
@@ -53,8 +55,9 @@ def test_the_metric_orders_a_corridor_only_once_trained(metric, tmp_path):
 
 
 def test_q_learning_crosses_the_corridor_only_with_pellets(metric, tmp_path):
-    task = f"stage=pellet_q pretrained={metric} steps=16000 replay.warmup=500 epsilon.steps=2000 eval_episodes=20"
-    task += " q.target_every=200 optimizer.lr=2e-3 partitions.gap=400 metric.every=32 metric.target_every=200 metric.lr=2e-3"
+    task = f"stage=pellet_q pretrained={metric} steps=16000 replay.warmup=500 epsilon.steps=2000"
+    task += " q.target_every=200 optimizer.lr=2e-3 partitions.gap=400 eval_episodes=20"
+    task += " metric.every=32 metric.target_every=200 metric.lr=2e-3"
     assert scores(task, tmp_path / "pellets")["score"] >= 0.9
     assert scores(f"{task} bonus=none", tmp_path / "none")["score"] <= 0.1
 

@@ -91,7 +91,7 @@ def test_the_discovery_objective_equals_a_plain_loop(discovery, kind):
     batch = batch.clone()
     batch["alive"][0, 5:] = False
     terms = kind(network, 0.0, 0.0, normalize_advantage=False, gamma=1.0, gae_lambda=1.0)(batch)
-    outputs, value = network(batch), network.value(batch["position"], batch["option"])
+    outputs, value = network(batch), network.value(batch, batch["position"], batch["option"])
     cost = outputs["information"] * (0 if kind is VICLoss else network.beta)
     objective = 0
     for row, steps in enumerate(batch["alive"].sum(1).tolist()):

@@ -40,7 +40,7 @@ MISTAKES = {
     "stage=goal_transfer bonus=none loss=ds_vic": "loss=ds_vic is not for stage=goal_transfer",
     "stage=pellet_q env=atari bonus=count": "reads cell, which env=atari does not provide",
     "stage=goal_transfer": "dsr-train stage=option_discovery",
-    "stage=pellet_q env.game=venture pretrained=gone": "stage=ee_pretrain env=atari env.game=venture out=gone",
+    "stage=pellet_q env.game=venture pretrained=gone": "ee_pretrain env=atari env.game=venture out=gone",
     "stage=ee_pretrain replay.size=1e10": "needs 71,830.0 GB",
     "trainer.devices=3 trainer.accelerator=cpu": "cannot be split over 3 ranks",
     "trainer.accelerator=gpus": "Bad trainer settings",

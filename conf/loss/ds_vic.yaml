@@ -1,7 +1,7 @@
 name: ds_vic
 _target_: dsr.losses.DSVICLoss
-entropy_coeff: 0.02
+entropy_coeff: 0.1
 critic_coeff: 0.5
-gamma: 0.99
-gae_lambda: 0.95
+gamma: 1.0
+gae_lambda: 0.7
 normalize_advantage: true

@@ -8,7 +8,7 @@ defaults:
 
 stage: ee_pretrain
 steps: 44_000
-eval_episodes: 4
+eval_episodes: 20
 optimizer: {lr: 5.0e-4}
 replay: {size: 100_000}
 metric: {every: 10, target_every: 2000}

@@ -6,21 +6,22 @@ defaults:
   - optional /tuning/option_discovery: ${env}
 
 stage: option_discovery
-steps: 3_840_000
-num_envs: 64
+steps: 2_688_000
+num_envs: 128
 log_every: 38_400
 eval_episodes: 1000
 map_estimate: prior
-optimizer: {lr: 1.0e-3}
+model: {hidden: [128], memory: 32}
+optimizer: {lr: 3.0e-3}
 options:
   horizon: 30
   initial: 2
   max: 32
-  threshold: 0.75
-  classifier_lr: 1.0e-3
-  classifier_steps: 1
+  threshold: 0.4
+  classifier_lr: 3.0e-3
+  classifier_steps: 2
 bottleneck:
   beta: 1.0e-3
-  start: 768_000
-  ramp: 768_000
+  start: 600_000
+  ramp: 600_000
   after_empowerment: null

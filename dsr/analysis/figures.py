@@ -55,8 +55,10 @@ class Plane:
         if self.level is not None:
             colours[self.level == WALL] = (0.55, 0.57, 0.6, 1)
             colours[self.level == GOAL] = (0.2, 0.75, 0.3, 1)
+            doors = np.nonzero(self.level >= DOOR)
             axes.scatter(
-                *np.nonzero(self.level >= DOOR),
+                doors[0],
+                doors[1],
                 marker="s",
                 s=30,
                 color="none",
@@ -72,11 +74,12 @@ class Plane:
                 xlim=(x.min() - 0.5, x.max() + 0.5), ylim=(y.max() + 0.5, y.min() - 0.5), xticks=[], yticks=[]
             )
 
-    def spread(self, positions: np.ndarray) -> np.ndarray:
-        """Points to draw, [2, n]. On a grid they are jittered, or they would hide one another."""
+    def spread(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The x and y to draw. On a grid they are jittered, or they would hide one another."""
         points = _xy(positions)
         noise = np.random.default_rng(int(abs(points.sum()))).uniform(-0.3, 0.3, points.shape)
-        return (points if self.labels else points + noise).T
+        x, y = (points if self.labels else points + noise).T
+        return x, y
 
 
 def _xy(positions: np.ndarray) -> np.ndarray:
@@ -116,9 +119,9 @@ def option_paths(plane: Plane, paths: Paths, options: int) -> Figure:
     figure, panels = _sheet("Each option's paths and end states", options, 1.5, 8 if options > 12 else 4)
     for option, axes in enumerate(panels):
         for path in [path for owner, path in paths if owner == option][:PATHS_FOR_AN_OPTION]:
-            points = plane.spread(path)
-            axes.plot(*points, color=_colour(option), linewidth=0.7, alpha=0.6)
-            axes.scatter(*points[:, -1], color="black", s=6, zorder=4)
+            x, y = plane.spread(path)
+            axes.plot(x, y, color=_colour(option), linewidth=0.7, alpha=0.6)
+            axes.scatter(x[-1], y[-1], color="black", s=6, zorder=4)
         plane.frame(axes)
         axes.set(xticks=[], yticks=[], xlabel="", ylabel="")
         axes.set_title(str(option), fontsize=9)
@@ -153,7 +156,9 @@ def bounds(rows: list[dict[str, str]]) -> Figure:
     return figure
 
 
-def distance_against_position(from_start: tuple[np.ndarray, ...], pairs: tuple[np.ndarray, ...]) -> Figure:
+def distance_against_position(
+    from_start: tuple[np.ndarray, np.ndarray], pairs: tuple[np.ndarray, np.ndarray]
+) -> Figure:
     figure = Figure((2 * PANEL[0], PANEL[1]), layout="constrained")
     titles = ("From the episode's start", "Between random pairs")
     for axes, points, title in zip(figure.subplots(1, 2), (from_start, pairs), titles, strict=True):
@@ -182,7 +187,8 @@ def partition_map(
     axes.scatter(*plane.spread(positions), color=_colour(partition), s=8, linewidths=0, zorder=2)
     sizes = 40 + 120 * np.sqrt(visits / max(visits.max(), 1))
     axes.scatter(
-        *_xy(anchors).T,
+        _xy(anchors)[:, 0],
+        _xy(anchors)[:, 1],
         color=_colour(np.arange(len(anchors))),
         s=sizes,
         marker="*",

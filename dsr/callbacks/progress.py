@@ -15,7 +15,8 @@ class Progress(Callback):
             initial=stage.steps,
             unit=" steps",
             unit_scale=True,
-            bar_format="{desc} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt}, {rate_noinv_fmt}, {remaining} left{postfix}",
+            bar_format="{desc} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt}, "
+            "{rate_noinv_fmt}, {remaining} left{postfix}",
             mininterval=0.3 if sys.stderr.isatty() else 10,
             maxinterval=60,
             smoothing=0.1,

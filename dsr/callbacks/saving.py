@@ -44,7 +44,7 @@ def together(action: str) -> Iterator[None]:
 
 
 def save(trainer: Trainer, stage: Stage, path: Path) -> None:
-    """The replay first, under a new name; then the checkpoint that names it; only then is the old one removed."""
+    """The replay first, under a new name; then the checkpoint; only then is the old replay removed."""
     usual, trainer.strategy.checkpoint_io = trainer.strategy.checkpoint_io, (memory := _InMemory())
     try:
         trainer.save_checkpoint(path, weights_only=False)

@@ -52,9 +52,8 @@ def fit(config: Config, resume: bool) -> int:
     if not trainer.is_global_zero:
         return 0
     if run_folder.stopped_by:
-        say(
-            f"Stopped and saved at step {stage.steps:,}. Go on with:\n  {command('train', f'resume={run_folder.folder}')}"
-        )
+        resuming = command("train", f"resume={run_folder.folder}")
+        say(f"Stopped and saved at step {stage.steps:,}. Go on with:\n  {resuming}")
         return 128 + run_folder.stopped_by
     _report(stage, run_folder.folder)
     return 0

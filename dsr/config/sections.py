@@ -270,7 +270,7 @@ class PartitionSettings(Section):
     rate_decay: Discount
     """Decay of the visit rates' moving average, for each episode."""
     death_window: Whole | None
-    """Steps before a lost life that give no pairs, pellets or candidates. `null` is 30, or 80 on Venture."""
+    """Steps before a lost life that give no pairs, pellets or candidates. `null` is 30; Venture 80."""
 
 
 class TrainerSettings(Section):

@@ -97,7 +97,7 @@ class FrameReplay(ReplayBuffer):
             reached = {key: step["next", key] for key in self.spec.shapes}
             self._append(envs, reached, step=arrays["step"][here] + 1, collected=collected)
             for env in np.flatnonzero(step.get(("next", "life_lost"), ())):
-                self._condemn(env)
+                self._condemn(int(env))
 
     def _append(self, envs: np.ndarray, observation: Arrays, **fields: np.ndarray | int) -> None:
         slots = envs, self.written[envs] % self.capacity

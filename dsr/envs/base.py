@@ -87,7 +87,7 @@ class BatchedEnv(EnvBase):
         if tensordict is not None and "_reset" in tensordict:
             arrays = self.pending["restarted"]
         else:
-            arrays = self.pending.pop("observation", None) or {**self.begin(), "is_init": ~self.never}
+            arrays = self.pending.pop("observation", {}) or {**self.begin(), "is_init": ~self.never}
         return as_tensordict(arrays, self.size).clone()
 
     def _set_seed(self, seed: int | None) -> None:

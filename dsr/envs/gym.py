@@ -4,6 +4,7 @@ import importlib
 import multiprocessing
 import signal
 import sys
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -48,10 +49,10 @@ class _Standardised(gymnasium.Wrapper):
         self.action_space = spaces.Discrete(spec.actions)
         self.first_action = spec.first_action
         assert spec.position
-        leaves = {
+        leaves: dict[str, Any] = {
             key: (shape, np.float32 if key == "vector" else np.uint8) for key, shape in spec.shapes.items()
         }
-        leaves |= {"position": ((len(spec.position.low),), np.float32), "cell": ((), np.int64)}  # type: ignore[dict-item]
+        leaves |= {"position": ((len(spec.position.low),), np.float32), "cell": ((), np.int64)}
         leaves["success"] = ((), np.uint8)
         self.observation_space = spaces.Dict({key: spaces.Box(0, 1, *leaf) for key, leaf in leaves.items()})
 
@@ -117,7 +118,7 @@ class GymBackend(Backend):
         try:
             if module:
                 importlib.import_module(module)
-            options = {"max_episode_steps": settings.max_steps, "disable_env_checker": True}
+            options: dict[str, Any] = {"max_episode_steps": settings.max_steps, "disable_env_checker": True}
             return gymnasium.make(name, **(options | settings.kwargs | extra))
         except ImportError as error:
             raise DsrError(f"Cannot import {settings.id} ({error}). Put its module on PYTHONPATH.") from None
@@ -130,11 +131,11 @@ class GymBackend(Backend):
         return GymEnv(self, spec, size, seed)
 
     def describe(self) -> EnvSpec:
-        with self.stock() as env:
+        with closing(self.stock()) as env:
             if not isinstance(env.action_space, spaces.Discrete):
                 raise DsrError(
-                    f"{self.settings.id} has the actions {env.action_space}, and dsr needs discrete ones, not "
-                    "continuous or compound. Register it with a wrapper such as gymnasium's DiscretizeAction."
+                    f"{self.settings.id} has the actions {env.action_space}, and dsr needs discrete ones, "
+                    "not continuous or compound. Register it with a wrapper such as DiscretizeAction."
                 )
             fields = list(describe(env.observation_space, isinstance(env.unwrapped, MiniGridEnv)))
             if not fields:

@@ -88,7 +88,8 @@ def locate(
         return arrays["vector"]
     if source == "thumbnail":
         return cv2.resize(arrays["pixels"].mean(0), (6, 6), interpolation=cv2.INTER_AREA).ravel()
-    return np.array((observation if source == "observation" else info)[key]).ravel()
+    holder = observation if source == "observation" else info
+    return np.array(holder[str(key)]).ravel()
 
 
 def privileged(

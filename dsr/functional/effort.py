@@ -1,4 +1,4 @@
-"""Equations of Dann et al., "Deriving Subgoals Autonomously to Accelerate Learning in Sparse Reward Domains"."""
+"""Dann et al., "Deriving Subgoals Autonomously to Accelerate Learning in Sparse Reward Domains"."""
 
 import torch
 from torch import Tensor

@@ -15,7 +15,7 @@ from dsr.models.policies import OptionPolicy
 def option_log_probs(
     network: OptionPolicy, option: Tensor, position: Tensor, reached: Tensor, alive: Tensor, every_step: bool
 ) -> tuple[Tensor, Tensor]:
-    """log q of the true option, and the steps at which it is judged: the last, or all. Shapes: [envs, time]."""
+    """log q of the true option, and the steps at which it is judged: the last, or all. Each [envs, time]."""
     if every_step:
         return pick(network.classifier(None, reached, network.options), option) * alive, alive
     last = last_step(alive)
@@ -74,12 +74,12 @@ class VICLoss(KeyedLoss):
         outputs = network(batch)
         log_prob, entropy = log_prob_and_entropy(outputs["logits"], batch[keys.action])
         option_log_prob, judged = self._judge(batch)
-        value = network.value(batch[keys.position], batch[keys.option])
+        value = network.value(batch, batch[keys.position], batch[keys.option])
         penalty = self.penalty(outputs["information"])
 
         with torch.no_grad():
             empowerment = empowerment_bound(option_log_prob, network.options) * judged
-            # The penalty is a loss on the encoder below, and here a cost of the states that the policy visits.
+            # The penalty is a loss on the encoder below, and here a cost of the states visited.
             reward = empowerment - penalty
             advantage, target = advantages(
                 reward, value, value.roll(-1, 1), last, last, self.gamma, self.gae_lambda

@@ -48,7 +48,7 @@ class EffortLoss(KeyedLoss):
 
 
 class MixedQLoss(KeyedLoss):
-    """QLearn. Both returns come with pellets already valued, and a discount on the state that follows them."""
+    """QLearn. Both returns come with pellets valued, and a discount on the state that follows them."""
 
     @dataclass
     class _AcceptedKeys:

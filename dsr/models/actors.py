@@ -110,6 +110,6 @@ class EpsilonGreedyActor(Actor):
         return step.set("greedy", greedy).set("epsilon", epsilon).set("action", action)
 
     def note(self, rewarded: Tensor, done: Tensor) -> None:
-        """The 500-step rule: count steps without reward. Once patience has run out, only an ending resets it."""
+        """The 500-step rule: count steps without reward. Past `patience`, only an ending resets it."""
         idle = self.per_env.get("idle", torch.zeros(len(done), dtype=torch.int64))
         self.per_env["idle"] = (idle + 1).masked_fill(done | (rewarded & (idle < self.patience)), 0)

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from dsr.config.sections import ModelSettings, OptionSettings
 from dsr.envs.spec import EnvSpec
-from dsr.functional.decision_states import prior_information
+from dsr.functional.decision_states import empowerment_bound, prior_information
+from dsr.functional.policy_gradient import pick
 from dsr.models.encoders import (
     GOAL_SCALE,
     Memory,
@@ -177,7 +178,11 @@ class OptionPolicy(BottleneckPolicy):
         assert spec.position
         self.position = PositionFeatures(spec.position)
         self.classifier = OptionClassifier(self.position, model, options.max)
-        widths = [2 * self.position.width + options.max + 1, *model.hidden]
+        self.has_compass = "grid" in spec.shapes and spec.shapes.get("vector") == (4,)
+        widths = [
+            self.position.width + len(spec.position.low) + 4 * self.has_compass + options.max + 2,
+            *model.hidden,
+        ]
         self.critic = nn.Sequential(mlp(*widths), linear(widths[-1], 1, gain=0.01))
         self.register_buffer("active_options", torch.tensor(options.initial))
         self.register_buffer("one_hots", torch.eye(options.max), persistent=False)
@@ -192,9 +197,18 @@ class OptionPolicy(BottleneckPolicy):
     def possible_conditions(self, inputs: Observation) -> Tensor:
         return self.one_hots[: self.options]
 
-    def value(self, position: Tensor, option: Tensor) -> Tensor:
-        """The critic sees where the option began, where it is, and the time. Shapes: [envs, time, ...]."""
+    def value(self, batch: TensorDict, position: Tensor, option: Tensor) -> Tensor:
+        """The critic sees where the option began, where it is, which way it faces, and the time.
+
+        It learns a correction to the classifier's verdict on stopping here, which gives each step
+        its credit long before the critic has learnt. Shapes: [envs, time, ...].
+        """
         here = self.position(position)
         time = torch.linspace(-1, 1, here.shape[1], device=here.device).expand(len(here), -1).unsqueeze(-1)
-        inputs = torch.cat([here[:, :1].expand_as(here), here, self.one_hots[option], time], -1)
-        return self.critic(inputs).float().squeeze(-1)
+        moved = self.position.displacement(position[:, :1], position)
+        compass = [batch["vector"]] if self.has_compass else []
+        with torch.no_grad():
+            log_probs = self.classifier(position[:, :1].expand_as(position), position, self.options)
+            verdict = empowerment_bound(pick(log_probs, option), self.options).clamp(min=-3).unsqueeze(-1)
+        inputs = torch.cat([here, moved, *compass, self.one_hots[option], time, verdict], -1)
+        return (self.critic(inputs).float() + verdict * (time + 1) / 2).squeeze(-1)

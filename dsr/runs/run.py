@@ -55,7 +55,8 @@ class Run:
             frames, shape = np.array(observations), spec.shapes["pixels"][1:]
             if frames.shape[1:] != shape or frames.dtype != np.uint8:
                 raise DsrError(
-                    f"distance reads uint8 frames [n, {shape[0]}, {shape[1]}], not {frames.dtype} {list(frames.shape)}."
+                    f"distance reads uint8 frames [n, {shape[0]}, {shape[1]}], "
+                    f"not {frames.dtype} {list(frames.shape)}."
                 )
             arrays = {"pixels": frames[:, None]}
         else:
@@ -66,7 +67,7 @@ class Run:
     def partitions(self) -> Partitions:
         if not self.snapshot.has_pellets:
             raise DsrError(
-                f"{self.folder} has no exploration-effort metric. Load an ee_pretrain run, or one with bonus=pellets."
+                f"{self.folder} has no distance. Load an ee_pretrain run, or one with bonus=pellets."
             )
         return saved_pellets(self.snapshot).partitions
 
@@ -83,7 +84,7 @@ class Run:
 
 def untrusted(name: str) -> DsrError:
     return DsrError(
-        f"This run names the code {name}. If you trust it, pass trust=True to dsr.load, or --trust to dsr-eval."
+        f"This run names the code {name}. To allow it, pass trust=True to dsr.load, or --trust to dsr-eval."
     )
 
 

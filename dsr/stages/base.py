@@ -192,8 +192,8 @@ class Stage(LightningModule):
             parameters = optimizer.param_groups[0]["params"]
             if not math.isfinite(_share_and_clip(parameters, total, self.config.optimizer.max_grad_norm)):
                 raise SharedError(
-                    f"A loss or its gradient is NaN or infinite at step {self.steps:,}; the last good checkpoint "
-                    "is kept. Check the rewards and observations, or start again with a lower optimizer.lr."
+                    f"A loss or its gradient is NaN or infinite at step {self.steps:,}; the last good "
+                    "checkpoint is kept. Check the rewards and observations, or lower optimizer.lr."
                 )
             optimizer.step()
             for parameter in parameters:

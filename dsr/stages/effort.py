@@ -1,4 +1,4 @@
-"""`stage=ee_pretrain` and `stage=pellet_q`: Algorithm 1 of Dann et al., before and after Q-learning begins."""
+"""`stage=ee_pretrain` and `stage=pellet_q`: Algorithm 1 of Dann et al., without and with Q-learning."""
 
 from copy import deepcopy
 from pathlib import Path
@@ -67,7 +67,7 @@ class ReplayStage(Stage):
         self.replay.rng.bit_generator.state = saved["replay"]
 
     def store(self, batch: TensorDict, reward: Tensor, *networks: nn.Module) -> bool:
-        """Add a batch to the replay. At the warm-up's end, fit the networks' input statistics. True after it."""
+        """Add a batch to the replay. The warm-up ends by fitting input statistics; True from then on."""
         batch["next", "training_reward"] = reward
         self.replay.extend(batch)
         self.rank_parts["tracker"].update(batch)

@@ -1,4 +1,4 @@
-"""`stage=goal_transfer`: learn a task with a bonus (DS-VIC, Algorithm 1, second half), and InfoBot's pre-training."""
+"""`stage=goal_transfer`: learn a task with a bonus (DS-VIC, Algorithm 1), and InfoBot's pre-training."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,7 +13,7 @@ from dsr.config.schema import InfoBotConfig, TransferConfig
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError
 from dsr.functional.policy_gradient import advantages
-from dsr.losses.base import declared_keys
+from dsr.losses.base import Key, declared_keys
 from dsr.models.actors import SamplingActor
 from dsr.models.snapshot import Snapshot, build_network
 from dsr.stages.base import Stage
@@ -21,14 +21,15 @@ from dsr.stages.base import Stage
 
 class GoalTransfer(Stage):
     config: TransferConfig
+    network: Any
     key_metric = "success_rate"
 
     def __init__(self, config: TransferConfig, spec: EnvSpec, source: Snapshot | None) -> None:
         super().__init__(config, spec, source)
         self.length = config.rollout.length
-        self.network: Any = build_network(config, spec)
+        self.network = build_network(config, spec)
         self.bonus = self.build_bonus()
-        added = ["action_log_prob", "state_value", "advantage", "value_target", ("next", "bonus")]
+        added: list[Key] = ["action_log_prob", "state_value", "advantage", "value_target", ("next", "bonus")]
         self.loss = self.build_loss([*self.env_keys(), *self.network.in_keys, *added], network=self.network)
 
     def make_actor(self) -> SamplingActor:

@@ -1,5 +1,6 @@
 """What every bonus is."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -18,12 +19,12 @@ class Bonus(nn.Module):
 
     needs: str | None = None
     """The stage whose run must be given as `pretrained`; it reaches the constructor as `source`."""
+    in_keys: Sequence[str] = ()
+    """Keys that the env must offer."""
 
     def __init__(self, scale: float = 0.0) -> None:
         super().__init__()
         self.scale = scale
-        self.in_keys: list[str] = []
-        """Keys that the env must offer."""
         self.per_env: dict[str, Any] = {}
         """State of this rank's episodes, as tensors and plain containers. It is saved with the run."""
 

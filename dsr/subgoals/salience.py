@@ -65,7 +65,7 @@ class Landmarks(Novelty):
     ) -> None:
         super().__init__(scale, novelty, spec, model)
         self.landmark_weight = landmark_weight
-        self.in_keys.append("landmark")
+        self.in_keys = [*self.in_keys, "landmark"]
 
     def salience(self, batch: TensorDict) -> Tensor:
         return 1 + (self.landmark_weight - 1) * batch["next", "landmark"]

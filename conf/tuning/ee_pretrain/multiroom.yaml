@@ -1,4 +1,3 @@
 # @package _global_
 # A subgoal is a place, so the level must be the same in every episode.
 env: {layout_seed: 0}
-eval_episodes: 20

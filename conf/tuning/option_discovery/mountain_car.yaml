@@ -1,6 +1,7 @@
 # @package _global_
-steps: 2_000_000
+steps: 1_000_000
 num_envs: 32
+log_every: 32_000
 eval_episodes: 400
 options: {horizon: 100, initial: 8, max: 8}
-bottleneck: {start: 400_000, ramp: 400_000}
+bottleneck: {start: 300_000, ramp: 300_000}

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 import torch
 from minigrid.envs import MultiRoomEnv
+from minigrid.minigrid_env import MiniGridEnv
 
 from dsr.config.sections import GridSettings
 from dsr.envs.base import Backend, BatchedEnv
@@ -132,7 +133,8 @@ class GridBackend(Backend):
 
     def stock(self, render: bool = False) -> gymnasium.Env:
         settings = self.settings
-        shared = {
+        env: MiniGridEnv
+        shared: dict[str, Any] = {
             "width": settings.grid_size,
             "height": settings.grid_size,
             "max_steps": settings.time_limit,

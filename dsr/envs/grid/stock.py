@@ -47,8 +47,9 @@ class GoalVector(gymnasium.ObservationWrapper):
 
     def __init__(self, env: MiniGridEnv) -> None:
         super().__init__(env)
+        parts: Any = env.observation_space
         goal = gymnasium.spaces.Box(-env.width, env.width, (2,))
-        self.observation_space = gymnasium.spaces.Dict({**env.observation_space.spaces, "goal": goal})
+        self.observation_space = gymnasium.spaces.Dict({**parts, "goal": goal})
 
     def observation(self, observation: dict[str, Any]) -> dict[str, Any]:
         return {**observation, "goal": goal_vector(self.env)}

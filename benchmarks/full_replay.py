@@ -1,0 +1,45 @@
+"""An Atari replay of 1M steps: its size, sampling speed as it fills, and the memory that saving it takes."""
+
+import resource
+import tempfile
+import time
+from pathlib import Path
+
+import torch
+
+import dsr
+from dsr.data.replay import FrameReplay, bytes_per_step
+from dsr.envs import backend_for
+
+ENVS, CAPACITY, EPISODE = 16, 62_500, 2000
+
+
+def fill(replay: FrameReplay, slots: int) -> None:
+    """Made-up episodes: the emulator would take a quarter of an hour."""
+    step = torch.arange(slots).numpy() % EPISODE
+    replay.arrays["pixels"][:, replay.written[0] : slots] = 1
+    replay.arrays["step"][:, :slots], replay.arrays["acted"][:, :slots] = step, step < EPISODE - 1
+    replay.arrays["acted"][:, slots - 1] = False
+    replay.written[:] = slots
+
+
+def peak_gb() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+
+
+if __name__ == "__main__":
+    spec = backend_for(dsr.configure("stage=pellet_q").env).describe()
+    replay = FrameReplay(spec, ENVS, CAPACITY, pellets=100, death_window=30, seed=0)
+    print(f"{bytes_per_step(spec, 100)} bytes a step")
+    for slots in (CAPACITY // 100, CAPACITY // 10, CAPACITY):
+        fill(replay, slots)
+        times = []
+        for _ in range(200):
+            start = time.perf_counter()
+            replay.sample_transitions(64, 3, 0.99, torch.zeros(100))
+            times.append(time.perf_counter() - start)
+        print(f"{len(replay):,} steps: {1000 * sorted(times)[100]:.2f} ms for a batch of 64")
+    before = peak_gb()
+    with tempfile.TemporaryDirectory() as folder:
+        replay.write_rings(Path(folder), first_env=0)
+    print(f"Peak memory: {before:.2f} GB before saving, {peak_gb():.2f} GB after")

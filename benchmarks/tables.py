@@ -1,0 +1,68 @@
+"""Keep each given sweep's scores in results/NAME.csv, and rewrite docs/results.md's tables from those."""
+
+import argparse
+import csv
+import math
+import re
+from pathlib import Path
+
+from dsr.analysis.records import find_records, group
+from dsr.analysis.report import number, steps_to_success
+from dsr.analysis.statistics import bootstrap_interval
+
+RESULTS = Path(__file__).parent / "results"
+PAGE = Path(__file__).parents[1] / "docs/results.md"
+TABLE = re.compile(r"(<!-- table (\S+) (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def keep(sweep: Path) -> None:
+    rows = []
+    for label, records in group([record for record in find_records([sweep]) if record.summary]).items():
+        for record in records:
+            summary = record.summary or {}
+            scores = summary["metrics"] | {
+                "seconds": summary["seconds"],
+                "steps_to_90": steps_to_success(record),
+            }
+            rows.append(
+                {"group": label, "seed": summary["seed"], "steps": summary["steps"]}
+                | {name: f"{value:.6g}" for name, value in scores.items()}
+            )
+    with (RESULTS / f"{sweep.name}.csv").open("w") as file:
+        writer = csv.DictWriter(file, list({name: None for row in rows for name in row}), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def cell(values: list[float], name: str) -> str:
+    """Every seed; for steps to 90% also the mean and its bootstrap 95% interval."""
+    if name != "steps_to_90":
+        return ", ".join(map(number, values))
+    each = ", ".join(f"{value / 1000:.0f}k" if math.isfinite(value) else "never" for value in values)
+    if len(values) < 2 or not all(map(math.isfinite, values)):
+        return each
+    low, high = bootstrap_interval(values)
+    return f"{each} (mean {sum(values) / len(values) / 1000:.0f}k, {low / 1000:.0f}k to {high / 1000:.0f}k)"
+
+
+def table(experiment: str, columns: list[str]) -> str:
+    with (RESULTS / f"{experiment}.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    lines = [["run", "seeds", *(f"`{name}`" for name in columns)], ["---"] * (len(columns) + 2)]
+    for label in {row["group"]: None for row in rows}:
+        runs = [row for row in rows if row["group"] == label]
+        cells = [cell([float(run[name]) for run in runs if run[name]], name) for name in columns]
+        lines.append([f"`{label}`", ", ".join(run["seed"] for run in runs), *cells])
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def page() -> str:
+    return TABLE.sub(lambda match: match[1] + table(match[2], match[3].split()) + match[4], PAGE.read_text())
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sweeps", nargs="*", type=Path)
+    for folder in parser.parse_args().sweeps:
+        keep(folder)
+    PAGE.write_text(page())

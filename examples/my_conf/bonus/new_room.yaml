@@ -1,0 +1,3 @@
+name: new_room
+_target_: examples.my_loss.NewRoom
+scale: 0.1

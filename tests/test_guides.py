@@ -1,0 +1,93 @@
+"""The guides' commands and code run as they are written, with smaller budgets."""
+
+import re
+import runpy
+import shlex
+import shutil
+import sys
+
+import pytest
+from helpers import ROOT, finish, start, tiny
+
+import dsr
+from dsr.config.schema import flatten
+
+PROGRAMS = {"dsr-train": "train", "dsr-eval": "evaluate", "dsr-report": "report"}
+
+
+@pytest.fixture
+def clone(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+def blocks(page, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", (ROOT / "docs" / page).read_text())
+
+
+@pytest.mark.parametrize("page", ["own-env.md", "own-loss.md", "own-agent.md", "clusters.md", "config.md"])
+def test_a_guide(page, clone, cli, monkeypatch, capsys):
+    commands = [shlex.split(line) for block in blocks(page, "sh") for line in block.splitlines()]
+    assert commands
+    for program, *words in commands:
+        budget = ["steps=2200" if "resume" in words[0] else "steps=1100", "eval_episodes=2"]
+        if "trainer.strategy=ddp" in words:
+            assert dsr.configure(*words).trainer.devices == 2  # test_ranks.py runs the like.
+        elif program == "python":
+            monkeypatch.setattr(sys, "argv", [*words, *(["--steps=512"] if "agent" in words[0] else budget)])
+            runpy.run_path(words[0], run_name="__main__")
+            assert "success_rate" in capsys.readouterr().out
+        else:
+            assert cli(*words, *(budget if program == "dsr-train" else []), program=PROGRAMS[program])[0] == 0
+    exec("\n".join(blocks(page, "python")), {})
+
+
+def test_a_users_loss_is_the_one_that_trains(clone, cli):
+    assert cli(*tiny("goal_transfer", "bonus=none loss._target_=examples.my_loss.Reinforce out=run"))[0] == 0
+    columns = (dsr.load("run").folder / "metrics.csv").read_text().splitlines()[0]
+    assert "loss_policy" in columns and "loss_objective" not in columns
+
+
+def test_a_loss_that_reads_a_missing_key_fails_with_the_list_of_keys(cli):
+    message, _ = cli(*tiny("goal_transfer", "bonus=none +loss.keys.advantage=returns"))
+    assert "PPOLoss reads returns" in message and "value_target" in message and "next.reward" in message
+    assert cli(*tiny("goal_transfer", "bonus=none +loss.keys.advantage=[next,reward]"))[0] == 0
+
+
+def test_help_lists_the_stages_and_imports_nothing_heavy():
+    output = finish(start("-X", "importtime", ROOT / "train.py", "--help"))
+    assert all(
+        f"stage={stage} " in output
+        for stage in ("option_discovery", "goal_transfer", "ee_pretrain", "pellet_q")
+    )
+    assert not re.search(r"\| +(torch|numpy|hydra)$", output, re.MULTILINE)
+
+
+def test_generated_pages_are_current():
+    assert (
+        runpy.run_path(str(ROOT / "docs/make_config_page.py"))["config_page"]()
+        == (ROOT / "docs/config.md").read_text()
+    )
+    assert (
+        runpy.run_path(str(ROOT / "benchmarks/tables.py"))["page"]() == (ROOT / "docs/results.md").read_text()
+    )
+
+
+@pytest.mark.parametrize(
+    "stage", ["option_discovery", "goal_transfer", "infobot_pretrain", "ee_pretrain", "pellet_q"]
+)
+def test_the_recipes_page_names_every_setting_that_differs(stage):
+    fast, paper = (
+        flatten(dsr.configure(f"stage={stage}", f"recipe={name}").plain()) for name in ("fast", "paper")
+    )
+    differing = {key for key in fast.keys() & paper.keys() if fast[key] != paper[key]} - {
+        "recipe",
+        "loss._target_",
+        "loss.name",
+    }
+    assert not {key for key in differing if f"`{key}`" not in (ROOT / "docs/recipes.md").read_text()}
+
+
+@pytest.mark.parametrize("preset", sorted(path.stem for path in (ROOT / "conf/experiment").glob("*.yaml")))
+def test_every_preset_composes(preset):
+    assert dsr.configure(f"experiment={preset}").steps > 0
