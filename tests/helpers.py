@@ -15,13 +15,12 @@ ROOT = Path(__file__).parents[1]
 SMALL = "num_envs=4 eval_episodes=2 log_every=64 model.hidden=[8] model.memory=8 model.latent=4 logger=csv"
 ROOMS = "env=multiroom env.rooms=2 env.room_size=4 env.grid_size=9 env.view_size=3 env.max_steps=20"
 PARTITIONS = "partitions.gap=40 partitions.max=8"
-REPLAY = (
-    f"replay.size=256 replay.warmup=32 metric.batch=8"
+REPLAY = "replay.size=256 replay.warmup=32 metric.batch=8"
 REPLAY += f" metric.every=16 metric.target_every=48 {PARTITIONS}"
-)
+OPTIONS = "options.initial=2 options.max=7 options.threshold=0.2"
 BOTTLENECK = "bottleneck.start=64 bottleneck.ramp=128"
 TINY = {
-    "option_discovery": f"steps=640 options.horizon=8 options.initial=2 options.max=7 options.threshold=0.2 {BOTTLENECK}",
+    "option_discovery": f"steps=640 options.horizon=8 {OPTIONS} {BOTTLENECK}",
     "goal_transfer": f"steps=640 rollout.length=8 {PARTITIONS}",
     "infobot_pretrain": f"steps=640 rollout.length=8 {BOTTLENECK}",
     "ee_pretrain": f"steps=640 {REPLAY}",

@@ -2,7 +2,7 @@
 partitions:
   initial: 5
   max: 100
-  gap: 3000
-  growth: 1.15
+  gap: 1000
+  growth: 1.03
   rate_decay: 0.99
   death_window: null

@@ -6,7 +6,7 @@ defaults:
   - optional /tuning/option_discovery: ${env}
 
 stage: option_discovery
-steps: 2_688_000
+steps: 2_304_000
 num_envs: 128
 log_every: 38_400
 eval_episodes: 1000
@@ -17,7 +17,7 @@ options:
   horizon: 30
   initial: 2
   max: 32
-  threshold: 0.4
+  threshold: 0.35
   classifier_lr: 3.0e-3
   classifier_steps: 2
 bottleneck:

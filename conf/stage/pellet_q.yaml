@@ -8,21 +8,21 @@ defaults:
   - optional /tuning/pellet_q: ${env}
 
 stage: pellet_q
-steps: 250_000
-eval_episodes: 50
+steps: 100_000
+eval_episodes: 100
 reward_scale: 1
-optimizer: {lr: 2.5e-4, eps: 1.5e-4}
+optimizer: {lr: 1.0e-3, eps: 1.5e-4}
 replay: {size: 250_000}
-metric: {every: 128, target_every: 4000}
+metric: {every: 64, target_every: 1000, lr: 5.0e-4}
 q:
   batch: 64
   every: 16
-  target_every: 4000
+  target_every: 1000
   gamma: 0.99
-  n_step: 3
+  n_step: 5
   clip_reward: true
 epsilon:
-  final: 0.02
-  steps: 40_000
+  final: 0.05
+  steps: 20_000
   patience: 500
   evaluation: 0.01

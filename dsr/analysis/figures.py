@@ -171,10 +171,6 @@ def gallery(frames: np.ndarray, visits: np.ndarray) -> Figure:
     figure, panels = _sheet("Subgoals in the order found, with inferred visits", len(frames), 1.6)
     for index, (axes, frame) in enumerate(zip(panels, frames, strict=True)):
         axes.imshow(frame.transpose(1, 2, 0) if len(frame) == 3 else frame[-1], cmap="gray")
-        if len(frames) > 2 and len(frame) == 1:
-            # A sprite of a few pixels is easily missed, so tint what this frame alone shows.
-            rare = (np.abs(frames[:, 0].astype(int) - frame[0]) > 20).mean(0) > 0.5
-            axes.imshow(rare[..., None] * np.array([1, 0.3, 0.1, 0.7]))
         axes.set_title(f"{index}: n = {visits[index]:.0f}", fontsize=9)
         axes.axis("off")
     return figure

@@ -270,13 +270,13 @@ class PartitionSettings(Section):
     rate_decay: Discount
     """Decay of the visit rates' moving average, for each episode."""
     death_window: Whole | None
-    """Steps before a lost life that give no pairs, pellets or candidates. `null` is 30; Venture 80."""
+    """Steps before a lost life that give no pairs or pellets. `null` is 30, or 80 on Venture."""
 
 
 class TrainerSettings(Section):
     model_config = ConfigDict(extra="allow")
     accelerator: str
-    """`cpu`, `cuda` or `auto`. Any other `Trainer` argument can be added, as in `+trainer.profiler=simple`."""
+    """`cpu`, `cuda` or `auto`. Add any other `Trainer` argument with a plus: `+trainer.profiler=simple`."""
     devices: Count | list[Whole] | Literal["auto", -1]
     """Devices on each machine."""
     num_nodes: Count

@@ -49,6 +49,11 @@ class EnvSpec(BaseModel):
     dynamics: dict[str, Any] = {}
     """Settings that must not change between a run and the runs that it was pretrained for."""
 
+    @property
+    def has_compass(self) -> bool:
+        """`vector` is MiniGrid's heading, one-hot."""
+        return "grid" in self.shapes and self.shapes.get("vector") == (4,)
+
     def death_window(self, chosen: int | None) -> int:
         return chosen if chosen is not None and self.has_lives else self.dying_steps
 

@@ -22,7 +22,7 @@ from dsr.models.encoders import (
 )
 
 Outputs = dict[str, Tensor]
-HEAD_WIDTH = 64
+HEAD_WIDTH = 128
 
 
 class ActorCritic(nn.Module):
@@ -66,7 +66,9 @@ class BottleneckEncoder(nn.Module):
     def __init__(self, spec: EnvSpec, model: ModelSettings, conditions: int) -> None:
         super().__init__()
         shapes = {key: shape for key, shape in spec.shapes.items() if key != "goal"}
-        self.features = ObservationEncoder(spec.model_copy(update={"shapes": shapes}), model)
+        # Only the heading tells a room's corners apart, and at its own size it is lost beside the view.
+        louder = {"vector_centre": [0.0] * 4, "vector_scale": [0.25] * 4} if spec.has_compass else {}
+        self.features = ObservationEncoder(spec.model_copy(update={"shapes": shapes, **louder}), model)
         self.memory = Memory(self.features.width, model.memory)
         self.state = linear(model.memory, HEAD_WIDTH)
         self.condition = nn.Linear(conditions, HEAD_WIDTH, bias=False)
@@ -178,7 +180,7 @@ class OptionPolicy(BottleneckPolicy):
         assert spec.position
         self.position = PositionFeatures(spec.position)
         self.classifier = OptionClassifier(self.position, model, options.max)
-        self.has_compass = "grid" in spec.shapes and spec.shapes.get("vector") == (4,)
+        self.has_compass = spec.has_compass
         widths = [
             self.position.width + len(spec.position.low) + 4 * self.has_compass + options.max + 2,
             *model.hidden,
