@@ -10,7 +10,7 @@ import pytest
 from helpers import ROOT, finish, start, tiny
 
 import dsr
-from dsr.config.schema import flatten
+from dsr.config.schema import SCHEMAS, flatten
 
 PROGRAMS = {"dsr-train": "train", "dsr-eval": "evaluate", "dsr-report": "report"}
 
@@ -91,3 +91,10 @@ def test_the_recipes_page_names_every_setting_that_differs(stage):
 @pytest.mark.parametrize("preset", sorted(path.stem for path in (ROOT / "conf/experiment").glob("*.yaml")))
 def test_every_preset_composes(preset):
     assert dsr.configure(f"experiment={preset}").steps > 0
+
+
+@pytest.mark.parametrize("stage", SCHEMAS)
+@pytest.mark.parametrize("recipe", ["fast", "paper"])
+def test_every_stage_composes_with_every_env(stage, recipe):
+    for env in ("multiroom", "four_rooms", "maze", "mountain_car", "atari", "gym env.id=CartPole-v1"):
+        assert dsr.configure(*f"stage={stage} recipe={recipe} env={env}".split()).env.name == env.split()[0]

@@ -89,7 +89,8 @@ def _inherit_env(
     except DsrError:
         return values  # Building the stage reports it, with the command that makes such a run.
     if "env" not in given:
-        values = _compose([f"env={earlier['name']}", *arguments], config_dir)
+        required = [f"env.id={quoted(earlier['id'])}"] if "id" in earlier else []
+        values = _compose([f"env={earlier['name']}", *required, *arguments], config_dir)
     if values["env"]["name"] == earlier["name"]:
         explicit = {key.split(".")[1] for key in given if key.startswith("env.")}
         values["env"] |= {key: value for key, value in earlier.items() if key not in explicit}

@@ -75,13 +75,15 @@ class GridEnv(BatchedEnv):
         return reached, outcome, current
 
     def save(self) -> dict[str, Any]:
+        # As bytes, because ranks cannot exchange uint64 tensors.
         return {
-            name: torch.tensor(getattr(self.grids, name)) for name in ("tiles", "rooms", "agents", "rngs")
+            name: torch.tensor(getattr(self.grids, name).view(np.uint8))
+            for name in ("tiles", "rooms", "agents", "rngs")
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         for name, saved in state.items():
-            getattr(self.grids, name)[:] = saved.numpy()
+            getattr(self.grids, name).view(np.uint8)[:] = saved.numpy()
         self.pending["observation"] = {**self.grids.observe(), "is_init": self.grids.agents[:, [STEPS]] == 0}
 
 
