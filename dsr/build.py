@@ -5,11 +5,19 @@ from pathlib import Path
 import torch
 from lightning.pytorch import Callback
 
+from dsr.callbacks.entropy import EntropyAnnealing
 from dsr.callbacks.options import BetaAnnealing, KeepBest, OptionCurriculum
 from dsr.callbacks.partitions import FirstPartitions, PartitionSchedule, promotion_times
 from dsr.commands import command
 from dsr.config.components import find_class
-from dsr.config.schema import Config, DiscoveryConfig, EffortConfig, InfoBotConfig, RewardConfig
+from dsr.config.schema import (
+    Config,
+    DiscoveryConfig,
+    EffortConfig,
+    InfoBotConfig,
+    RewardConfig,
+    TransferConfig,
+)
 from dsr.config.sections import AtariSettings, GridSettings
 from dsr.envs import backend_for
 from dsr.envs.spec import EnvSpec
@@ -37,6 +45,8 @@ def assemble(config: Config, spec: EnvSpec, source: Snapshot | None) -> Stage:
 
 def _schedules(stage: Stage) -> list[Callback]:
     config, schedules = stage.config, list[Callback]()
+    if isinstance(config, DiscoveryConfig | TransferConfig) and config.loss.entropy_coeff:
+        schedules.append(EntropyAnnealing(config.entropy, config.loss.entropy_coeff))
     if isinstance(config, DiscoveryConfig):
         schedules += [KeepBest(config.bottleneck.beta), OptionCurriculum(config.options)]
     if isinstance(config, DiscoveryConfig | InfoBotConfig):

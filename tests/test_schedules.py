@@ -69,3 +69,12 @@ def test_each_gap_between_partitions_is_longer():
 def test_partitions_grow_from_five_to_their_limit(trained):
     counts = [int(row["partitions"]) for row in read_metrics(trained("pellet_q"))]
     assert counts == sorted(counts) and 5 <= counts[0] < counts[-1] == 8
+
+
+def test_the_entropy_weight_falls_to_its_value():
+    weights = []
+    words = tiny(
+        "goal_transfer", "bonus=none steps=160 loss.entropy_coeff=0.1 entropy.boost=3 entropy.steps=64"
+    )
+    fit(words, callbacks=[AfterBatch(lambda stage, _: weights.append(stage.loss.entropy_coeff))])
+    assert weights == pytest.approx([0.3, 0.2, 0.1, 0.1, 0.1])

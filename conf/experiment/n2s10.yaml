@@ -4,4 +4,4 @@
 hydra:
   sweeper:
     params:
-      seed: 0,1,2
+      seed: 3,4,5

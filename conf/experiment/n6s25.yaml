@@ -9,4 +9,4 @@ hydra:
   sweeper:
     params:
       bonus: decision_states,count,none
-      seed: 0,1,2
+      seed: 3,4,5

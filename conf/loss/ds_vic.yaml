@@ -1,6 +1,6 @@
 name: ds_vic
 _target_: dsr.losses.DSVICLoss
-entropy_coeff: 0.1
+entropy_coeff: 0.03
 critic_coeff: 0.5
 gamma: 1.0
 gae_lambda: 0.7

@@ -6,13 +6,14 @@ defaults:
   - optional /tuning/option_discovery: ${env}
 
 stage: option_discovery
-steps: 2_304_000
+steps: 2_688_000
 num_envs: 128
 log_every: 38_400
 eval_episodes: 1000
 map_estimate: prior
 model: {hidden: [128], memory: 32}
 optimizer: {lr: 3.0e-3}
+entropy: {boost: 5, steps: 2_400_000}
 options:
   horizon: 30
   initial: 2

@@ -8,6 +8,7 @@ from dsr.config.sections import (
     BonusSettings,
     BottleneckSettings,
     Count,
+    EntropySettings,
     EnvSettings,
     EpsilonSettings,
     LossSettings,
@@ -65,6 +66,7 @@ class Config(Section):
 
 class DiscoveryConfig(Config):
     options: OptionSettings
+    entropy: EntropySettings
     bottleneck: BottleneckSettings
     map_estimate: Literal["prior", "mixture"]
     """The KL that the main decision-state map shows; both are scored."""
@@ -85,6 +87,7 @@ class RewardConfig(Config):
 
 class TransferConfig(RewardConfig):
     rollout: RolloutSettings
+    entropy: EntropySettings
 
 
 class InfoBotConfig(TransferConfig):

@@ -192,6 +192,13 @@ class BottleneckSettings(Section):
     """Also wait for this much empowerment before the ramp."""
 
 
+class EntropySettings(Section):
+    boost: Annotated[float, Field(ge=1)]
+    """`loss.entropy_coeff` starts at this multiple of its value."""
+    steps: Count
+    """Steps over which it then falls, linearly, to its value."""
+
+
 class RolloutSettings(Section):
     length: Count
     """Steps of each env in a batch."""
