@@ -4,4 +4,4 @@
 hydra:
   sweeper:
     params:
-      seed: 3,4,5
+      seed: 10,11,12

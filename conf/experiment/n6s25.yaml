@@ -9,4 +9,4 @@ hydra:
   sweeper:
     params:
       bonus: decision_states,count,none
-      seed: 3,4,5
+      seed: 10,11,12

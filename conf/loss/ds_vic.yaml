@@ -3,5 +3,5 @@ _target_: dsr.losses.DSVICLoss
 entropy_coeff: 0.03
 critic_coeff: 0.5
 gamma: 1.0
-gae_lambda: 0.7
+gae_lambda: 0.9
 normalize_advantage: true

@@ -9,7 +9,7 @@ log_every: 10_240
 eval_episodes: 200
 reward_scale: 1
 optimizer: {lr: 1.5e-3}
-entropy: {boost: 8, steps: 600_000}
+entropy: {boost: 6, steps: 500_000}
 rollout:
   length: 16
   gamma: 0.99
