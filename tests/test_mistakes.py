@@ -132,3 +132,10 @@ def test_usual_spellings_of_paths(name, cli, tmp_path, monkeypatch):
     assert cli(f"resume={out}", "steps=96")[0] == 0
     assert dsr.load(out).summary["steps"] == 96
     assert dsr.load("later").config.env == dsr.configure(*tiny("ee_pretrain", env=ROOMS)).env
+
+
+@pytest.mark.parametrize("body", ["steps: 5", "defaults:\n  - override /env: maze"])
+def test_an_experiment_whose_header_is_not_first(body, cli, tmp_path):
+    (tmp_path / "experiment").mkdir()
+    (tmp_path / "experiment/mine.yaml").write_text(f"---\n# @package _global_\n{body}\n")
+    assert "very first line" in cli("--config-dir", ".", "experiment=mine")[0]

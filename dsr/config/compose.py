@@ -29,6 +29,7 @@ LOSSES = {
     "ee_pretrain": ("effort",),
     "pellet_q": ("mixed_q",),
 }
+NO_HEADER = "The experiment's file must have `# @package _global_` as its very first line. Put it there."
 RESUME_KEYS = ("steps", "threads", "checkpoint_seconds", "eval_episodes", "trainer")
 
 OmegaConf.register_new_resolver("dsr.if_equal", lambda a, b, then, otherwise: then if a == b else otherwise)
@@ -133,6 +134,8 @@ def compose_raw(arguments: Sequence[str], config_dir: str | Path | None, **optio
     ) != list(arguments):
         known = cast(dict[str, Any], OmegaConf.to_container(compose_raw(rest, config_dir)))
         raise unknown(f"{known['stage']} key", match[1], {*flatten(known), *known, "resume"})
+    if "@experiment." in str(problem):
+        raise DsrError(NO_HEADER)
     if "Ambiguous value" in str(problem):
         raise DsrError("A list of values is a sweep. Add -m to run one job for each.")
     raise DsrError("Cannot compose the config: " + " ".join(str(problem).split()))
@@ -140,6 +143,8 @@ def compose_raw(arguments: Sequence[str], config_dir: str | Path | None, **optio
 
 def _compose(arguments: Sequence[str], config_dir: str | Path | None) -> dict[str, Any]:
     composed = compose_raw(arguments, config_dir)
+    if "experiment" in composed:
+        raise DsrError(NO_HEADER)
     try:
         return cast(dict[str, Any], OmegaConf.to_container(composed, resolve=True, throw_on_missing=True))
     except MissingMandatoryValue as error:

@@ -50,7 +50,9 @@ class OptionDiscovery(Stage):
     def learn(self, batch: TensorDict) -> dict[str, float]:
         policy_optimizer, classifier_optimizer = self.trainer.optimizers
         values = self.descend(self.loss(mark_alive(batch)), policy_optimizer, classifier_optimizer)
-        for _ in range(self.config.options.classifier_steps - 1):
+        for _ in range(
+            self.config.options.classifier_steps - 1 if hasattr(self.loss, "classifier_loss") else 0
+        ):
             self.descend({"loss_classifier": self.loss.classifier_loss(batch)}, classifier_optimizer)
 
         # The mean salience, for bonuses that have no batches of their own to measure it on.
