@@ -6,7 +6,7 @@ import math
 import re
 from pathlib import Path
 
-from dsr.analysis.records import find_records, group
+from dsr.analysis.records import find_records
 from dsr.analysis.report import number, steps_to_success
 from dsr.analysis.statistics import bootstrap_interval
 
@@ -15,23 +15,27 @@ PAGE = Path(__file__).parents[1] / "docs/results.md"
 TABLE = re.compile(r"(<!-- table (\S+) (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
+def kept(experiment: str) -> list[dict[str, str]]:
+    with (RESULTS / f"{experiment}.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
 def keep(sweep: Path) -> None:
-    rows = []
-    for label, records in group([record for record in find_records([sweep]) if record.summary]).items():
-        for record in records:
-            summary = record.summary or {}
-            scores = summary["metrics"] | {
-                "seconds": summary["seconds"],
-                "steps_to_90": steps_to_success(record),
+    """A job replaces its own row and leaves the others, so a sweep can be run in parts."""
+    path = RESULTS / f"{sweep.name}.csv"
+    rows = {(row["job"], int(row["seed"])): row for row in (kept(sweep.name) if path.exists() else [])}
+    for record in find_records([sweep]):
+        if summary := record.summary:
+            job, seed = re.sub(r"_?seed-\d+$", "", record.folder.name), summary["seed"]
+            scores = {"seconds": summary["seconds"], "steps_to_90": steps_to_success(record)}
+            rows[job, seed] = {"job": job, "seed": seed, "steps": summary["steps"]} | {
+                name: f"{value:.6g}" for name, value in (summary["metrics"] | scores).items()
             }
-            rows.append(
-                {"group": label, "seed": summary["seed"], "steps": summary["steps"]}
-                | {name: f"{value:.6g}" for name, value in scores.items()}
-            )
-    with (RESULTS / f"{sweep.name}.csv").open("w") as file:
-        writer = csv.DictWriter(file, list({name: None for row in rows for name in row}), lineterminator="\n")
+    with path.open("w") as file:
+        columns = {name: None for row in rows.values() for name in row}
+        writer = csv.DictWriter(file, list(columns), lineterminator="\n")
         writer.writeheader()
-        writer.writerows(rows)
+        writer.writerows(rows[key] for key in sorted(rows))
 
 
 def cell(values: list[float], name: str) -> str:
@@ -46,13 +50,12 @@ def cell(values: list[float], name: str) -> str:
 
 
 def table(experiment: str, columns: list[str]) -> str:
-    with (RESULTS / f"{experiment}.csv").open() as file:
-        rows = list(csv.DictReader(file))
+    rows = kept(experiment)
     lines = [["run", "seeds", *(f"`{name}`" for name in columns)], ["---"] * (len(columns) + 2)]
-    for label in {row["group"]: None for row in rows}:
-        runs = [row for row in rows if row["group"] == label]
+    for job in {row["job"]: None for row in rows}:
+        runs = [row for row in rows if row["job"] == job]
         cells = [cell([float(run[name]) for run in runs if run[name]], name) for name in columns]
-        lines.append([f"`{label}`", ", ".join(run["seed"] for run in runs), *cells])
+        lines.append([f"`{job or experiment}`", ", ".join(run["seed"] for run in runs), *cells])
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 

@@ -49,6 +49,12 @@ def test_a_sweep_skips_finished_jobs_and_resumes_cut_ones(cli, tmp_path):
     assert page.count("data:image/gif") == 4 and page.count("src=") == page.count('src="data:')
 
 
+def test_a_preset_that_is_run_in_parts_keeps_its_folder_names(cli, tmp_path):
+    words = tiny("goal_transfer", "experiment=n5s4 pretrained=null bonus=count seed=10 out=sweep")
+    assert cli("-m", *words)[0] == 0
+    assert [path.name for path in (tmp_path / "sweep").iterdir()] == ["bonus-count_seed-10"]
+
+
 def test_jobs_run_side_by_side_through_a_hydra_launcher(tmp_path):
     launcher = "hydra/launcher=joblib hydra.launcher.n_jobs=2"
     train("-m", *tiny("goal_transfer", f"bonus=count seed=0,1 {launcher}"), f"out={tmp_path}/my sweep")

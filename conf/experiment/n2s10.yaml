@@ -4,4 +4,4 @@
 hydra:
   sweeper:
     params:
-      seed: 10,11,12
+      seed: 10,11,12,13,14

@@ -1,15 +1,9 @@
 # @package _global_
-# Transfer from n2s10 to N5S4.
+# Transfer to N5S4 with every bonus.
 defaults:
+  - /shared/every_bonus
   - override /stage: goal_transfer
 
-pretrained: runs/n2s10/seed-${seed}
 steps: 100_000
 log_every: 4096
 env: {rooms: 5, room_size: 4}
-
-hydra:
-  sweeper:
-    params:
-      bonus: decision_states,count,none
-      seed: 10,11,12

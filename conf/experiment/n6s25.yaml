@@ -1,12 +1,5 @@
 # @package _global_
-# Transfer from n2s10 to N6S25.
+# Transfer to N6S25 with every bonus.
 defaults:
+  - /shared/every_bonus
   - override /stage: goal_transfer
-
-pretrained: runs/n2s10/seed-${seed}
-
-hydra:
-  sweeper:
-    params:
-      bonus: decision_states,count,none
-      seed: 10,11,12

@@ -14,7 +14,7 @@ from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
 from dsr.cli.console import prepare_process, say
 from dsr.commands import command
@@ -45,9 +45,12 @@ def sweep(overrides: list[str], config_dir: str | None) -> int:
     words = [quote_paths(word, sweep=True) for word in overrides if key_of(word) != "out"]
     launcher = [word for word in words if key_of(word).startswith("hydra")]
     words = [word for word in words if word not in launcher]
-    words = _with_preset(words, launcher, config_dir)
-    combinations = _combinations(words)
-    swept = {
+    preset, given = _preset(words, launcher, config_dir), set(map(key_of, words))
+    combinations = _combinations(
+        [*words, *(f"{key}={values}" for key, values in preset.items() if key_of(key) not in given)]
+    )
+    # A preset's keys always name its jobs, so that it can be run in parts.
+    swept = set(map(key_of, preset)) | {
         key_of(word)
         for job in combinations
         for word in job
@@ -74,15 +77,10 @@ def sweep(overrides: list[str], config_dir: str | None) -> int:
     return 0
 
 
-def _with_preset(words: list[str], launcher: list[str], config_dir: str | None) -> list[str]:
-    """Add the values that an experiment sweeps over, unless the command gives its own."""
-    first = _combinations(words)[0]
-    preset = compose_raw([*first, *launcher], config_dir, return_hydra_config=True).hydra.sweeper.get(
-        "params"
-    )
-    given = set(map(key_of, words))
-    values: dict[str, str] = OmegaConf.to_container(preset) if preset else {}  # type: ignore[assignment]
-    return [*words, *(f"{key}={value}" for key, value in values.items() if key_of(key) not in given)]
+def _preset(words: list[str], launcher: list[str], config_dir: str | None) -> dict[str, str]:
+    """The values that an experiment sweeps over, unless the command gives its own."""
+    composed = compose_raw([*_combinations(words)[0], *launcher], config_dir, return_hydra_config=True)
+    return dict(composed.hydra.sweeper.get("params") or {})
 
 
 def _combinations(words: list[str]) -> list[list[str]]:

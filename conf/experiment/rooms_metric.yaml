@@ -1,0 +1,12 @@
+# @package _global_
+# The exploration-effort metric on one N4S5 level.
+defaults:
+  - override /stage: ee_pretrain
+  - override /env: multiroom
+
+env: {rooms: 4, room_size: 5, max_steps: 100}
+
+hydra:
+  sweeper:
+    params:
+      seed: 0,1,2
