@@ -13,14 +13,24 @@ from dsr.envs.spec import EnvSpec, Position
 
 Observation = Mapping[str, Tensor]
 GOAL_SCALE = 0.1
+RELU_GAIN = 2**0.5
 SMALLEST_NATURE_IMAGE = 36
 
 
-def linear(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
+def linear(inputs: int, outputs: int, gain: float = RELU_GAIN) -> nn.Linear:
     layer = nn.Linear(inputs, outputs)
-    nn.init.orthogonal_(layer.weight, gain)
-    nn.init.zeros_(layer.bias)
+    orthogonal(layer, gain)
     return layer
+
+
+def orthogonal(module: nn.Module, gain: float) -> None:
+    """PyTorch's own initial weights shrink the signal in every layer, and leave a deep policy nearly blind."""
+    for name, parameter in module.named_parameters():
+        if "bias" in name:
+            nn.init.zeros_(parameter)
+        else:
+            with torch.no_grad():
+                parameter.copy_(nn.init.orthogonal_(torch.empty(parameter.shape), gain))
 
 
 def mlp(*widths: int) -> nn.Sequential:
@@ -60,6 +70,8 @@ class GridFeatures(nn.Module):
         self.register_buffer("planes", torch.stack(masks, -1).float(), persistent=False)
         geometry = [(3, 1, 1), (2, 1, 0), (2, 1, 0)]
         self.cnn = convolutions(len(masks), model.channels, geometry) if model.grid_cnn else None
+        if self.cnn is not None:
+            orthogonal(self.cnn, RELU_GAIN)
 
     def forward(self, view: Tensor) -> Tensor:
         kind, colour, state = view.int().unbind(-1)

@@ -19,6 +19,7 @@ from dsr.models.encoders import (
     PositionFeatures,
     linear,
     mlp,
+    orthogonal,
 )
 
 Outputs = dict[str, Tensor]
@@ -34,26 +35,30 @@ class ActorCritic(nn.Module):
         super().__init__()
         self.encoder = ObservationEncoder(spec, model)
         self.memory = Memory(self.encoder.width, model.memory) if model.recurrent else None
+        if self.memory is not None:
+            orthogonal(self.memory, gain=1)
         self.memory_width = model.memory if model.recurrent else 0
-        self.policy = linear(self.memory_width or self.encoder.width, spec.actions, gain=0.01)
-        self.critic = linear(self.memory_width or self.encoder.width, 1, gain=0.01)
+        self.policy = linear(self.encoder.width + self.memory_width, spec.actions, gain=0.01)
+        self.critic = linear(self.encoder.width + self.memory_width, 1, gain=0.01)
         self.step_keys = list(spec.shapes)
         self.in_keys = [*spec.shapes, *(("memory", "is_init") if model.recurrent else ())]
 
     def step(self, inputs: Observation) -> Outputs:
-        state = self.encoder(inputs)
-        if self.memory is not None:
-            state = self.memory.step(state, inputs["memory"])
-        outputs = self._heads(state)
-        return outputs if self.memory is None else outputs | {"next_memory": state}
+        features = self.encoder(inputs)
+        if self.memory is None:
+            return self._heads(features)
+        memory = self.memory.step(features, inputs["memory"])
+        return self._heads(features, memory) | {"next_memory": memory}
 
     def forward(self, batch: TensorDict) -> Outputs:
-        state = self.encoder(batch)
-        if self.memory is not None:
-            state = self.memory(state, batch["memory"][:, 0], batch["is_init"])
-        return self._heads(state)
+        features = self.encoder(batch)
+        if self.memory is None:
+            return self._heads(features)
+        return self._heads(features, self.memory(features, batch["memory"][:, 0], batch["is_init"]))
 
-    def _heads(self, state: Tensor) -> Outputs:
+    def _heads(self, features: Tensor, memory: Tensor | None = None) -> Outputs:
+        # The critic soon turns the GRU into a clock, so the heads also get the present view directly.
+        state = features if memory is None else torch.cat([features, memory], -1)
         return {"logits": self.policy(state).float(), "state_value": self.critic(state).float()}
 
 
