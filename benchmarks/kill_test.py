@@ -14,7 +14,7 @@ import dsr
 from dsr.runs.checkpoint import read_checkpoint
 from dsr.runs.folder import CHECKPOINT, read_metrics
 
-# It saves after every batch, so most kills land inside a save.
+# It saves after every batch, so that many kills land inside a save.
 RUN = "stage=pellet_q env=four_rooms bonus=rnd num_envs=4 replay.warmup=64"
 RUN += " replay.size=400 log_every=40 eval_episodes=2"
 
