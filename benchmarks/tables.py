@@ -26,7 +26,7 @@ def keep(sweep: Path) -> None:
     rows = {(row["job"], int(row["seed"])): row for row in (kept(sweep.name) if path.exists() else [])}
     for record in find_records([sweep]):
         if summary := record.summary:
-            job, seed = re.sub(r"_?seed-\d+$", "", record.folder.name), summary["seed"]
+            job, seed = re.sub(r"_?seed-.*", "", record.folder.name), summary["seed"]
             scores = {"seconds": summary["seconds"], "steps_to_90": steps_to_success(record)}
             rows[job, seed] = {"job": job, "seed": seed, "steps": summary["steps"]} | {
                 name: f"{value:.6g}" for name, value in (summary["metrics"] | scores).items()

@@ -10,4 +10,4 @@ hydra:
   sweeper:
     params:
       bonus: pellets,none
-      seed: 0,1,2
+      seed: 10,11,12

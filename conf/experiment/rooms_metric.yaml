@@ -9,4 +9,4 @@ env: {rooms: 4, room_size: 5, max_steps: 100}
 hydra:
   sweeper:
     params:
-      seed: 0,1,2
+      seed: 10,11,12

@@ -7,3 +7,5 @@ defaults:
 steps: 150_000
 epsilon: {patience: 15}
 q: {gamma: 0.95}
+# An episode's pellets sum to 1 or 2, and the agent would tour them rather than end it at the goal.
+reward_scale: 10

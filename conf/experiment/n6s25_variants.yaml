@@ -1,0 +1,15 @@
+# @package _global_
+# Two variants of the decision-state bonus on N6S25: the tighter estimate, and novelty with no position.
+defaults:
+  - override /stage: goal_transfer
+
+pretrained: runs/n2s10/seed-${seed}
+bonus:
+  scale: ${dsr.if_equal:${bonus.novelty},rnd,0.001,0.005}
+
+hydra:
+  sweeper:
+    params:
+      bonus.estimate: prior,mixture
+      bonus.novelty: first_visit,rnd
+      seed: 10,11,12

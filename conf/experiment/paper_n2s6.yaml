@@ -1,0 +1,13 @@
+# @package _global_
+# The paper's discovery on N2S6, for 100k episodes.
+defaults:
+  - override /recipe: paper
+
+steps: 3_000_000
+env: {room_size: 6}
+
+hydra:
+  sweeper:
+    params:
+      loss: ds_vic,diayn
+      seed: 10,11,12
