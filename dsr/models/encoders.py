@@ -24,7 +24,7 @@ def linear(inputs: int, outputs: int, gain: float = RELU_GAIN) -> nn.Linear:
 
 
 def orthogonal(module: nn.Module, gain: float) -> None:
-    """PyTorch's own initial weights shrink the signal in every layer, and leave a deep policy nearly blind."""
+    """PyTorch's own initial weights shrink the signal in each layer, and leave a deep policy nearly blind."""
     for name, parameter in module.named_parameters():
         if "bias" in name:
             nn.init.zeros_(parameter)
