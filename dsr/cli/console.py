@@ -15,6 +15,7 @@ NOISY = "torch|torchrl|tensordict|lightning|gymnasium|minigrid|pygame|ale_py|hyd
 def prepare_process() -> None:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # Frames go to files, and SDL complains with no screen.
     warnings.filterwarnings("ignore", module=NOISY)
     logging.disable(logging.INFO)
     if os.getcwd() not in sys.path:
