@@ -1,3 +1,4 @@
+import gc
 import logging
 import sys
 from functools import cache
@@ -5,10 +6,21 @@ from importlib import import_module
 
 import pytest
 import torch
-from helpers import SOURCE, fit, tiny
+from helpers import SOURCE, fit, save_blank, tiny
+from matplotlib.figure import Figure
 
 torch.set_num_threads(1)
 logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection walks every object of the imported libraries.
+
+
+@pytest.fixture(autouse=True)
+def blank_figures(request, monkeypatch):
+    if not request.node.get_closest_marker("draws"):
+        monkeypatch.setattr(Figure, "savefig", save_blank)
 
 
 @pytest.fixture(scope="session")

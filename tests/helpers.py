@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 from lightning.pytorch import Callback, Trainer
+from PIL import Image
 
 import dsr
 
@@ -44,6 +45,11 @@ def fit(stage, out=None, callbacks=(), resume=False, **options):
     trainer = Trainer(max_epochs=1, accelerator="cpu", callbacks=callbacks, **quiet | options)
     trainer.fit(stage, ckpt_path=out / "checkpoints/last.ckpt" if resume else None)
     return stage
+
+
+def save_blank(figure, target, **options):
+    """Stands in for `Figure.savefig`, which takes nearly half of a tiny run's time."""
+    Image.new("L", (1, 1)).save(target, "png")
 
 
 class AfterBatch(Callback):

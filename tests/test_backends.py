@@ -63,6 +63,7 @@ def test_a_gym_env_yields_its_true_last_observation(subprocesses):
     assert outcome["terminated"].tolist() == [False, False, True]
 
 
+@pytest.mark.draws
 @pytest.mark.parametrize(
     "env",
     [

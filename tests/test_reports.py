@@ -26,6 +26,7 @@ def test_doorways_and_junctions_come_from_the_layouts_graph():
     assert (doorways_and_junctions(plan != "#") == (plan == "*")).all()
 
 
+@pytest.mark.draws
 def test_a_sweep_skips_finished_jobs_and_resumes_cut_ones(cli, tmp_path):
     words = ["-m", *tiny("goal_transfer", "bonus=none,count seed=0,1 out=sweep")]
     fit(
@@ -72,6 +73,7 @@ def test_runs_are_grouped_by_their_pretrained_runs_settings_not_its_path(trained
     assert sizes == {"pretrained.bottleneck.beta=0.001": 2, "pretrained.bottleneck.beta=0.1": 1}
 
 
+@pytest.mark.draws
 def test_names_and_values_stay_text_in_a_report(trained, cli, tmp_path):
     for name in ("<b>bold", "plain"):
         run = shutil.copytree(trained("goal_transfer"), tmp_path / "sweep" / name)

@@ -28,9 +28,11 @@ RESULTS = {
 }
 
 
+@pytest.mark.draws
 @pytest.mark.parametrize("stage", TINY)
-def test_what_a_run_folder_holds(stage, trained):
-    run, (metrics, figures) = trained(stage), RESULTS[stage]
+def test_what_a_run_folder_holds(stage, trained, tmp_path):
+    run, (metrics, figures) = tmp_path, RESULTS[stage]
+    fit(tiny(stage, f"pretrained={trained(SOURCE[stage])}" if stage in SOURCE else ""), run)
     summary = json.loads((run / "summary.json").read_text())
     assert (summary["format"], summary["stage"], summary["seed"], summary["steps"]) == (1, stage, 0, 640)
     assert summary["steps_per_second"] == 640 / summary["seconds"] and "torch" in summary["versions"]
@@ -95,6 +97,7 @@ def test_evaluation_plays_every_seed_to_its_end(tmp_path):
     }
 
 
+@pytest.mark.draws
 def test_atari_runs_hand_over_their_env_and_input_statistics(tmp_path, cli):
     fit(tiny("ee_pretrain", "steps=160 env.sticky=0.1 env.max_steps=30", "env=atari"), tmp_path / "ee")
     later = tiny("pellet_q", "steps=96 pretrained=ee", env="")

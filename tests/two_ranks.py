@@ -5,8 +5,10 @@ import sys
 from pathlib import Path
 
 import torch
-from helpers import SOURCE, TINY, AfterBatch, fit, interrupt_at, tiny
+from helpers import SOURCE, TINY, AfterBatch, fit, interrupt_at, save_blank, tiny
+from matplotlib.figure import Figure
 
+Figure.savefig = save_blank
 root, rank = Path(sys.argv[1]), int(os.environ["RANK"])
 cluster = {"strategy": "ddp", "devices": 1, "num_nodes": 2}
 runs = {stage: tiny(stage, f"pretrained={root / SOURCE[stage]}" if stage in SOURCE else "") for stage in TINY}
