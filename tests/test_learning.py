@@ -55,18 +55,19 @@ def test_the_metric_orders_a_corridor_only_once_trained(metric, tmp_path):
     assert rank_correlation(dsr.load(tmp_path).distance(a, b), b - a) < 0.5
 
 
+def late_success(out):
+    """Over the last two logged rows, since one greedy snapshot can dither between two pellets."""
+    return np.mean([float(row["success_rate"]) for row in read_metrics(out)[-2:]])
+
+
 def test_q_learning_crosses_the_corridor_only_with_pellets(metric, tmp_path):
-    """Scored over the last third of training, since one greedy snapshot can dither between two pellets."""
     task = f"stage=pellet_q pretrained={metric} steps=12000 replay.warmup=500 epsilon.steps=2000"
-    task += " q.target_every=200 optimizer.lr=2e-3 partitions.gap=400 eval_episodes=2"
+    task += " q.target_every=200 optimizer.lr=2e-3 partitions.gap=400 eval_episodes=20"
     task += " metric.every=32 metric.target_every=200 metric.lr=2e-3"
-
-    def late_success(bonus):
-        scores(f"{task} bonus={bonus}", tmp_path / bonus)
-        return np.mean([float(row["success_rate"]) for row in read_metrics(tmp_path / bonus)[-2:]])
-
-    assert late_success("pellets") >= 0.7
-    assert late_success("none") <= 0.1
+    scores(task, tmp_path / "pellets")
+    assert late_success(tmp_path / "pellets") >= 0.7
+    assert scores(f"{task} bonus=none", tmp_path / "none")["score"] <= 0.1
+    assert late_success(tmp_path / "none") <= 0.1
 
 
 @pytest.mark.parametrize(("ending", "value"), [("env.max_steps=1", 2), ("env.kwargs.ends_after=1", 1)])
