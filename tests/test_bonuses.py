@@ -68,7 +68,8 @@ def test_visits_count_the_start_and_end_with_the_episode():
 
 
 @torch.no_grad()
-def test_equation_8_by_a_plain_loop(make, steps):
+def test_equation_8_by_a_plain_loop(make, steps, monkeypatch):
+    monkeypatch.setattr("dsr.subgoals.salience.CACHED_ROWS", 100)
     bonus = make("decision_states bonus.novelty=count bonus.normalize=false bonus.scale=0.3")
     encoder, options = bonus.encoder, bonus.policy.one_hots[: bonus.policy.options]
     for step, paid in zip(steps[0], bonus(steps)[0], strict=True):

@@ -15,6 +15,7 @@ Observation = Mapping[str, Tensor]
 GOAL_SCALE = 0.1
 RELU_GAIN = 2**0.5
 SMALLEST_NATURE_IMAGE = 36
+MANY_VIEWS = 256
 
 
 def linear(inputs: int, outputs: int, gain: float = RELU_GAIN) -> nn.Linear:
@@ -38,12 +39,36 @@ def mlp(*widths: int) -> nn.Sequential:
     return nn.Sequential(*(part for pair in pairwise(widths) for part in (linear(*pair), nn.ReLU(True))))
 
 
-def convolutions(inputs: int, channels: Sequence[int], geometry: Sequence[tuple[int, int, int]]) -> nn.Module:
+def convolutions(
+    inputs: int, channels: Sequence[int], geometry: Sequence[tuple[int, int, int]]
+) -> nn.Sequential:
     """`geometry` gives each layer's kernel, stride and padding."""
     layers: list[nn.Module] = []
     for widths, shape in zip(pairwise([inputs, *channels]), geometry, strict=True):
         layers += [nn.Conv2d(*widths, *shape), nn.ReLU(True)]
     return nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def convolve_patches(layer: nn.Conv2d, image: Tensor) -> Tensor:
+    """`layer` on [batch, x, y, channels] as one matrix product, which on tiny images is far faster."""
+    if padding := int(layer.padding[0]):
+        image = nn.functional.pad(image, (0, 0, *[padding] * 4))
+    side = layer.kernel_size[0]
+    patches = image.unfold(1, side, 1).unfold(2, side, 1).movedim(3, -1).flatten(3)
+    return nn.functional.linear(patches, layer.weight.movedim(1, -1).flatten(1), layer.bias)
+
+
+@cache
+def _hash_weights(width: int, device: torch.device) -> Tensor:
+    return torch.randint(2**62, (width,), generator=torch.Generator().manual_seed(0)).to(device)
+
+
+def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """As `torch.unique(dim=0)` with the inverse, but by a 64-bit hash in place of a sort of whole rows."""
+    hashes = (rows.flatten(1) * _hash_weights(rows[0].numel(), rows.device)).sum(1)
+    kinds, which = hashes.unique(return_inverse=True)
+    examples = torch.empty_like(kinds).scatter_(0, which, torch.arange(len(rows), device=rows.device))
+    return rows[examples], which
 
 
 @cache
@@ -75,9 +100,17 @@ class GridFeatures(nn.Module):
 
     def forward(self, view: Tensor) -> Tensor:
         kind, colour, state = view.int().unbind(-1)
-        planes = nn.functional.embedding(state.add(colour, alpha=4).add_(kind, alpha=24), self.planes)
-        if self.cnn is not None:
-            planes = self.cnn(planes.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        tiles = state.add(colour, alpha=4).add_(kind, alpha=24)
+        if self.cnn is None or len(tiles) < MANY_VIEWS:
+            return self._features(tiles)
+        # A batch of thousands holds a few hundred different views, and each needs the CNN only once.
+        distinct, which = distinct_rows(tiles)
+        return self._features(distinct).index_select(0, which)
+
+    def _features(self, tiles: Tensor) -> Tensor:
+        planes = nn.functional.embedding(tiles, self.planes)
+        for layer in self.cnn or ():
+            planes = convolve_patches(layer, planes) if isinstance(layer, nn.Conv2d) else planes.relu()
         return planes.flatten(1)
 
 
@@ -195,7 +228,8 @@ class Memory(nn.Module):
 
     def step(self, features: Tensor, memory: Tensor) -> Tensor:
         gru = self.gru
-        return torch.gru_cell(features, memory, *gru.all_weights[0]).float()  # type: ignore[arg-type]
+        weights = gru.weight_ih_l0, gru.weight_hh_l0, gru.bias_ih_l0, gru.bias_hh_l0
+        return torch.gru_cell(features, memory, *weights).float()  # type: ignore[arg-type]
 
     def forward(
         self, features: Tensor, memory: Tensor, is_init: Tensor, fresh: Tensor | None = None
@@ -204,10 +238,16 @@ class Memory(nn.Module):
 
         Shapes: features [envs, time, inputs], memory [envs, width], is_init [envs, time, 1].
         """
-        starts = (is_init[:, 1:, 0].any(0).nonzero().flatten() + 1).tolist()
+        starts = [0, *(is_init[:, 1:, 0].any(0).nonzero().flatten() + 1).tolist()]
+        lengths = [end - start for start, end in pairwise([*starts, features.shape[1]])]
         outputs = []
-        for start, segment in zip([0, *starts], features.transpose(0, 1).tensor_split(starts), strict=True):
+        for start, segment in zip(starts, features.transpose(0, 1).contiguous().split(lengths), strict=True):
             memory = torch.where(is_init[:, start], 0.0 if fresh is None else fresh[:, start], memory)
-            outputs.append(self.gru(segment, memory.unsqueeze(0))[0].float())
-            memory = outputs[-1][-1]
+            if len(segment) == 1:
+                memory = self.step(segment.squeeze(0), memory)
+                outputs.append(memory.unsqueeze(0))
+            else:
+                states, last = self.gru(segment, memory.unsqueeze(0))
+                memory = last.squeeze(0).float()
+                outputs.append(states.float())
         return torch.cat(outputs).transpose(0, 1)

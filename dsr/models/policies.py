@@ -82,7 +82,7 @@ class BottleneckEncoder(nn.Module):
 
     def forward(self, memory: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and log deviation of z."""
-        hidden = (self.state(memory) + self.condition(condition)).relu()
+        hidden = (self.state(memory) + self.condition(condition)).relu_()
         mean, log_std = self.gaussian(hidden).float().chunk(2, -1)
         return mean, (0.1 * log_std).clamp(-5, 2)
 

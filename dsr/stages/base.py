@@ -177,16 +177,15 @@ class Stage(LightningModule):
 
     def descend(self, terms: TensorDict | dict[str, Tensor], *optimizers: Optimizer) -> dict[str, float]:
         """Minimise the terms named `loss*` with one step of each optimiser, and meter all the terms."""
-        values = {name: term.detach().mean().item() for name, term in terms.items()}
-        losses = [
-            term.mean() if term.ndim else term for name, term in terms.items() if name.startswith("loss")
-        ]
+        means = {name: term.mean() if term.ndim else term for name, term in terms.items()}
+        losses = [term for name, term in means.items() if name.startswith("loss")]
         if not losses:
-            raise DsrError(f"The loss returned {list(values)}. Name the terms to minimise loss_*.")
+            raise DsrError(f"The loss returned {list(means)}. Name the terms to minimise loss_*.")
         # DDP's own sync wants every parameter in every backward pass; our optimisers take turns.
         strategy = self.trainer.strategy
         with strategy.block_backward_sync() if isinstance(strategy, ParallelStrategy) else nullcontext():
             self.manual_backward(sum(losses[1:], losses[0]))
+        values = {name: term.item() for name, term in means.items()}
         total = sum(value for name, value in values.items() if name.startswith("loss"))
         for optimizer in optimizers:
             parameters = optimizer.param_groups[0]["params"]

@@ -14,6 +14,7 @@ from dsr.subgoals.novelty import Distillation, episodic_visits
 
 MIXTURE_SAMPLES = 4
 RANDOM_OPTIONS = 8
+CACHED_ROWS = 2048
 
 
 def fixed_noise(like: Tensor) -> Tensor:
@@ -96,10 +97,19 @@ class RandomEncoder(Novelty):
         carried = self.per_env.get("memory", fresh[:, 0]).to(fresh.device)
         memory = encoder.memory(encoder.features(reached), carried, is_init, fresh)
         self.per_env["memory"] = memory[:, -1].clone()
-        mean, log_std = encoder(memory.unsqueeze(-2), self.conditions(reached))
-        information = mean_information(mean, log_std, self.estimate)
+        information = self._information(memory, self.conditions(reached))
         self.latest = self.relative(information)
         return self.latest if self.normalize else information
+
+    def _information(self, memory: Tensor, conditions: Tensor) -> Tensor:
+        """On a CPU, in pieces that fit its cache: a whole batch for every option can take 200 MB."""
+        states, shared = memory.flatten(0, 1).unsqueeze(-2), conditions.ndim == 2
+        size = max(1, CACHED_ROWS // len(conditions)) if shared and memory.is_cpu else len(states)
+        conditions = conditions if shared else conditions.flatten(0, 1)
+        pieces = [
+            mean_information(*self.encoder(piece, conditions), self.estimate) for piece in states.split(size)
+        ]
+        return torch.cat(pieces).view(memory.shape[:2])
 
     def subgoal(self) -> int:
         """1 in a decision state, that is one more salient than the mean, and 0 elsewhere."""

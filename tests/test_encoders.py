@@ -1,0 +1,39 @@
+"""The encoders' short cuts give what the plain layers give, in values and in gradients."""
+
+import pytest
+import torch
+from helpers import tiny
+from torch.testing import assert_close
+
+import dsr
+from dsr.models.encoders import MANY_VIEWS, Memory
+
+
+def assert_same_function(ours, plain, module):
+    assert_close(ours, plain)
+    weights, parameters = torch.randn_like(plain), list(module.parameters())
+    gradients = (torch.autograd.grad((each * weights).mean(), parameters) for each in (ours, plain))
+    assert_close(*gradients)
+
+
+@pytest.mark.parametrize(("side", "views"), [(3, 5), (3, 2 * MANY_VIEWS), (5, 2 * MANY_VIEWS)])
+def test_the_grid_cnn_equals_its_convolutions(side, views):
+    torch.manual_seed(0)
+    config = dsr.configure(*tiny("goal_transfer", f"bonus=none model.grid_cnn=true env.view_size={side}"))
+    features = dsr.build_stage(config).network.encoder.grid
+    kind = torch.randint(1, 3, (40, side, side))[torch.randint(40, (views,))]
+    view = torch.stack([kind, 0 * kind, 0 * kind], -1).byte()
+    plain = features.cnn(features.planes[24 * kind].permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1)
+    assert_same_function(features(view), plain, features)
+
+
+def test_memory_over_a_batch_equals_single_steps():
+    torch.manual_seed(0)
+    memory, features, state = Memory(3, 4), torch.randn(2, 9, 3), torch.randn(2, 4)
+    is_init = torch.zeros(2, 9, 1, dtype=torch.bool)
+    is_init[0, 3] = is_init[1, 4] = is_init[0, 8] = True
+    ours, plain = memory(features, state, is_init), []
+    for t in range(9):
+        state = memory.gru(features[None, :, t], (state * ~is_init[:, t])[None])[1][0]
+        plain.append(state)
+    assert_same_function(ours, torch.stack(plain, 1), memory)
