@@ -3,7 +3,7 @@ BIN := .venv/bin
 OUT ?= runs/quickstart-$(shell date +%Y%m%d-%H%M%S)
 OUT := $(OUT)
 
-.PHONY: quickstart test lint
+.PHONY: quickstart test lint bench
 
 quickstart: .venv/installed
 	$(BIN)/python train.py stage=option_discovery env.rooms=2 env.room_size=10 out="$(OUT)/options"
@@ -17,6 +17,10 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: .venv/installed
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
+	$(BIN)/python benchmarks/speed
 
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -1,0 +1,110 @@
+"""The peers' side of the benchmark. Each takes its network, batch and updates from dsr's config."""
+
+import time
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.env_util import make_atari_env
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
+
+from dsr.config.schema import Config, PelletConfig, TransferConfig
+from dsr.envs import backend_for
+from dsr.models.encoders import ObservationEncoder
+
+COMPASS = np.eye(4, dtype=np.float32)
+
+
+class GridEncoder(BaseFeaturesExtractor):
+    """dsr's own trunk, on a view and a compass that are packed into one vector."""
+
+    def __init__(self, space: gymnasium.Space, config: Config) -> None:
+        super().__init__(space, config.model.hidden[-1])
+        self.encoder = ObservationEncoder(backend_for(config.env).describe(), config.model)
+
+    def forward(self, packed: torch.Tensor) -> torch.Tensor:
+        grid = packed[:, :-4].view(-1, *self.encoder.shapes["grid"])
+        return self.encoder({"grid": grid, "vector": packed[:, -4:]})
+
+
+def packed_grid(config: Config) -> gymnasium.Env:
+    env = backend_for(config.env).stock()
+    space = gymnasium.spaces.Box(0, 255, (np.prod(env.observation_space["image"].shape) + 4,))
+    return gymnasium.wrappers.TransformObservation(
+        env, lambda seen: np.concatenate([seen["image"].ravel(), COMPASS[seen["direction"]]]), space
+    )
+
+
+def actor_critic(config: TransferConfig) -> BaseAlgorithm:
+    rollout = config.rollout
+    shared: dict[str, Any] = {
+        "policy": "MlpPolicy",
+        "env": DummyVecEnv([lambda: packed_grid(config)] * config.num_envs),
+        "n_steps": rollout.length,
+        "learning_rate": config.optimizer.lr,
+        "ent_coef": config.loss.entropy_coeff,
+        "normalize_advantage": config.loss.normalize_advantage,
+        "policy_kwargs": {
+            "features_extractor_class": GridEncoder,
+            "features_extractor_kwargs": {"config": config},
+            "net_arch": [],
+        },
+        "seed": 0,
+    }
+    if config.loss.name == "a2c":
+        return A2C(use_rms_prop=False, **shared)
+    minibatch = config.num_envs * rollout.length // rollout.minibatches
+    return PPO(n_epochs=rollout.epochs, batch_size=minibatch, **shared)
+
+
+def dqn(config: PelletConfig) -> BaseAlgorithm:
+    """Its CnnPolicy is the Nature network."""
+    rules = {"frameskip": 1, "repeat_action_probability": config.env.sticky}
+    env = make_atari_env(f"ALE/{config.env.game.title()}-v5", config.num_envs, seed=0, env_kwargs=rules)
+    return DQN(
+        "CnnPolicy",
+        VecFrameStack(env, 4),
+        buffer_size=config.replay.size,
+        learning_starts=config.replay.warmup,
+        batch_size=config.q.batch,
+        train_freq=1,
+        gradient_steps=config.num_envs // config.q.every,
+        target_update_interval=config.q.target_every,
+        exploration_initial_eps=config.epsilon.final,
+        exploration_final_eps=config.epsilon.final,
+        seed=0,
+    )
+
+
+def training_speed(agent: BaseAlgorithm, warmup: int, steps: int) -> float:
+    """An agent goes on from where it stopped, since starting 64 stock envs can take half a minute."""
+    if not agent.num_timesteps:
+        agent.learn(warmup)
+    first, began = agent.num_timesteps, time.perf_counter()
+    agent.learn(steps, reset_num_timesteps=False)
+    return (agent.num_timesteps - first) / (time.perf_counter() - began)
+
+
+def minigrid_speed(actions: np.ndarray) -> float:
+    env = gymnasium.make("MiniGrid-MultiRoom-N6-v0").unwrapped
+    env.reset(seed=0)
+    began = time.perf_counter()
+    for action in actions.flat:
+        if any(env.step(action)[2:4]):
+            env.reset()
+    return actions.size / (time.perf_counter() - began)
+
+
+def envpool_speed(actions: np.ndarray) -> float:
+    import envpool
+
+    env = envpool.make_gymnasium("MiniGrid-MultiRoom-N6-v0", num_envs=actions.shape[1], num_threads=1)
+    env.reset()
+    began = time.perf_counter()
+    for action in actions:
+        env.step(action)
+    return actions.size / (time.perf_counter() - began)
