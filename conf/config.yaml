@@ -12,6 +12,7 @@ seed: 0
 out: null
 pretrained: null
 threads: null
+compile: false
 checkpoint_seconds: 300
 
 model:

@@ -156,3 +156,16 @@ def test_target_networks_follow_on_schedule():
     )
     fit(tiny("pellet_q", "bonus=none steps=160"), callbacks=[watch])
     assert [steps for steps in copied if steps >= 32 and steps % 16 == 0] == [48, 96, 144]
+
+
+def test_a_compiled_loss_learns_the_same_weights():
+    graphs = []
+
+    def run_as_traced(graph, inputs):
+        graphs.append(graph)
+        return graph.forward
+
+    plain = fit(tiny("goal_transfer", "bonus=count steps=64"))
+    with torch.compiler.set_stance(force_backend=run_as_traced):
+        compiled = fit(tiny("goal_transfer", "bonus=count steps=64 compile=true"))
+    assert graphs and not differing(plain.state_dict(), compiled.state_dict())

@@ -13,7 +13,7 @@ from dsr.config.schema import Config, flatten
 from dsr.errors import DsrError
 from dsr.runs.folder import CHECKPOINT, CONFIG, METRICS, read_metrics, read_summary
 
-INCIDENTAL = {"seed", "out", "pretrained", "threads", "checkpoint_seconds", "log_every", "logger"}
+INCIDENTAL = {"seed", "out", "pretrained", "threads", "compile", "checkpoint_seconds", "log_every", "logger"}
 """Settings in which runs of one experiment may differ."""
 
 

@@ -30,7 +30,7 @@ LOSSES = {
     "pellet_q": ("mixed_q",),
 }
 NO_HEADER = "The experiment's file must have `# @package _global_` as its very first line. Put it there."
-RESUME_KEYS = ("steps", "threads", "checkpoint_seconds", "eval_episodes", "trainer")
+RESUME_KEYS = ("steps", "threads", "compile", "checkpoint_seconds", "eval_episodes", "trainer")
 
 OmegaConf.register_new_resolver("dsr.if_equal", lambda a, b, then, otherwise: then if a == b else otherwise)
 

@@ -46,6 +46,8 @@ class Config(Section):
     """Envs, over all ranks."""
     threads: Count | None
     """CPU threads of each rank. `null` is one for small networks, and all for images."""
+    compile: bool | Literal["reduce-overhead", "max-autotune"] = False
+    """Run the loss through `torch.compile`. The two named modes add CUDA graphs, which are untested."""
     log_every: Count
     """Steps between rows of metrics."""
     checkpoint_seconds: Weight

@@ -63,6 +63,7 @@ def _hash_weights(width: int, device: torch.device) -> Tensor:
     return torch.randint(2**62, (width,), generator=torch.Generator().manual_seed(0)).to(device)
 
 
+@torch.compiler.disable
 def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
     """As `torch.unique(dim=0)` with the inverse, but by a 64-bit hash in place of a sort of whole rows."""
     hashes = (rows.flatten(1) * _hash_weights(rows[0].numel(), rows.device)).sum(1)
@@ -231,6 +232,7 @@ class Memory(nn.Module):
         weights = gru.weight_ih_l0, gru.weight_hh_l0, gru.bias_ih_l0, gru.bias_hh_l0
         return torch.gru_cell(features, memory, *weights).float()  # type: ignore[arg-type]
 
+    @torch.compiler.disable  # Every batch has other segments.
     def forward(
         self, features: Tensor, memory: Tensor, is_init: Tensor, fresh: Tensor | None = None
     ) -> Tensor:

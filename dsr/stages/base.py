@@ -140,6 +140,10 @@ class Stage(LightningModule):
         tracker = EpisodeTracker(envs, self.meter, self.return_name)
         self.rank_parts |= {"env": env, "actor": self.make_actor(), "tracker": tracker}
         self.prepare_rank()
+        if mode := self.config.compile:
+            # Not the actor: a batch keeps its outputs, which a CUDA graph would overwrite.
+            for loss in (module for module in self.children() if isinstance(module, LossModule)):
+                loss.compile(mode="default" if mode is True else mode)
         if len(self.saved_ranks) == self.trainer.world_size:
             self.restore_rank(self.saved_ranks[self.global_rank])
         self.saved_ranks = []
