@@ -3,6 +3,8 @@
 defaults:
   - override /stage: goal_transfer
 
+steps: 600_000
+
 hydra:
   sweeper:
     params:

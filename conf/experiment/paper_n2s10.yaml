@@ -1,9 +1,9 @@
 # @package _global_
-# The paper's discovery on N2S10, for 100k episodes.
+# The paper's discovery on N2S10, for 50k episodes.
 defaults:
   - override /recipe: paper
 
-steps: 3_000_000
+steps: 1_500_000
 
 hydra:
   sweeper:

@@ -1,9 +1,9 @@
 # @package _global_
-# The paper's discovery on N2S6, for 100k episodes.
+# The paper's discovery on N2S6, for 50k episodes.
 defaults:
   - override /recipe: paper
 
-steps: 3_000_000
+steps: 1_500_000
 env: {room_size: 6}
 
 hydra:
