@@ -20,11 +20,16 @@ class A2CLoss(KeyedLoss):
     default_keys = _AcceptedKeys
 
     def __init__(
-        self, network: nn.Module, entropy_coeff: float, critic_coeff: float, normalize_advantage: bool
+        self,
+        network: nn.Module,
+        entropy_coeff: float,
+        critic_coeff: float,
+        normalize_advantage: bool,
+        value_scale: float = 1,
     ) -> None:
         super().__init__(network)
         self.entropy_coeff, self.critic_coeff = entropy_coeff, critic_coeff
-        self.normalize_advantage = normalize_advantage
+        self.normalize_advantage, self.value_scale = normalize_advantage, value_scale
 
     def objective(self, log_prob: Tensor, sample_log_prob: Tensor, advantage: Tensor) -> Tensor:
         """What the policy maximises, for each step."""
@@ -34,8 +39,10 @@ class A2CLoss(KeyedLoss):
         keys, outputs = self.tensor_keys, self.network(batch)
         log_prob, entropy = log_prob_and_entropy(outputs["logits"], batch[keys.action])
         advantage = batch[keys.advantage].squeeze(-1)
+        spread: Tensor | float = 1
         if self.normalize_advantage and advantage.numel() > 1:
-            advantage = (advantage - advantage.mean()) / advantage.std().clamp(min=1e-6)
+            spread = advantage.std().clamp(min=1e-6)
+            advantage = (advantage - advantage.mean()) / spread
         entropy = entropy.mean()
         terms = {
             "loss_objective": -self.objective(log_prob, batch[keys.sample_log_prob], advantage).mean(),
@@ -44,8 +51,10 @@ class A2CLoss(KeyedLoss):
             "loss_entropy": -self.entropy_coeff * entropy,
             "entropy": entropy.detach(),
         }
-        if "information" in outputs:  # InfoBot's bottleneck.
-            terms["loss_information"] = self.network.beta * outputs["information"].mean()
+        if "information" in outputs:
+            # InfoBot's bottleneck, in the advantages' units, so that beta stays the reward that a nat costs.
+            cost = self.network.beta * outputs["information"].mean()
+            terms["loss_information"] = self.value_scale * cost / spread
         return TensorDict(terms)
 
 
@@ -57,8 +66,9 @@ class PPOLoss(A2CLoss):
         critic_coeff: float,
         normalize_advantage: bool,
         clip_epsilon: float,
+        value_scale: float = 1,
     ) -> None:
-        super().__init__(network, entropy_coeff, critic_coeff, normalize_advantage)
+        super().__init__(network, entropy_coeff, critic_coeff, normalize_advantage, value_scale)
         self.clip_epsilon = clip_epsilon
 
     def objective(self, log_prob: Tensor, sample_log_prob: Tensor, advantage: Tensor) -> Tensor:

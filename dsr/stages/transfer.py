@@ -30,7 +30,8 @@ class GoalTransfer(Stage):
         self.network = build_network(config, spec)
         self.bonus = self.build_bonus()
         added: list[Key] = ["action_log_prob", "state_value", "advantage", "value_target", ("next", "bonus")]
-        self.loss = self.build_loss([*self.env_keys(), *self.network.in_keys, *added], network=self.network)
+        provided = [*self.env_keys(), *self.network.in_keys, *added]
+        self.loss = self.build_loss(provided, network=self.network, value_scale=config.rollout.value_scale)
 
     def make_actor(self) -> SamplingActor:
         return SamplingActor(self.network)
