@@ -91,7 +91,8 @@ def test_the_discovery_objective_equals_a_plain_loop(discovery, kind):
     batch = batch.clone()
     batch["alive"][0, 5:] = False
     terms = kind(network, 0.0, 0.0, normalize_advantage=False, gamma=1.0, gae_lambda=1.0)(batch)
-    outputs, value = network(batch), network.value(batch, batch["position"], batch["option"])
+    outputs = network(batch)
+    value = network.value(batch, batch["position"], batch["option"], every_step=kind is DIAYNLoss)
     cost = outputs["information"] * (0 if kind is VICLoss else network.beta)
     objective = 0
     for row, steps in enumerate(batch["alive"].sum(1).tolist()):
@@ -110,6 +111,21 @@ def test_the_discovery_objective_equals_a_plain_loop(discovery, kind):
     assert_close(terms["loss_objective"], -objective / batch["alive"].sum(), atol=1e-5, rtol=1e-4)
     assert_close(terms["loss_information"], cost[batch["alive"]].mean())
     assert kind is VICLoss or terms["loss_information"] > 0
+
+
+def test_diayn_never_asks_its_classifier_about_the_start(discovery):
+    network, batch = discovery
+    starts = []
+    with network.classifier.register_forward_pre_hook(lambda _, inputs: starts.append(inputs[0])):
+        DIAYNLoss(network, 0.0, 0.5, normalize_advantage=True, gamma=1.0, gae_lambda=0.9)(batch)
+    assert starts == [None, None]
+
+
+def test_a_nat_costs_infobot_beta_in_reward_whatever_the_advantages_scale():
+    stage, batches = batches_of(tiny("infobot_pretrain", "rollout.value_scale=7 bottleneck.beta=0.5"))
+    batch = batches[-1]
+    cost = 0.5 * stage.network(batch)["information"].mean()
+    assert_close(stage.loss(batch)["loss_information"], cost / (batch["advantage"] / 7).std())
 
 
 @pytest.mark.parametrize("stage", ["option_discovery", "ee_pretrain"])

@@ -17,7 +17,6 @@ from dsr.functional.policy_gradient import pick
 from dsr.losses.discovery import option_log_probs
 from dsr.models.policies import BottleneckEncoder
 from dsr.runs.run import Run
-from dsr.subgoals.salience import fixed_noise
 
 ESTIMATES = ("prior", "mixture")
 RANDOM_ENCODERS = 3
@@ -42,17 +41,17 @@ def _information(
     encoder: BottleneckEncoder, states: dict[str, Tensor], options: Tensor, estimate: str
 ) -> Tensor:
     """The KL at each state that an episode acted in, under each option: [episodes, time, options]."""
-    results = []
+    results, generator = [], torch.Generator().manual_seed(0)
     for rows in torch.arange(len(states["position"])).split(CHUNK):
         features = encoder.features({key: states[key][rows, :-1] for key in encoder.features.shapes})
         memory = encoder.memory.gru(features.transpose(0, 1))[0].transpose(0, 1)
         mean, log_std = encoder(memory.unsqueeze(-2), options)
-        is_prior = estimate == "prior"
-        results.append(
-            prior_information(mean, log_std)
-            if is_prior
-            else mixture_information(mean, log_std, fixed_noise(mean))
-        )
+        if estimate == "prior":
+            results.append(prior_information(mean, log_std))
+        else:
+            # Each state has its own samples, so that their error averages out of a cell's mean.
+            noise = torch.randn(*mean.shape[:2], 1, *mean.shape[2:], generator=generator)
+            results.append(mixture_information(mean, log_std, torch.cat([noise, -noise], 2)))
     return torch.cat(results)
 
 

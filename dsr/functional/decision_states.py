@@ -32,7 +32,8 @@ def _log_posterior(mean: Tensor, log_std: Tensor, noise: Tensor) -> Tensor:
 def mixture_information(mean: Tensor, log_std: Tensor, noise: Tensor) -> Tensor:
     """Each option's KL to the uniform mixture over options (DS-VIC, Eq. 15), from samples of z.
 
-    Shapes: mean and log_std [..., options, latent], noise [samples, options, latent] -> [..., options].
+    Shapes: mean and log_std [..., options, latent], noise [..., samples, options, latent]
+    -> [..., options].
     """
     own = _log_posterior(mean, log_std, noise).diagonal(dim1=-2, dim2=-1)
     return own.mean(-2) + math.log(mean.shape[-2])

@@ -74,7 +74,7 @@ class VICLoss(KeyedLoss):
         outputs = network(batch)
         log_prob, entropy = log_prob_and_entropy(outputs["logits"], batch[keys.action])
         option_log_prob, judged = self._judge(batch)
-        value = network.value(batch, batch[keys.position], batch[keys.option])
+        value = network.value(batch, batch[keys.position], batch[keys.option], self.every_step)
         penalty = self.penalty(outputs["information"])
 
         with torch.no_grad():

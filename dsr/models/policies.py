@@ -204,18 +204,20 @@ class OptionPolicy(BottleneckPolicy):
     def possible_conditions(self, inputs: Observation) -> Tensor:
         return self.one_hots[: self.options]
 
-    def value(self, batch: TensorDict, position: Tensor, option: Tensor) -> Tensor:
+    def value(self, batch: TensorDict, position: Tensor, option: Tensor, every_step: bool = False) -> Tensor:
         """The critic sees where the option began, where it is, which way it faces, and the time.
 
         It learns a correction to the classifier's verdict on stopping here, which gives each step
-        its credit long before the critic has learnt. Shapes: [envs, time, ...].
+        its credit long before the critic has learnt. A classifier that judges `every_step` never
+        sees the start. Shapes: [envs, time, ...].
         """
         here = self.position(position)
         time = torch.linspace(-1, 1, here.shape[1], device=here.device).expand(len(here), -1).unsqueeze(-1)
         moved = self.position.displacement(position[:, :1], position)
         compass = [batch["vector"]] if self.has_compass else []
         with torch.no_grad():
-            log_probs = self.classifier(position[:, :1].expand_as(position), position, self.options)
+            first = None if every_step else position[:, :1].expand_as(position)
+            log_probs = self.classifier(first, position, self.options)
             verdict = empowerment_bound(pick(log_probs, option), self.options).clamp(min=-3).unsqueeze(-1)
         inputs = torch.cat([here, moved, *compass, self.one_hots[option], time, verdict], -1)
         return (self.critic(inputs).float() + verdict * (time + 1) / 2).squeeze(-1)
