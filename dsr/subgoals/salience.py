@@ -106,9 +106,8 @@ class RandomEncoder(Novelty):
         states, shared = memory.flatten(0, 1).unsqueeze(-2), conditions.ndim == 2
         size = max(1, CACHED_ROWS // len(conditions)) if shared and memory.is_cpu else len(states)
         conditions = conditions if shared else conditions.flatten(0, 1)
-        pieces = [
-            mean_information(*self.encoder(piece, conditions), self.estimate) for piece in states.split(size)
-        ]
+        encodings = (self.encoder(piece, conditions) for piece in states.split(size))
+        pieces = [mean_information(mean, log_std, self.estimate) for mean, log_std in encodings]
         return torch.cat(pieces).view(memory.shape[:2])
 
     def subgoal(self) -> int:

@@ -1,2 +1,2 @@
 # @package _global_
-bonus: {scale: 0.1, novelty: count, normalize: false}
+bonus: {scale: 0.01
