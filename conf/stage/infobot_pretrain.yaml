@@ -10,7 +10,7 @@ defaults:
 stage: infobot_pretrain
 steps: 500_000
 bottleneck:
-  beta: 1.0e-3
+  beta: 1.0e-5
   start: 100_000
   ramp: 100_000
   after_empowerment: null

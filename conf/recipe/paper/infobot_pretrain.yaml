@@ -7,3 +7,4 @@ defaults:
 steps: 2_000_000
 rollout: {length: 5}
 model: {grid_cnn: false}
+bottleneck: {beta: 1.0e-3}
