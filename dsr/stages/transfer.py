@@ -19,6 +19,12 @@ from dsr.models.snapshot import Snapshot, build_network
 from dsr.stages.base import Stage
 
 
+def take(batch: TensorDict, rows: Tensor) -> TensorDict:
+    """`batch[rows]`, copied by whole rows and not element by element."""
+    taken = {key: value.index_select(0, rows.to(value.device)) for key, value in batch.items(True, True)}
+    return TensorDict(taken, [len(rows), *batch.batch_size[1:]], device=batch.device)
+
+
 class GoalTransfer(Stage):
     config: TransferConfig
     network: Any
@@ -80,7 +86,7 @@ class GoalTransfer(Stage):
             if parts == 1:
                 yield batch
             else:
-                yield from (batch[rows] for rows in torch.randperm(len(batch)).tensor_split(parts))
+                yield from (take(batch, rows) for rows in torch.randperm(len(batch)).tensor_split(parts))
 
 
 class InfoBotPretrain(GoalTransfer):
