@@ -56,6 +56,11 @@ def test_a_preset_that_is_run_in_parts_keeps_its_folder_names(cli, tmp_path):
     assert [path.name for path in (tmp_path / "sweep").iterdir()] == ["bonus-count_seed-10"]
 
 
+def test_a_jobs_folder_is_named_after_the_seed_that_its_preset_sets(cli, tmp_path):
+    assert cli("-m", *tiny("option_discovery", "experiment=heatmaps_diayn env=multiroom out=sweep"))[0] == 0
+    assert [path.name for path in (tmp_path / "sweep").iterdir()] == ["env-multiroom_seed-10"]
+
+
 def test_jobs_run_side_by_side_through_a_hydra_launcher(tmp_path):
     launcher = "hydra/launcher=joblib hydra.launcher.n_jobs=2"
     train("-m", *tiny("goal_transfer", f"bonus=count seed=0,1 {launcher}"), f"out={tmp_path}/my sweep")

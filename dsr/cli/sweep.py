@@ -45,7 +45,9 @@ def sweep(overrides: list[str], config_dir: str | None) -> int:
     words = [quote_paths(word, sweep=True) for word in overrides if key_of(word) != "out"]
     launcher = [word for word in words if key_of(word).startswith("hydra")]
     words = [word for word in words if word not in launcher]
-    preset, given = _preset(words, launcher, config_dir), set(map(key_of, words))
+    composed = compose_raw([*_combinations(words)[0], *launcher], config_dir, return_hydra_config=True)
+    # An experiment sweeps over its own values, unless the command gives others.
+    preset, given = dict(composed.hydra.sweeper.get("params") or {}), set(map(key_of, words))
     combinations = _combinations(
         [*words, *(f"{key}={values}" for key, values in preset.items() if key_of(key) not in given)]
     )
@@ -56,7 +58,7 @@ def sweep(overrides: list[str], config_dir: str | None) -> int:
         for word in job
         if any(word not in other for other in combinations)
     }
-    jobs = {root / job_name(job, swept): job for job in combinations}
+    jobs = {root / job_name(job, swept, composed.seed): job for job in combinations}
     if len(jobs) < len(combinations):
         raise DsrError("Two jobs of this sweep are the same. Give each value once.")
     configs = {folder: _checked(folder, job, config_dir) for folder, job in jobs.items()}
@@ -77,12 +79,6 @@ def sweep(overrides: list[str], config_dir: str | None) -> int:
     return 0
 
 
-def _preset(words: list[str], launcher: list[str], config_dir: str | None) -> dict[str, str]:
-    """The values that an experiment sweeps over, unless the command gives its own."""
-    composed = compose_raw([*_combinations(words)[0], *launcher], config_dir, return_hydra_config=True)
-    return dict(composed.hydra.sweeper.get("params") or {})
-
-
 def _combinations(words: list[str]) -> list[list[str]]:
     try:
         return BasicSweeper.split_arguments(OverridesParser.create().parse_overrides(words), None)[0]
@@ -90,10 +86,10 @@ def _combinations(words: list[str]) -> list[list[str]]:
         raise DsrError(f"Cannot read the sweep: {str(error).splitlines()[0]}. Write key=a,b,c.") from None
 
 
-def job_name(job: Sequence[str], swept: set[str]) -> str:
+def job_name(job: Sequence[str], swept: set[str], default_seed: int = 0) -> str:
     """Such as `bonus-count_seed-0`. The seed is always there, so that more seeds can be added later."""
-    values = {key_of(word): word.partition("=")[2].strip("'\"") for word in job}
-    parts = [f"{key}-{values[key]}" for key in sorted(swept - {"seed"})] + [f"seed-{values.get('seed', 0)}"]
+    values = {"seed": str(default_seed)} | {key_of(word): word.partition("=")[2].strip("'\"") for word in job}
+    parts = [f"{key}-{values[key]}" for key in [*sorted(swept - {"seed"}), "seed"]]
     name = re.sub(r"[^\w.+-]+", "-", "_".join(parts))
     digest = hashlib.sha256(name.encode()).hexdigest()[:8]
     return name if len(name) <= LONGEST_NAME else f"{digest}_{name[-LONGEST_NAME:]}"
