@@ -98,3 +98,8 @@ def test_every_preset_composes(preset):
 def test_every_stage_composes_with_every_env(stage, recipe):
     for env in ("multiroom", "four_rooms", "maze", "mountain_car", "atari", "gym env.id=CartPole-v1"):
         assert dsr.configure(*f"stage={stage} recipe={recipe} env={env}".split()).env.name == env.split()[0]
+
+
+@pytest.mark.parametrize("bonus", sorted(path.stem for path in (ROOT / "conf/bonus").glob("*.yaml")))
+def test_every_bonus_composes_with_the_papers_recipe(bonus):
+    assert dsr.configure("stage=goal_transfer", "recipe=paper", f"bonus={bonus}").bonus.name == bonus

@@ -1,2 +1,2 @@
 # @package _global_
-bonus: {scale: 0.01
+bonus: {scale: 0.01, novelty: count, normalize: false}
