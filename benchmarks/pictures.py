@@ -30,7 +30,7 @@ def sheet(rows: list[list[tuple[str, Path]]]) -> Figure:
 def heatmaps(runs: Path) -> Figure:
     def panel(method: str, folder: str) -> tuple[str, Path]:
         nats = read_summary(runs / folder)["metrics"]["empowerment"]
-        return f"{method}: {nats:.2f} nats", runs / folder / FIGURES / "decision_states.png"
+        return f"{method}: {nats:z.2f} nats", runs / folder / FIGURES / "decision_states.png"
 
     return sheet(
         [
