@@ -68,6 +68,7 @@ class Plane:
         self.paint(axes, colours, zorder=1)
         if self.labels:
             axes.set(xlabel=self.labels[0], ylabel=self.labels[1])
+            axes.locator_params(axis="x", nbins=5)
         else:
             x, y = np.nonzero(np.ones(self.shape) if self.level is None else self.level != UNSEEN)
             axes.set(
