@@ -86,7 +86,7 @@ def _combinations(words: list[str]) -> list[list[str]]:
         raise DsrError(f"Cannot read the sweep: {str(error).splitlines()[0]}. Write key=a,b,c.") from None
 
 
-def job_name(job: Sequence[str], swept: set[str], default_seed: int = 0) -> str:
+def job_name(job: Sequence[str], swept: set[str], default_seed: int) -> str:
     """Such as `bonus-count_seed-0`. The seed is always there, so that more seeds can be added later."""
     values = {"seed": str(default_seed)} | {key_of(word): word.partition("=")[2].strip("'\"") for word in job}
     parts = [f"{key}-{values[key]}" for key in [*sorted(swept - {"seed"}), "seed"]]
