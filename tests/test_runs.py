@@ -81,8 +81,9 @@ def actions(policy, steps=15):
 
 @pytest.mark.parametrize("stage", ["option_discovery", "goal_transfer", "ee_pretrain", "pellet_q"])
 def test_a_policy_acts_on_unwrapped_minigrid_with_a_stream_of_its_own(stage, trained):
+    folder = trained(stage)
     state = torch.get_rng_state()
-    run = dsr.load(trained(stage))
+    run = dsr.load(folder)
     taken = actions(run.policy())
     assert taken == actions(run.policy()) and {type(action) for action in taken} == {int}
     assert evaluate(run, 2)[0] == run.summary["metrics"]
