@@ -21,6 +21,7 @@ def pytest_collection_finish():
 def blank_figures(request, monkeypatch):
     if not request.node.get_closest_marker("draws"):
         monkeypatch.setattr(Figure, "savefig", save_blank)
+        monkeypatch.setattr("dsr.analysis.episodes.GIF_STEPS", 3)
 
 
 @pytest.fixture(scope="session")

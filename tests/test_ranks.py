@@ -7,7 +7,7 @@ import time
 
 import pytest
 import torch
-from helpers import ROOT, TINY, differing, finish, start, tiny, train, weights
+from helpers import ROOT, TINY, differing, finish, fit, start, tiny, train, weights
 
 import dsr
 from dsr.runs.folder import read_metrics
@@ -68,7 +68,9 @@ def test_a_signal_saves_and_prints_the_resume_command(tmp_path, more, stop):
     assert len(torch.load(run / "checkpoints/last.ckpt")["dsr"]["ranks"]) == (2 if more else 1)
 
 
-def test_a_sweep_under_ddp(tmp_path):
+def test_a_sweep_under_ddp_gives_its_ranks_only_their_own_job(tmp_path):
+    fit(tiny("goal_transfer", "bonus=count seed=0"), tmp_path / "seed-0")
     train("-m", *tiny("goal_transfer", f"bonus=count seed=0,1 {DDP}"), f"out={tmp_path}")
+    assert len(torch.load(tmp_path / "seed-1/checkpoints/last.ckpt")["dsr"]["ranks"]) == 2
     assert sorted(path.name for path in tmp_path.iterdir()) == ["seed-0", "seed-1"]
     assert [dsr.load(tmp_path / f"seed-{seed}").summary["seed"] for seed in (0, 1)] == [0, 1]
