@@ -35,6 +35,10 @@ def tiny(stage, more="", env=ROOMS):
     return f"stage={stage} {SMALL} {TINY[stage]} {env} {more}".split()
 
 
+def words_for(stage, trained, more=""):
+    return tiny(stage, f"pretrained={trained(SOURCE[stage])} {more}" if stage in SOURCE else more)
+
+
 def fit(stage, out=None, callbacks=(), resume=False, **options):
     """Fit a stage, or a list of overrides, in this process. With `out`, a run folder is written."""
     stage = dsr.build_stage(dsr.configure(*stage)) if isinstance(stage, list) else stage
@@ -42,7 +46,7 @@ def fit(stage, out=None, callbacks=(), resume=False, **options):
         ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
     )
     callbacks = [*callbacks, *([dsr.RunFolder(out, resume)] if out else [])]
-    trainer = Trainer(max_epochs=1, accelerator="cpu", callbacks=callbacks, **quiet | options)
+    trainer = Trainer(max_epochs=1, callbacks=callbacks, **quiet | {"accelerator": "cpu"} | options)
     trainer.fit(stage, ckpt_path=out / "checkpoints/last.ckpt" if resume else None)
     return stage
 

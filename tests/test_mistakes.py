@@ -43,6 +43,8 @@ MISTAKES = {
     "stage=pellet_q env.game=venture pretrained=gone": "ee_pretrain env=atari env.game=venture out=gone",
     "stage=ee_pretrain replay.size=1e10": "needs 71,830.0 GB",
     "trainer.devices=3 trainer.accelerator=cpu": "cannot be split over 3 ranks",
+    "compile=cuda-graph": "only for stage=ee_pretrain",
+    "stage=ee_pretrain compile=cuda-graph trainer.accelerator=cpu": "needs one CUDA device",
     "trainer.accelerator=gpus": "Bad trainer settings",
     "loss._target_=nowhere.Loss": "Cannot import loss._target_",
     "resume=gone": "it does not exist",

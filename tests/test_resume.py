@@ -7,7 +7,7 @@ import signal
 
 import pytest
 import torch
-from helpers import CORRIDOR, SOURCE, TINY, AfterBatch, differing, fit, interrupt_at, tiny, weights
+from helpers import CORRIDOR, TINY, AfterBatch, differing, fit, interrupt_at, tiny, weights, words_for
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import dsr
@@ -16,10 +16,6 @@ from dsr.runs.folder import read_metrics
 
 def timeless(folder):
     return [{name: value for name, value in row.items() if name != "seconds"} for row in read_metrics(folder)]
-
-
-def words_for(stage, trained, more=""):
-    return tiny(stage, f"pretrained={trained(SOURCE[stage])} {more}" if stage in SOURCE else more)
 
 
 @pytest.mark.parametrize(

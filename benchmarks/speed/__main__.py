@@ -41,7 +41,9 @@ class Benchmark:
         self.rounds, self.overrides = rounds, overrides
 
     def config(self, words: str) -> Config:
-        return dsr.configure(*f"{words} {ENDLESS}".split(), *self.overrides)
+        replays = words.startswith(("stage=ee_pretrain", "stage=pellet_q"))
+        overrides = [word for word in self.overrides if replays or word != "compile=cuda-graph"]
+        return dsr.configure(*f"{words} {ENDLESS}".split(), *overrides)
 
     def compare(self, work: str, mine: Speed, peer: str, theirs: Speed) -> None:
         speeds = [(mine(), theirs()) for _ in range(self.rounds)]
@@ -76,7 +78,7 @@ class Benchmark:
             self.compare("`pellet_q` with 100 partitions", many, "itself with 10", few)
 
     def shares(self) -> None:
-        header("stage", *PARTS)
+        header("stage", "steps/s", *PARTS)
         with ours.pretrained(*METRIC.split()) as metric, ours.pretrained(*OPTIONS.split()) as options:
             for words, warmup, steps, partitions in (
                 ("stage=option_discovery options.initial=32", 8 * BATCH, 64 * BATCH, 0),
@@ -86,8 +88,8 @@ class Benchmark:
                 (f"{Q} pretrained={metric}", Q_WARMUP, 2 * Q_WINDOW, 30),
             ):
                 config, shares = self.config(words), Shares()
-                ours.training_speed(config, warmup, steps, partitions, shares)
-                row(f"`{config.stage}`", *shares.percentages())
+                speed = ours.training_speed(config, warmup, steps, partitions, shares)
+                row(f"`{config.stage}`", f"{speed:,.0f}", *shares.percentages())
 
 
 if __name__ == "__main__":

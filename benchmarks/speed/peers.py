@@ -54,6 +54,7 @@ def actor_critic(config: TransferConfig) -> BaseAlgorithm:
             "net_arch": [],
         },
         "seed": 0,
+        "device": config.trainer.accelerator,
     }
     if config.loss.name == "a2c":
         return A2C(use_rms_prop=False, **shared)
@@ -77,6 +78,7 @@ def dqn(config: PelletConfig) -> BaseAlgorithm:
         exploration_initial_eps=config.epsilon.final,
         exploration_final_eps=config.epsilon.final,
         seed=0,
+        device=config.trainer.accelerator,
     )
 
 

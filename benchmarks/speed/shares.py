@@ -24,7 +24,9 @@ HOMES = {
     "stages/transfer.py:estimate_advantages": "sampling",
     "stages/effort.py:sample": "sampling",
     "losses/": "update",
-    "stages/base.py:descend": "update",
+    "stages/base.py:differentiate": "update",
+    "stages/base.py:apply_gradients": "update",
+    "stages/effort.py:update": "update",
 }
 INTERVAL = 0.001
 

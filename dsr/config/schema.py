@@ -46,8 +46,8 @@ class Config(Section):
     """Envs, over all ranks."""
     threads: Count | None
     """CPU threads of each rank. `null` is one for small networks, and all for images."""
-    compile: bool | Literal["reduce-overhead", "max-autotune"] = False
-    """Run the loss through `torch.compile`. The two named modes add CUDA graphs, which are untested."""
+    compile: bool | Literal["reduce-overhead", "max-autotune", "cuda-graph"] = False
+    """`true` or a mode compiles the loss. `cuda-graph` only replays its kernels, and starts at once."""
     log_every: Count
     """Steps between rows of metrics."""
     checkpoint_seconds: Weight
@@ -61,6 +61,12 @@ class Config(Section):
     logger: dict[str, dict[str, Any]]
     """Lightning loggers beside `metrics.csv`: `logger=default` (TensorBoard), `csv` or `wandb`."""
     trainer: TrainerSettings
+
+    @model_validator(mode="after")
+    def _check_compile(self) -> "Config":
+        if self.compile == "cuda-graph" and not isinstance(self, EffortConfig):
+            raise ValueError("compile=cuda-graph is only for stage=ee_pretrain and stage=pellet_q")
+        return self
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump(exclude_unset=True)

@@ -62,7 +62,14 @@ class FrameReplay(ReplayBuffer):
     """
 
     def __init__(
-        self, spec: EnvSpec, envs: int, capacity: int, pellets: int, death_window: int, seed: int
+        self,
+        spec: EnvSpec,
+        envs: int,
+        capacity: int,
+        pellets: int,
+        death_window: int,
+        seed: int,
+        pinned: bool = False,
     ) -> None:
         self.arrays: Arrays = {
             key: np.zeros((envs, capacity, *shape), dtype)
@@ -70,6 +77,8 @@ class FrameReplay(ReplayBuffer):
         }
         super().__init__(storage=TensorStorage(as_tensordict(self.arrays, envs)))
         self.spec, self.capacity, self.death_window = spec, capacity, death_window
+        self.pinned = pinned
+        """Whether stacks are built in memory that a GPU reads directly."""
         self.written = np.zeros(envs, np.int64)
         self.rng = np.random.default_rng(seed)
 
@@ -79,7 +88,7 @@ class FrameReplay(ReplayBuffer):
     def extend(self, batch: TensorDict) -> None:
         """Store a batch [envs, time] that holds `next.training_reward`, and `pellet` if there are pellets."""
         arrays, envs = self.arrays, np.arange(len(self.written))
-        columns = {key: value.cpu().numpy() for key, value in batch.items(True, True)}
+        columns = {key: value.numpy() for key, value in batch.items(True, True)}
         for t in range(batch.shape[1]):
             step = {key: value[:, t] for key, value in columns.items()}
             if len(beginning := np.flatnonzero(step["is_init"])):
@@ -140,7 +149,8 @@ class FrameReplay(ReplayBuffer):
             key: self.arrays[key][envs, slots] for key in ("collected", *self.spec.shapes) if key != "pixels"
         }
         if self.spec.frame_stack > 1:
-            stacks = np.empty((len(envs), *self.spec.shapes["pixels"][1:], self.spec.frame_stack), np.uint8)
+            shape = len(envs), *self.spec.shapes["pixels"][1:], self.spec.frame_stack
+            stacks = torch.empty(shape, dtype=torch.uint8, pin_memory=self.pinned).numpy()
             rows = np.arange(len(envs)) if wanted is None else np.flatnonzero(wanted)
             scans.stack_frames(rows, envs, slots, self.arrays["step"], self.arrays["pixels"], stacks)
             states["pixels"] = stacks.transpose(0, 3, 1, 2)
@@ -153,7 +163,7 @@ class FrameReplay(ReplayBuffer):
         envs, slots = self._draw(size, for_pairs=False)
         rewards = (
             *(self.arrays[key] for key in ("acted", "reward", "terminated", "pellet")),
-            pellet_values.cpu().numpy(),
+            pellet_values.numpy(),
         )
         reward, next_slots, discount = scans.discounted_returns(envs, slots, n_step, gamma, *rewards)
         horizon = math.ceil(math.log(NEGLIGIBLE_DISCOUNT, gamma))

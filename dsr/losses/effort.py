@@ -74,7 +74,9 @@ class MixedQLoss(KeyedLoss):
             temporal_difference = batch[keys.reward] + batch[keys.discount] * pick(next_q, best)
             # A return that a time-out or the replay's newest step cuts short bootstraps too.
             monte_carlo, cut_discount = batch[keys.monte_carlo_return].clone(), batch[keys.cut_discount]
-            if (is_cut := cut_discount > 0).any():
+            if cut_discount.is_cuda:  # A GPU does every row sooner than it picks some.
+                monte_carlo += cut_discount * self.lagged(batch[keys.cut]).amax(-1)
+            elif (is_cut := cut_discount > 0).any():
                 monte_carlo[is_cut] += cut_discount[is_cut] * self.lagged(batch[keys.cut][is_cut]).amax(-1)
             target = mixed_target(temporal_difference, monte_carlo, self.monte_carlo_share)
         q = pick(self.network(batch), batch[keys.action])

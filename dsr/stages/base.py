@@ -140,7 +140,7 @@ class Stage(LightningModule):
         tracker = EpisodeTracker(envs, self.meter, self.return_name)
         self.rank_parts |= {"env": env, "actor": self.make_actor(), "tracker": tracker}
         self.prepare_rank()
-        if mode := self.config.compile:
+        if (mode := self.config.compile) and mode != "cuda-graph":
             # Not the actor: a batch keeps its outputs, which a CUDA graph would overwrite.
             for loss in (module for module in self.children() if isinstance(module, LossModule)):
                 loss.compile(mode="default" if mode is True else mode)
@@ -181,6 +181,10 @@ class Stage(LightningModule):
 
     def descend(self, terms: TensorDict | dict[str, Tensor], *optimizers: Optimizer) -> dict[str, float]:
         """Minimise the terms named `loss*` with one step of each optimiser, and meter all the terms."""
+        return self.apply_gradients(self.differentiate(terms), *optimizers)
+
+    def differentiate(self, terms: TensorDict | dict[str, Tensor]) -> dict[str, Tensor]:
+        """The backward pass of the terms named `loss*`. Returns every term's mean."""
         means = {name: term.mean() if term.ndim else term for name, term in terms.items()}
         losses = [term for name, term in means.items() if name.startswith("loss")]
         if not losses:
@@ -189,15 +193,20 @@ class Stage(LightningModule):
         strategy = self.trainer.strategy
         with strategy.block_backward_sync() if isinstance(strategy, ParallelStrategy) else nullcontext():
             self.manual_backward(sum(losses[1:], losses[0]))
+        return {name: term.detach() for name, term in means.items()}
+
+    def apply_gradients(self, means: dict[str, Tensor], *optimizers: Optimizer) -> dict[str, float]:
+        losses = [term for name, term in means.items() if name.startswith("loss")]
+        groups = [optimizer.param_groups[0]["params"] for optimizer in optimizers]
+        limit = self.config.optimizer.max_grad_norm
+        if not all(math.isfinite(_share_and_clip(parameters, losses, limit)) for parameters in groups):
+            raise SharedError(
+                f"A loss or its gradient is NaN or infinite at step {self.steps:,}; the last good "
+                "checkpoint is kept. Check the rewards and observations, or lower optimizer.lr."
+            )
+        # Read before the steps are launched, so that a GPU is waited for only once.
         values = {name: term.item() for name, term in means.items()}
-        total = sum(value for name, value in values.items() if name.startswith("loss"))
-        for optimizer in optimizers:
-            parameters = optimizer.param_groups[0]["params"]
-            if not math.isfinite(_share_and_clip(parameters, total, self.config.optimizer.max_grad_norm)):
-                raise SharedError(
-                    f"A loss or its gradient is NaN or infinite at step {self.steps:,}; the last good "
-                    "checkpoint is kept. Check the rewards and observations, or lower optimizer.lr."
-                )
+        for optimizer, parameters in zip(optimizers, groups, strict=True):
             optimizer.step()
             for parameter in parameters:
                 parameter.grad = None
@@ -289,17 +298,18 @@ def require_keys(reader: str, wanted: Iterable[Key], provided: Iterable[Key], pr
         )
 
 
-def _share_and_clip(parameters: list[nn.Parameter], loss: float, max_norm: float) -> float:
+def _share_and_clip(parameters: list[nn.Parameter], losses: list[Tensor], max_norm: float) -> float:
     """Average the gradients over ranks and clip them. The result is finite only if every rank's loss was."""
     grads = [parameter.grad for parameter in parameters if parameter.grad is not None]
     if not grads:
-        return loss
+        return sum(loss.item() for loss in losses)
     if ranks.world_size() > 1:
-        flat = ranks.mean(torch.cat([*(grad.reshape(-1) for grad in grads), grads[0].new_tensor([loss])]))
+        total = grads[0].new_tensor([sum(loss.item() for loss in losses)])
+        flat = ranks.mean(torch.cat([*(grad.reshape(-1) for grad in grads), total]))
         for grad, shared in zip(grads, flat[:-1].split([grad.numel() for grad in grads]), strict=True):
             grad.copy_(shared.view(grad.shape))
-        loss = flat[-1].item()
+        losses = [flat[-1]]
     norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(grads))).item()
     if norm > max_norm:
         torch._foreach_mul_(grads, max_norm / norm)
-    return loss + norm
+    return norm + sum(loss.item() for loss in losses)

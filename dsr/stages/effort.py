@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from lightning.pytorch.strategies import ParallelStrategy
 from tensordict import TensorDict
 from torch import Tensor, nn
 from torch.optim import Optimizer
@@ -13,12 +14,14 @@ from dsr import ranks
 from dsr.config.schema import EffortConfig, PelletConfig
 from dsr.data.replay import FrameReplay, check_fits_in_memory, replay_folder
 from dsr.envs.spec import EnvSpec
+from dsr.errors import DsrError
 from dsr.losses import EffortLoss
 from dsr.models.actors import EpsilonGreedyActor
 from dsr.models.effort import EffortNet, QNet
 from dsr.models.encoders import PixelFeatures
 from dsr.models.snapshot import Snapshot
 from dsr.stages.base import REPLAY_STREAM, Stage
+from dsr.stages.graph import GradientGraph
 from dsr.subgoals import Bonus, Pellets
 
 CALIBRATION_FRAMES = 2048
@@ -44,8 +47,15 @@ class ReplayStage(Stage):
     def pellet_slots(self) -> int:
         return self.config.partitions.max if isinstance(self.bonus, Pellets) else 0
 
+    def setup(self, stage: str) -> None:
+        strategy = self.trainer.strategy
+        one_gpu = strategy.root_device.type == "cuda" and not isinstance(strategy, ParallelStrategy)
+        if self.config.compile == "cuda-graph" and not one_gpu:
+            raise DsrError("compile=cuda-graph needs one CUDA device, and no DDP. Give compile=false.")
+
     def prepare_rank(self) -> None:
         config = self.config
+        self.rank_parts["graphs"] = {}
         capacity, seed = config.replay.size // config.num_envs, self.stream_seed(REPLAY_STREAM)
         self.rank_parts["replay"] = FrameReplay(
             self.spec,
@@ -54,6 +64,7 @@ class ReplayStage(Stage):
             self.pellet_slots,
             self.spec.death_window(config.partitions.death_window),
             seed,
+            pinned=self.device.type == "cuda",
         )
         if self.steps:
             folder = replay_folder(Path(self.trainer.ckpt_path or ""), self.steps)
@@ -65,6 +76,10 @@ class ReplayStage(Stage):
     def restore_rank(self, saved: dict[str, Any]) -> None:
         super().restore_rank(saved)
         self.replay.rng.bit_generator.state = saved["replay"]
+
+    def transfer_batch_to_device(self, batch: TensorDict, device: torch.device, dataloader_idx: int) -> Any:
+        """The replay and the pellets keep their books on the CPU, so a batch stays there."""
+        return batch
 
     def store(self, batch: TensorDict, reward: Tensor, *networks: nn.Module) -> bool:
         """Add a batch to the replay. The warm-up ends by fitting input statistics; True from then on."""
@@ -84,13 +99,21 @@ class ReplayStage(Stage):
     def share(self, batch_size: int) -> int:
         return max(1, batch_size // self.trainer.world_size)
 
+    def update(self, loss: nn.Module, sample: TensorDict, optimizer: Optimizer) -> None:
+        if self.config.compile != "cuda-graph":
+            self.descend(loss(sample.to(self.device)), optimizer)
+            return
+        if loss not in (graphs := self.rank_parts["graphs"]):
+            graphs[loss] = GradientGraph(loss, self.differentiate, sample.to(self.device))
+        self.apply_gradients(graphs[loss](sample), optimizer)
+
     def learn_metric(self, loss: Any, optimizer: Optimizer) -> None:
         """EELearn. The partitions use the lagged metric, so their cache holds between copies."""
         assert isinstance(self.bonus, Pellets)
         settings = self.config.metric
         for _ in range(self.crossed(settings.every)):
             pairs = self.replay.sample_pairs(self.share(settings.batch), settings.horizon)
-            self.descend(loss(pairs.to(self.device)), optimizer)
+            self.update(loss, pairs, optimizer)
         if self.crossed(settings.target_every):
             self.bonus.partitions.metric.load_state_dict(self.metric_in_training().state_dict())
             self.bonus.partitions.forget()
@@ -126,7 +149,7 @@ class EffortPretrain(ReplayStage):
 
     def learn(self, batch: TensorDict) -> None:
         if not len(self.bonus.partitions):
-            self.bonus.partitions.add(ranks.gather(batch[0, 0].cpu().clone().to_dict())[0])
+            self.bonus.partitions.add(ranks.gather(batch[0, 0].clone().to_dict())[0])
         if self.partitioning:
             self.bonus(batch)
         if self.store(batch, torch.zeros_like(batch["next", "reward"]), self):
@@ -179,16 +202,17 @@ class PelletQ(ReplayStage):
 
     def learn(self, batch: TensorDict) -> None:
         config, reward = self.config, batch["next", "reward"]
-        bonus = self.pay_bonus(batch, self.bonus)
+        seen = batch if self.pellet_slots else batch.to(self.device)
+        bonus = batch["next", "bonus"] = self.pay_bonus(seen, self.bonus).cpu()
         rewarded = (reward != 0) | (bonus > 0) if self.pellet_slots else reward != 0
-        self.actor.note(rewarded.flatten().cpu(), batch["next", "done"].flatten().cpu())
+        self.actor.note(rewarded.flatten(), batch["next", "done"].flatten())
         reward = config.reward_scale * (reward.clamp(-1, 1) if config.q.clip_reward else reward)
         # Pellets are valued when they are sampled, and a pretrained metric keeps its own input statistics.
         reward, fresh = (reward, []) if self.pellet_slots else (reward + bonus, [self.bonus])
         if not self.store(batch, reward, self.network, self.lagged, *fresh):
             return
         for _ in range(self.crossed(config.q.every)):
-            self.descend(self.loss(self.sample()), self.trainer.optimizers[0])
+            self.update(self.loss, self.sample(), self.trainer.optimizers[0])
         if self.crossed(config.q.target_every):
             self.lagged.load_state_dict(self.network.state_dict())
         if self.metric_loss:
@@ -197,7 +221,7 @@ class PelletQ(ReplayStage):
     def sample(self) -> TensorDict:
         q, pellets = self.config.q, self.bonus
         values = pellets.values() if isinstance(pellets, Pellets) else torch.zeros(0)
-        batch = self.replay.sample_transitions(self.share(q.batch), q.n_step, q.gamma, values).to(self.device)
+        batch = self.replay.sample_transitions(self.share(q.batch), q.n_step, q.gamma, values)
         if isinstance(pellets, Pellets):
             for states in (batch, batch["next"], batch["cut"]):
                 states["pellet_values"] = pellets.collected_values(states["collected"])

@@ -52,6 +52,7 @@ class Partitions(nn.Module):
         return self._cache
 
     def profile(self, states: Observation) -> Tensor:
+        states = {key: value.to(self.count.device) for key, value in self.metric.single(states).items()}
         return self.metric.profile(self.metric.embed(states).flatten(0, -3), self._references()[0])
 
     @torch.no_grad()

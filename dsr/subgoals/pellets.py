@@ -52,13 +52,12 @@ class Pellets(Bonus):
         self.partitions.count.clamp_(max=self.partitions.limit)
 
     def values(self) -> Tensor:
-        """What each partition's pellet is worth now."""
-        return pellet_value(self.visits.counts, self.scale, self.cap)
+        """What each partition's pellet is worth now, on the CPU."""
+        return pellet_value(self.visits.counts.cpu(), self.scale, self.cap)
 
     def collected_values(self, collected: Tensor) -> Tensor:
         """The Q-network's input: the collected pellets' values, as shares of the cap."""
-        values = self.values() / self.cap
-        return collected.to(values.device) * values
+        return collected * (self.values() / self.cap)
 
     def collected(self, envs: int) -> Tensor:
         """The partitions that each env's episode has entered."""
@@ -93,13 +92,12 @@ class Pellets(Bonus):
                     ((entered[env] > NONE) & (entered[env] <= latest))[: len(self.partitions)].tolist()
                 )
         self.latest = int(partition[0, -1])
-        pellet = pellet.to(self.visits.counts.device)
         bonus = self.values()[pellet] * (pellet > NONE)
         if self.training:
             for visited in (episode for episodes in ranks.gather(finished) for episode in episodes):
                 self.visits.record(torch.tensor(visited))
         batch["pellet"] = pellet
-        return bonus
+        return bonus.to(reached["done"].device)
 
     def _track_candidates(
         self, reached: TensorDict, t: int, distance: list[float], life_lost: list[bool], now: int
