@@ -24,6 +24,8 @@ model:
   memory: 64
   latent: 16
   dueling: true
+  saturate: false
+  moments: false
 
 optimizer:
   name: adam

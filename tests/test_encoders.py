@@ -6,7 +6,8 @@ from helpers import tiny
 from torch.testing import assert_close
 
 import dsr
-from dsr.models.encoders import MANY_VIEWS, Memory
+from dsr.envs.spec import EnvSpec
+from dsr.models.encoders import MANY_VIEWS, Memory, PixelFeatures, spatial_moments
 
 
 def assert_same_function(ours, plain, module):
@@ -37,3 +38,21 @@ def test_memory_over_a_batch_equals_single_steps():
         state = memory.gru(features[None, :, t], (state * ~is_init[:, t])[None])[1][0]
         plain.append(state)
     assert_same_function(ours, torch.stack(plain, 1), memory)
+
+
+def test_moments_say_where_a_map_fires():
+    """On 2 x 3 cells the half cosines are +-0.707 down, and 0.866, 0, -0.866 across."""
+    maps = torch.zeros(1, 2, 3, 2)
+    maps[0, 1, 0, 0], maps[0, :, :, 1] = 2, 5
+    expected = torch.tensor([[[1.732, 0], [-1.414, 0], [-1.225, 0]]])
+    assert_close(spatial_moments(maps), expected, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("saturate", [True, False])
+def test_a_dim_sprite_looks_like_a_bright_one_only_when_saturated(saturate):
+    config = dsr.configure("stage=ee_pretrain", f"model.saturate={saturate}")
+    spec = EnvSpec(actions=2, shapes={"pixels": (1, 84, 84)}, fields=[], extras=[])
+    features, frames = PixelFeatures(spec, config.model), torch.zeros(2, 1, 84, 84, dtype=torch.uint8)
+    features.scale.fill_(1 / 20)  # A deviation of 10.
+    frames[:, 0, 20, 20] = torch.tensor([25, 200])
+    assert torch.allclose(*features(frames)) == saturate

@@ -140,7 +140,7 @@ def test_task_reward_has_no_effect_on_a_reward_free_stage(stage):
 
 def test_the_effort_target_by_hand():
     """E is 0 and the lagged E is 1. Under a uniform policy, action 0 earns (0.5, -0.5)."""
-    metric = dsr.configure("stage=ee_pretrain", "metric.gamma=0.5").metric
+    metric = dsr.configure("stage=ee_pretrain", "metric.gamma=0.5", "metric.monte_carlo_share=0.1").metric
     loss = EffortLoss(lambda pair: torch.zeros(1, 2), lambda pair: torch.ones(1, 2), metric)
 
     def error(length):
@@ -150,6 +150,8 @@ def test_the_effort_target_by_hand():
     assert error(1) == pytest.approx(0.25)
     # One step: (1, 0). Monte Carlo: (0.75, -0.75), clipped to (0.5, -0.5). Mixed: (0.95, -0.05).
     assert error(2) == pytest.approx((0.95**2 + 0.05**2) / 2)
+    metric.monte_carlo_share = 1
+    assert error(2) == pytest.approx(0.25)
 
 
 @pytest.mark.parametrize(
@@ -161,8 +163,9 @@ def test_the_q_target_by_hand(double, target):
         lambda s: T([[0.0, -1.0]]), lambda s: T([[0.2, 0.6]]), monte_carlo_share=0.1, double=double
     )
     returns = {"reward": [0.1], "discount": [0.5], "monte_carlo_return": [1.0], "cut_discount": [0.5]}
-    terms = loss(TensorDict(returns | {"action": [0], "next": [0], "cut": [0]}, [1]))
-    assert terms["loss_q"] == pytest.approx(target**2 / 2)
+    batch = TensorDict(returns | {"action": [0], "next": [0], "cut": [0]}, [1])
+    assert loss(batch)["loss_q"] == pytest.approx(target**2 / 2)
+    assert batch["td_error"].item() == pytest.approx(target)
 
 
 def test_target_networks_follow_on_schedule():

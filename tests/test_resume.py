@@ -23,7 +23,7 @@ def timeless(folder):
     [
         *((stage, "") for stage in TINY),
         ("goal_transfer", "model.recurrent=true bonus.novelty=rnd optimizer.name=rmsprop"),
-        ("pellet_q", "bonus=rnd"),
+        ("pellet_q", "bonus=rnd q.priority=0.6"),
     ],
 )
 def test_a_run_stopped_twice_and_moved_equals_an_unbroken_one(stage, more, trained, tmp_path, cli):

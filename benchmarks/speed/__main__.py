@@ -23,6 +23,7 @@ OPTIONS = "stage=option_discovery steps=3840 options.initial=32"
 LEARNING_AT_ONCE = "replay.size=20_000 replay.warmup=256"
 Q = f"stage=pellet_q {LEARNING_AT_ONCE} epsilon.steps=1 partitions.gap=1_000_000"
 NATURE = "model.channels=[32,64,64] model.hidden=[512] model.dueling=false q.batch=64 q.every=8"
+NATURE += " num_envs=16 q.priority=0 metric.tandem=true"
 BATCH, Q_WARMUP, Q_WINDOW, FILL = 1024, 320, 768, 33_600
 
 

@@ -3,6 +3,9 @@
 defaults:
   - override /stage: ee_pretrain
 
+env: {game: freeway}
+steps: 100_000
+
 hydra:
   sweeper:
     params:

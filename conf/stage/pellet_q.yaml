@@ -21,6 +21,7 @@ q:
   gamma: 0.99
   n_step: 5
   clip_reward: true
+  priority: 0
 epsilon:
   final: 0.05
   steps: 20_000

@@ -153,6 +153,10 @@ class ModelSettings(Section):
     """Dimensions of the bottleneck z."""
     dueling: bool
     """Give the Q-network a dueling head."""
+    saturate: bool = False
+    """Clip frames at two deviations from the mean frame, so that a dim sprite counts like a bright one."""
+    moments: bool = False
+    """Reduce each last feature map to three sums that say where it fires, in place of all its cells."""
 
 
 class OptimizerSettings(Section):
@@ -252,6 +256,8 @@ class QSettings(UpdateSettings):
     """Steps before the temporal-difference target bootstraps."""
     clip_reward: bool
     """Learn from task rewards clipped to [-1, 1]. Scores are never clipped."""
+    priority: Share = 0.0
+    """Replay steps by the `td_error` that the loss last wrote for them, to this power. 0 is uniform."""
 
 
 class EpsilonSettings(Section):

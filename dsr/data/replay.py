@@ -19,6 +19,8 @@ from dsr.files import atomic_writer
 from dsr.functional.effort import epsilon_greedy_probs
 
 NEGLIGIBLE_DISCOUNT = 0.01
+CANDIDATES_PER_SAMPLE = 16
+UNSEEN_ERROR, LEAST_ERROR = 1.0, 1e-3
 Layout = dict[str, tuple[tuple[int, ...], type]]
 
 
@@ -79,6 +81,8 @@ class FrameReplay(ReplayBuffer):
         self.spec, self.capacity, self.death_window = spec, capacity, death_window
         self.pinned = pinned
         """Whether stacks are built in memory that a GPU reads directly."""
+        self.errors = np.full((envs, capacity), UNSEEN_ERROR, np.float32)
+        """Each step's error when it was last replayed."""
         self.written = np.zeros(envs, np.int64)
         self.rng = np.random.default_rng(seed)
 
@@ -114,6 +118,7 @@ class FrameReplay(ReplayBuffer):
             observation = observation | {"pixels": observation["pixels"][:, -1:]}
         for key, value in {**observation, **fields, "acted": False, "doomed": False}.items():
             self.arrays[key][slots] = value
+        self.errors[slots] = UNSEEN_ERROR
         self.written[envs] += 1
 
     def _condemn(self, env: int) -> None:
@@ -143,6 +148,17 @@ class FrameReplay(ReplayBuffer):
                 return chosen[0, :size], chosen[1, :size]
         raise DsrError("Every stored step lies in a death window. Lower partitions.death_window.")
 
+    def _draw_by_error(self, size: int, power: float) -> tuple[np.ndarray, np.ndarray]:
+        """Prioritised replay (Schaul et al. 2016, Eq. 1) among uniform candidates, so with no sum tree."""
+        envs, slots = self._draw(CANDIDATES_PER_SAMPLE * size, for_pairs=False)
+        weights = (self.errors[envs, slots].astype(np.float64) + LEAST_ERROR) ** power
+        chosen = self.rng.choice(len(weights), size, p=weights / weights.sum())
+        return envs[chosen], slots[chosen]
+
+    def note_errors(self, index: Tensor, errors: Tensor) -> None:
+        """`index` is that of a batch of transitions."""
+        self.errors.flat[index.numpy()] = errors.float().cpu().numpy()
+
     def _states(self, envs: np.ndarray, slots: np.ndarray, wanted: np.ndarray | None = None) -> Arrays:
         """Whole observations, with stacks zero before the episode's start. Unwanted stacks are left unset."""
         states = {
@@ -158,9 +174,11 @@ class FrameReplay(ReplayBuffer):
             states["pixels"] = self.arrays["pixels"][envs, slots]
         return states
 
-    def sample_transitions(self, size: int, n_step: int, gamma: float, pellet_values: Tensor) -> TensorDict:
+    def sample_transitions(
+        self, size: int, n_step: int, gamma: float, pellet_values: Tensor, priority: float = 0.0
+    ) -> TensorDict:
         """Steps with their n-step and Monte Carlo returns, in which pellets have today's values."""
-        envs, slots = self._draw(size, for_pairs=False)
+        envs, slots = self._draw_by_error(size, priority) if priority else self._draw(size, for_pairs=False)
         rewards = (
             *(self.arrays[key] for key in ("acted", "reward", "terminated", "pellet")),
             pellet_values.numpy(),
@@ -171,6 +189,7 @@ class FrameReplay(ReplayBuffer):
         cut_discount[cut_discount <= NEGLIGIBLE_DISCOUNT] = 0
         steps = {
             "action": self.arrays["action"][envs, slots].astype(np.int64),
+            "index": envs * self.capacity + slots,
             "reward": reward,
             "discount": discount,
         }

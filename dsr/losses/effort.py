@@ -36,14 +36,11 @@ class EffortLoss(KeyedLoss):
         with torch.no_grad():
             length = batch[keys.length]
             rewards = auxiliary_reward(batch[keys.actions], batch[keys.action_probs], settings.reward_scale)
-            # At k = 1 the next state is the destination, and no effort is left.
-            rest = self.lagged(batch[keys.next_pair]) * (length > 1).unsqueeze(-1)
-            monte_carlo = clipped_return(
-                auxiliary_return(rewards, length, settings.gamma), effort, settings.clip
-            )
-            target = mixed_target(
-                rewards[:, 0] + settings.gamma * rest, monte_carlo, settings.monte_carlo_share
-            )
+            target = clipped_return(auxiliary_return(rewards, length, settings.gamma), effort, settings.clip)
+            if (share := settings.monte_carlo_share) < 1:
+                # At k = 1 the next state is the destination, and no effort is left.
+                rest = self.lagged(batch[keys.next_pair]) * (length > 1).unsqueeze(-1)
+                target = mixed_target(rewards[:, 0] + settings.gamma * rest, target, share)
         return TensorDict(loss_effort=nn.functional.mse_loss(effort, target))
 
 
@@ -80,4 +77,5 @@ class MixedQLoss(KeyedLoss):
                 monte_carlo[is_cut] += cut_discount[is_cut] * self.lagged(batch[keys.cut][is_cut]).amax(-1)
             target = mixed_target(temporal_difference, monte_carlo, self.monte_carlo_share)
         q = pick(self.network(batch), batch[keys.action])
+        batch.set("td_error", (target - q.detach()).abs())  # Where TorchRL's losses leave their priorities.
         return TensorDict(loss_q=nn.functional.smooth_l1_loss(q, target), q=q.detach().mean())

@@ -115,6 +115,19 @@ class GridFeatures(nn.Module):
         return planes.flatten(1)
 
 
+def spatial_moments(maps: Tensor) -> Tensor:
+    """Each map's sums under a half cosine across, down, and both: [batch, y, x, maps] -> [batch, 3, maps].
+
+    What a network learns of a sprite in one place then holds in places where it has never seen it.
+    """
+    down, across = (
+        torch.cos(torch.pi * (torch.arange(side, device=maps.device) + 0.5) / side)
+        for side in maps.shape[1:3]
+    )
+    down, across = torch.meshgrid(down, across, indexing="ij")
+    return torch.stack([across, down, across * down]).flatten(1).to(maps.dtype) @ maps.flatten(1, 2)
+
+
 class PixelFeatures(nn.Module):
     """The convolutions of Mnih et al. (2015), on frames less the mean frame."""
 
@@ -127,6 +140,7 @@ class PixelFeatures(nn.Module):
         large = min(height, width) >= SMALLEST_NATURE_IMAGE
         geometry = [(8, 4, 0), (4, 2, 0), (3, 1, 0)] if large else [(3, 1, 1), (3, 2, 1), (3, 2, 1)]
         self.cnn = convolutions(channels, model.channels, geometry)
+        self.saturate, self.moments = model.saturate, model.moments
         self.register_buffer("mean", torch.zeros(1, height, width, channels).permute(0, 3, 1, 2))
         self.register_buffer("scale", torch.tensor(1 / 255))
 
@@ -142,8 +156,11 @@ class PixelFeatures(nn.Module):
         device = pixels.device.type
         dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
         frames = pixels.contiguous(memory_format=torch.channels_last).to(dtype)
-        frames = frames.sub_(self.mean.to(dtype)).mul_(self.scale)
-        return self.cnn(frames).permute(0, 2, 3, 1).flatten(1)
+        frames = frames.sub_(self.mean.to(dtype))
+        # `scale` is one over twice the deviation.
+        frames = frames.mul_(2 * self.scale).clamp_(-2, 2) if self.saturate else frames.mul_(self.scale)
+        maps = self.cnn(frames).permute(0, 2, 3, 1)
+        return (spatial_moments(maps) if self.moments else maps).flatten(1)
 
 
 class ObservationEncoder(nn.Module):

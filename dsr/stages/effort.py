@@ -99,13 +99,16 @@ class ReplayStage(Stage):
     def share(self, batch_size: int) -> int:
         return max(1, batch_size // self.trainer.world_size)
 
-    def update(self, loss: nn.Module, sample: TensorDict, optimizer: Optimizer) -> None:
+    def update(self, loss: nn.Module, sample: TensorDict, optimizer: Optimizer) -> TensorDict:
+        """One gradient step. Returns the sample as the loss left it."""
         if self.config.compile != "cuda-graph":
-            self.descend(loss(sample.to(self.device)), optimizer)
-            return
+            sample = sample.to(self.device)
+            self.descend(loss(sample), optimizer)
+            return sample
         if loss not in (graphs := self.rank_parts["graphs"]):
             graphs[loss] = GradientGraph(loss, self.differentiate, sample.to(self.device))
         self.apply_gradients(graphs[loss](sample), optimizer)
+        return graphs[loss].inputs
 
     def learn_metric(self, loss: Any, optimizer: Optimizer) -> None:
         """EELearn. The partitions use the lagged metric, so their cache holds between copies."""
@@ -212,7 +215,10 @@ class PelletQ(ReplayStage):
         if not self.store(batch, reward, self.network, self.lagged, *fresh):
             return
         for _ in range(self.crossed(config.q.every)):
-            self.update(self.loss, self.sample(), self.trainer.optimizers[0])
+            sample = self.sample()
+            errors = self.update(self.loss, sample, self.trainer.optimizers[0]).get("td_error", None)
+            if config.q.priority and errors is not None:
+                self.replay.note_errors(sample["index"], errors.flatten())
         if self.crossed(config.q.target_every):
             self.lagged.load_state_dict(self.network.state_dict())
         if self.metric_loss:
@@ -221,11 +227,20 @@ class PelletQ(ReplayStage):
     def sample(self) -> TensorDict:
         q, pellets = self.config.q, self.bonus
         values = pellets.values() if isinstance(pellets, Pellets) else torch.zeros(0)
-        batch = self.replay.sample_transitions(self.share(q.batch), q.n_step, q.gamma, values)
+        batch = self.replay.sample_transitions(self.share(q.batch), q.n_step, q.gamma, values, q.priority)
         if isinstance(pellets, Pellets):
             for states in (batch, batch["next"], batch["cut"]):
                 states["pellet_values"] = pellets.collected_values(states["collected"])
         return batch
+
+    def save_rank(self) -> dict[str, Any]:
+        errors = {"errors": torch.from_numpy(self.replay.errors)} if self.config.q.priority else {}
+        return super().save_rank() | errors
+
+    def restore_rank(self, saved: dict[str, Any]) -> None:
+        super().restore_rank(saved)
+        if "errors" in saved:
+            self.replay.errors[:] = saved["errors"].cpu().numpy()
 
     def gauges(self) -> dict[str, float]:
         return super().gauges() | {"epsilon": self.epsilon()}

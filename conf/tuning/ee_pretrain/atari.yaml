@@ -1,4 +1,8 @@
 # @package _global_
 steps: 44_000
+num_envs: 32
 eval_episodes: 4
-model: {hidden: [], channels: [16, 16, 16]}
+model: {hidden: [], channels: [16, 16, 16], saturate: true, moments: true}
+optimizer: {lr: 2.0e-3}
+# Whole returns over short spans say far more than one-step targets do about which sprite is the player.
+metric: {monte_carlo_share: 1, horizon: 30}

@@ -1,0 +1,15 @@
+# @package _global_
+# Q-learning from battle_zone_metric. The baseline also gets the steps that pre-training took.
+defaults:
+  - override /stage: pellet_q
+
+env: {game: battle_zone}
+pretrained: runs/battle_zone_metric/seed-${seed}
+steps: ${dsr.if_equal:${bonus.name},pellets,400000,500000}
+eval_episodes: 20
+
+hydra:
+  sweeper:
+    params:
+      bonus: pellets,none
+      seed: "0"

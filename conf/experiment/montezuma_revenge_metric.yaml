@@ -1,0 +1,12 @@
+# @package _global_
+# The exploration-effort metric on Montezuma's Revenge.
+defaults:
+  - override /stage: ee_pretrain
+
+env: {game: montezuma_revenge}
+steps: 100_000
+
+hydra:
+  sweeper:
+    params:
+      seed: 0,1,2
