@@ -151,11 +151,11 @@ def test_priority_follows_the_last_error_and_new_steps_come_first():
     replay, _ = filled(20)
     steps = replay.sample_transitions(2000, 1, GAMMA, VALUES)
     replay.note_errors(steps["index"], torch.where(steps["action"] == 0, 0.9, 0.1))
-    share = (steps["action"] == 0).float().mean()
+    share = (steps["action"] == 0).float().mean().item()
     for power, weight in ((0.5, 3), (1, 9)):
         drawn = replay.sample_transitions(4000, 1, GAMMA, VALUES, power)["action"]
         expected = weight * share / (weight * share + 1 - share)
-        assert (drawn == 0).float().mean() == pytest.approx(expected, abs=0.03)
+        assert (drawn == 0).float().mean().item() == pytest.approx(expected, abs=0.03)
 
     for _ in range(replay.capacity):
         replay._append(np.arange(ENVS), {"pixels": np.zeros((ENVS, 4, 1, 3))})

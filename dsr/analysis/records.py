@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dsr.config.saved import read_config
-from dsr.config.schema import Config, flatten
+from dsr.config.schema import Config, validate
 from dsr.errors import DsrError
 from dsr.runs.folder import CHECKPOINT, CONFIG, METRICS, read_metrics, read_summary
 
@@ -28,11 +28,12 @@ class Record:
     def settings(self) -> dict[str, Any]:
         """What defines the experiment, the pretrained run's settings included."""
 
-        def essential(values: dict[str, Any]) -> dict[str, Any]:
-            return {key: value for key, value in values.items() if key not in INCIDENTAL}
+        def essential(config: Config, prefix: str = "") -> dict[str, Any]:
+            values = config.comparable().items()
+            return {prefix + key: value for key, value in values if key.split(".")[0] not in INCIDENTAL}
 
-        earlier = essential((self.summary or {}).get("pretrained") or {})
-        return flatten(essential(self.config.plain())) | flatten(earlier, "pretrained.")
+        earlier = (self.summary or {}).get("pretrained")
+        return essential(self.config) | (essential(validate(earlier), "pretrained.") if earlier else {})
 
     def curve(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         points = np.array([(row["step"], row[name]) for row in self.rows if name in row], float).reshape(

@@ -29,7 +29,7 @@ from dsr.config.compose import (
     quoted,
 )
 from dsr.config.saved import read_config
-from dsr.config.schema import Config, flatten
+from dsr.config.schema import Config
 from dsr.errors import DsrError
 from dsr.runs.folder import CONFIG, is_finished
 
@@ -102,7 +102,7 @@ def _job_config(folder: Path, job: list[str], config_dir: str | None) -> Config:
 def _checked(folder: Path, job: list[str], config_dir: str | None) -> Config:
     config = _job_config(folder, job, config_dir)
     if (folder / CONFIG).exists():
-        new, old = flatten(config.plain()), flatten(read_config(folder).plain())
+        new, old = config.comparable(), read_config(folder).comparable()
         for key in new | old:
             if new.get(key) != old.get(key) and key.split(".")[0] not in (*RESUME_KEYS, "out"):
                 raise DsrError(

@@ -71,6 +71,10 @@ class Config(Section):
     def plain(self) -> dict[str, Any]:
         return self.model_dump(exclude_unset=True)
 
+    def comparable(self) -> dict[str, Any]:
+        """Dotted keys, with the defaults of those that are newer than this config."""
+        return flatten(self.model_dump(exclude_none=True)) | flatten(self.plain())
+
 
 class DiscoveryConfig(Config):
     options: OptionSettings

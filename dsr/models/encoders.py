@@ -102,7 +102,8 @@ class GridFeatures(nn.Module):
     def forward(self, view: Tensor) -> Tensor:
         kind, colour, state = view.int().unbind(-1)
         tiles = state.add(colour, alpha=4).add_(kind, alpha=24)
-        if self.cnn is None or len(tiles) < MANY_VIEWS:
+        fixed_shapes = tiles.is_cuda and torch.cuda.is_current_stream_capturing()
+        if self.cnn is None or len(tiles) < MANY_VIEWS or fixed_shapes:
             return self._features(tiles)
         # A batch of thousands holds a few hundred different views, and each needs the CNN only once.
         distinct, which = distinct_rows(tiles)
@@ -160,7 +161,7 @@ class PixelFeatures(nn.Module):
         # `scale` is one over twice the deviation.
         frames = frames.mul_(2 * self.scale).clamp_(-2, 2) if self.saturate else frames.mul_(self.scale)
         maps = self.cnn(frames).permute(0, 2, 3, 1)
-        return (spatial_moments(maps) if self.moments else maps).flatten(1)
+        return (spatial_moments(maps) if self.moments and min(maps.shape[1:3]) > 1 else maps).flatten(1)
 
 
 class ObservationEncoder(nn.Module):
