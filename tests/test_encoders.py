@@ -7,7 +7,8 @@ from torch.testing import assert_close
 
 import dsr
 from dsr.envs.spec import EnvSpec
-from dsr.models.encoders import MANY_VIEWS, Memory, PixelFeatures, spatial_moments
+from dsr.models.encoders import MANY_VIEWS, Memory
+from dsr.models.pixels import PixelFeatures, spatial_moments, standardize
 
 
 def assert_same_function(ours, plain, module):
@@ -56,3 +57,12 @@ def test_a_dim_sprite_looks_like_a_bright_one_only_when_saturated(saturate):
     features.scale.fill_(1 / 20)  # A deviation of 10.
     frames[:, 0, 20, 20] = torch.tensor([25, 200])
     assert torch.allclose(*features(frames)) == saturate
+
+
+@pytest.mark.parametrize("limit", [2.0, float("inf")])
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32])
+def test_standardized_frames_equal_the_formula(dtype, limit):
+    torch.manual_seed(0)
+    pixels, mean = torch.randint(256, (3, 4, 5, 6)).to(dtype), 255 * torch.rand(1, 4, 5, 6)
+    frames = standardize(pixels, mean, torch.tensor(0.03), limit)
+    assert_close(frames, (0.03 * (pixels - mean)).clamp(-limit, limit))

@@ -5,7 +5,8 @@ from torch import Tensor, nn
 
 from dsr.config.sections import ModelSettings
 from dsr.envs.spec import EnvSpec
-from dsr.models.encoders import Observation, ObservationEncoder, linear
+from dsr.models.encoders import Observation, ObservationEncoder
+from dsr.models.layers import linear
 
 PAIR_WIDTH = 128
 

@@ -1,61 +1,20 @@
 """The pieces that read observations, positions and histories."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
-from dsr import ranks
 from dsr.config.sections import ModelSettings
 from dsr.envs.spec import EnvSpec, Position
+from dsr.models.layers import RELU_GAIN, convolutions, convolve_patches, mlp, orthogonal
+from dsr.models.pixels import PixelFeatures
 
 Observation = Mapping[str, Tensor]
 GOAL_SCALE = 0.1
-RELU_GAIN = 2**0.5
-SMALLEST_NATURE_IMAGE = 36
 MANY_VIEWS = 256
-
-
-def linear(inputs: int, outputs: int, gain: float = RELU_GAIN) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
-    orthogonal(layer, gain)
-    return layer
-
-
-def orthogonal(module: nn.Module, gain: float) -> None:
-    """PyTorch's own initial weights shrink the signal in each layer, and leave a deep policy nearly blind."""
-    for name, parameter in module.named_parameters():
-        if "bias" in name:
-            nn.init.zeros_(parameter)
-        else:
-            with torch.no_grad():
-                parameter.copy_(nn.init.orthogonal_(torch.empty(parameter.shape), gain))
-
-
-def mlp(*widths: int) -> nn.Sequential:
-    """Dense layers, each followed by a ReLU."""
-    return nn.Sequential(*(part for pair in pairwise(widths) for part in (linear(*pair), nn.ReLU(True))))
-
-
-def convolutions(
-    inputs: int, channels: Sequence[int], geometry: Sequence[tuple[int, int, int]]
-) -> nn.Sequential:
-    """`geometry` gives each layer's kernel, stride and padding."""
-    layers: list[nn.Module] = []
-    for widths, shape in zip(pairwise([inputs, *channels]), geometry, strict=True):
-        layers += [nn.Conv2d(*widths, *shape), nn.ReLU(True)]
-    return nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-
-def convolve_patches(layer: nn.Conv2d, image: Tensor) -> Tensor:
-    """`layer` on [batch, x, y, channels] as one matrix product, which on tiny images is far faster."""
-    if padding := int(layer.padding[0]):
-        image = nn.functional.pad(image, (0, 0, *[padding] * 4))
-    side = layer.kernel_size[0]
-    patches = image.unfold(1, side, 1).unfold(2, side, 1).movedim(3, -1).flatten(3)
-    return nn.functional.linear(patches, layer.weight.movedim(1, -1).flatten(1), layer.bias)
 
 
 @cache
@@ -114,54 +73,6 @@ class GridFeatures(nn.Module):
         for layer in self.cnn or ():
             planes = convolve_patches(layer, planes) if isinstance(layer, nn.Conv2d) else planes.relu()
         return planes.flatten(1)
-
-
-def spatial_moments(maps: Tensor) -> Tensor:
-    """Each map's sums under a half cosine across, down, and both: [batch, y, x, maps] -> [batch, 3, maps].
-
-    What a network learns of a sprite in one place then holds in places where it has never seen it.
-    """
-    down, across = (
-        torch.cos(torch.pi * (torch.arange(side, device=maps.device) + 0.5) / side)
-        for side in maps.shape[1:3]
-    )
-    down, across = torch.meshgrid(down, across, indexing="ij")
-    return torch.stack([across, down, across * down]).flatten(1).to(maps.dtype) @ maps.flatten(1, 2)
-
-
-class PixelFeatures(nn.Module):
-    """The convolutions of Mnih et al. (2015), on frames less the mean frame."""
-
-    mean: Tensor
-    scale: Tensor
-
-    def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
-        super().__init__()
-        channels, height, width = spec.shapes["pixels"]
-        large = min(height, width) >= SMALLEST_NATURE_IMAGE
-        geometry = [(8, 4, 0), (4, 2, 0), (3, 1, 0)] if large else [(3, 1, 1), (3, 2, 1), (3, 2, 1)]
-        self.cnn = convolutions(channels, model.channels, geometry)
-        self.saturate, self.moments = model.saturate, model.moments
-        self.register_buffer("mean", torch.zeros(1, height, width, channels).permute(0, 3, 1, 2))
-        self.register_buffer("scale", torch.tensor(1 / 255))
-
-    def calibrate(self, frames: Tensor) -> None:
-        """Without this, a sprite of a few pixels is lost beside the background."""
-        frames = frames.to(self.mean)
-        mean = ranks.mean(frames.mean(0))
-        variance = ranks.mean((frames - mean).square().mean())
-        self.mean.copy_(mean)
-        self.scale.copy_(1 / (2 * variance.sqrt()).clamp(min=1))
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        device = pixels.device.type
-        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
-        frames = pixels.contiguous(memory_format=torch.channels_last).to(dtype)
-        frames = frames.sub_(self.mean.to(dtype))
-        # `scale` is one over twice the deviation.
-        frames = frames.mul_(2 * self.scale).clamp_(-2, 2) if self.saturate else frames.mul_(self.scale)
-        maps = self.cnn(frames).permute(0, 2, 3, 1)
-        return (spatial_moments(maps) if self.moments and min(maps.shape[1:3]) > 1 else maps).flatten(1)
 
 
 class ObservationEncoder(nn.Module):

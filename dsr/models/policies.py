@@ -11,16 +11,8 @@ from dsr.config.sections import ModelSettings, OptionSettings
 from dsr.envs.spec import EnvSpec
 from dsr.functional.decision_states import empowerment_bound, prior_information
 from dsr.functional.policy_gradient import pick
-from dsr.models.encoders import (
-    GOAL_SCALE,
-    Memory,
-    Observation,
-    ObservationEncoder,
-    PositionFeatures,
-    linear,
-    mlp,
-    orthogonal,
-)
+from dsr.models.encoders import GOAL_SCALE, Memory, Observation, ObservationEncoder, PositionFeatures
+from dsr.models.layers import linear, mlp, orthogonal
 
 Outputs = dict[str, Tensor]
 HEAD_WIDTH = 128

@@ -18,7 +18,7 @@ from dsr.errors import DsrError
 from dsr.losses import EffortLoss
 from dsr.models.actors import EpsilonGreedyActor
 from dsr.models.effort import EffortNet, QNet
-from dsr.models.encoders import PixelFeatures
+from dsr.models.pixels import PixelFeatures
 from dsr.models.snapshot import Snapshot
 from dsr.stages.base import REPLAY_STREAM, Stage
 from dsr.stages.graph import GradientGraph

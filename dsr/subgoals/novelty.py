@@ -6,7 +6,8 @@ from torch import Tensor, nn
 
 from dsr.config.sections import ModelSettings
 from dsr.envs.spec import EnvSpec
-from dsr.models.encoders import ObservationEncoder, linear
+from dsr.models.encoders import ObservationEncoder
+from dsr.models.layers import linear
 from dsr.subgoals.bonus import RunningMean
 
 RND_FEATURES = 32

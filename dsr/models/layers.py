@@ -1,0 +1,49 @@
+"""Dense and convolutional layers."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+RELU_GAIN = 2**0.5
+
+
+def linear(inputs: int, outputs: int, gain: float = RELU_GAIN) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    orthogonal(layer, gain)
+    return layer
+
+
+def orthogonal(module: nn.Module, gain: float) -> None:
+    """PyTorch's own initial weights shrink the signal in each layer, and leave a deep policy nearly blind."""
+    for name, parameter in module.named_parameters():
+        if "bias" in name:
+            nn.init.zeros_(parameter)
+        else:
+            with torch.no_grad():
+                parameter.copy_(nn.init.orthogonal_(torch.empty(parameter.shape), gain))
+
+
+def mlp(*widths: int) -> nn.Sequential:
+    """Dense layers, each followed by a ReLU."""
+    return nn.Sequential(*(part for pair in pairwise(widths) for part in (linear(*pair), nn.ReLU(True))))
+
+
+def convolutions(
+    inputs: int, channels: Sequence[int], geometry: Sequence[tuple[int, int, int]]
+) -> nn.Sequential:
+    """`geometry` gives each layer's kernel, stride and padding."""
+    layers: list[nn.Module] = []
+    for widths, shape in zip(pairwise([inputs, *channels]), geometry, strict=True):
+        layers += [nn.Conv2d(*widths, *shape), nn.ReLU(True)]
+    return nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def convolve_patches(layer: nn.Conv2d, image: Tensor) -> Tensor:
+    """`layer` on [batch, x, y, channels] as one matrix product, which on tiny images is far faster."""
+    if padding := int(layer.padding[0]):
+        image = nn.functional.pad(image, (0, 0, *[padding] * 4))
+    side = layer.kernel_size[0]
+    patches = image.unfold(1, side, 1).unfold(2, side, 1).movedim(3, -1).flatten(3)
+    return nn.functional.linear(patches, layer.weight.movedim(1, -1).flatten(1), layer.bias)

@@ -1,0 +1,84 @@
+"""The part of an encoder that reads frames."""
+
+import math
+
+import numpy as np
+import torch
+from numba import njit
+from torch import Tensor, nn
+
+from dsr import ranks
+from dsr.config.sections import ModelSettings
+from dsr.envs.spec import EnvSpec
+from dsr.models.layers import convolutions
+
+SMALLEST_NATURE_IMAGE = 36
+SATURATION = 2.0
+
+
+@njit(cache=True)
+def _one_pass(rows: np.ndarray, mean: np.ndarray, scale: float, limit: float, out: np.ndarray) -> None:
+    factor, bound = np.float32(scale), np.float32(limit)
+    for row in range(len(rows)):
+        for i in range(len(mean)):
+            out[row, i] = np.minimum(np.maximum((np.float32(rows[row, i]) - mean[i]) * factor, -bound), bound)
+
+
+def standardize(pixels: Tensor, mean: Tensor, scale: Tensor, limit: float) -> Tensor:
+    """(pixels - mean) * scale, within the limit, with channels last in memory."""
+    device = pixels.device.type
+    dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
+    if (device, pixels.dtype, dtype) != ("cpu", torch.uint8, torch.float32) or torch.compiler.is_compiling():
+        frames = pixels.to(dtype, memory_format=torch.channels_last, copy=True)
+        frames.sub_(mean.to(dtype)).mul_(scale)
+        return frames.clamp_(-limit, limit) if math.isfinite(limit) else frames
+    # A batch is far larger than the cache, and the four passes above take a fifth of an update.
+    rows, centre = (part.permute(0, 2, 3, 1).flatten(1).contiguous().numpy() for part in (pixels, mean))
+    frames = torch.empty(pixels.permute(0, 2, 3, 1).shape)
+    _one_pass(rows, centre[0], scale.item(), limit, frames.flatten(1).numpy())
+    return frames.permute(0, 3, 1, 2)
+
+
+def spatial_moments(maps: Tensor) -> Tensor:
+    """Each map's sums under a half cosine across, down, and both: [batch, y, x, maps] -> [batch, 3, maps].
+
+    What a network learns of a sprite in one place then holds in places where it has never seen it.
+    """
+    down, across = (
+        torch.cos(torch.pi * (torch.arange(side, device=maps.device) + 0.5) / side)
+        for side in maps.shape[1:3]
+    )
+    down, across = torch.meshgrid(down, across, indexing="ij")
+    return torch.stack([across, down, across * down]).flatten(1).to(maps.dtype) @ maps.flatten(1, 2)
+
+
+class PixelFeatures(nn.Module):
+    """The convolutions of Mnih et al. (2015), on frames less the mean frame."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
+        super().__init__()
+        channels, height, width = spec.shapes["pixels"]
+        large = min(height, width) >= SMALLEST_NATURE_IMAGE
+        geometry = [(8, 4, 0), (4, 2, 0), (3, 1, 0)] if large else [(3, 1, 1), (3, 2, 1), (3, 2, 1)]
+        self.cnn = convolutions(channels, model.channels, geometry)
+        self.saturate, self.moments = model.saturate, model.moments
+        self.register_buffer("mean", torch.zeros(1, height, width, channels).permute(0, 3, 1, 2))
+        self.register_buffer("scale", torch.tensor(1 / 255))
+
+    def calibrate(self, frames: Tensor) -> None:
+        """Without this, a sprite of a few pixels is lost beside the background."""
+        frames = frames.to(self.mean)
+        mean = ranks.mean(frames.mean(0))
+        variance = ranks.mean((frames - mean).square().mean())
+        self.mean.copy_(mean)
+        self.scale.copy_(1 / (2 * variance.sqrt()).clamp(min=1))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        # `scale` is one over twice the deviation.
+        scale, limit = (2 * self.scale, SATURATION) if self.saturate else (self.scale, math.inf)
+        frames = standardize(pixels, self.mean, scale, limit)
+        maps = self.cnn(frames).permute(0, 2, 3, 1)
+        return (spatial_moments(maps) if self.moments and min(maps.shape[1:3]) > 1 else maps).flatten(1)
