@@ -66,3 +66,16 @@ def test_standardized_frames_equal_the_formula(dtype, limit):
     pixels, mean = torch.randint(256, (3, 4, 5, 6)).to(dtype), 255 * torch.rand(1, 4, 5, 6)
     frames = standardize(pixels, mean, torch.tensor(0.03), limit)
     assert_close(frames, (0.03 * (pixels - mean)).clamp(-limit, limit))
+
+
+def test_frames_in_bf16_are_rounded_as_torch_rounds():
+    torch.manual_seed(0)
+    inputs = (
+        torch.randint(256, (9, 4, 84, 84)).byte(),
+        255 * torch.rand(1, 4, 84, 84),
+        torch.tensor(0.03),
+        2.0,
+    )
+    with torch.autocast("cpu", torch.bfloat16):
+        halved = standardize(*inputs)
+    assert torch.equal(halved, standardize(*inputs).bfloat16())

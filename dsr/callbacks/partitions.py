@@ -1,6 +1,7 @@
 """When new partitions are made (Dann et al., "Partition / Pellet Configuration")."""
 
 import math
+from bisect import bisect
 from itertools import accumulate
 from typing import Any
 
@@ -22,7 +23,7 @@ class PartitionSchedule(Callback):
         self.times = times
 
     def on_train_batch_end(self, trainer: Trainer, stage: Any, *_: Any) -> None:  # type: ignore[override]
-        due = any(stage.steps - stage.steps_per_batch < time <= stage.steps for time in self.times)
+        due = bisect(self.times, stage.steps) > bisect(self.times, stage.steps - stage.steps_per_batch)
         if due and len(stage.bonus.partitions) < stage.bonus.partitions.limit:
             stage.bonus.promote()
 

@@ -24,18 +24,32 @@ def _one_pass(rows: np.ndarray, mean: np.ndarray, scale: float, limit: float, ou
             out[row, i] = np.minimum(np.maximum((np.float32(rows[row, i]) - mean[i]) * factor, -bound), bound)
 
 
+@njit(cache=True)
+def _one_pass_bf16(rows: np.ndarray, mean: np.ndarray, scale: float, limit: float, out: np.ndarray) -> None:
+    """Numba has no bfloat16, which is the upper half of a float32, rounded to even."""
+    single = np.empty((1, len(mean)), np.float32)
+    bits = single[0].view(np.uint32)
+    for row in range(len(rows)):
+        _one_pass(rows[row : row + 1], mean, scale, limit, single)
+        for i in range(len(mean)):
+            out[row, i] = np.uint32(bits[i] + 0x7FFF + (bits[i] >> 16 & 1)) >> 16
+
+
 def standardize(pixels: Tensor, mean: Tensor, scale: Tensor, limit: float) -> Tensor:
     """(pixels - mean) * scale, within the limit, with channels last in memory."""
     device = pixels.device.type
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
-    if (device, pixels.dtype, dtype) != ("cpu", torch.uint8, torch.float32) or torch.compiler.is_compiling():
+    if device != "cpu" or pixels.dtype != torch.uint8 or dtype == torch.half or torch.compiler.is_compiling():
         frames = pixels.to(dtype, memory_format=torch.channels_last, copy=True)
         frames.sub_(mean.to(dtype)).mul_(scale)
         return frames.clamp_(-limit, limit) if math.isfinite(limit) else frames
     # A batch is far larger than the cache, and the four passes above take a fifth of an update.
     rows, centre = (part.permute(0, 2, 3, 1).flatten(1).contiguous().numpy() for part in (pixels, mean))
-    frames = torch.empty(pixels.permute(0, 2, 3, 1).shape)
-    _one_pass(rows, centre[0], scale.item(), limit, frames.flatten(1).numpy())
+    frames = torch.empty(pixels.permute(0, 2, 3, 1).shape, dtype=dtype)
+    if dtype == torch.bfloat16:
+        _one_pass_bf16(rows, centre[0], scale.item(), limit, frames.flatten(1).view(torch.uint16).numpy())
+    else:
+        _one_pass(rows, centre[0], scale.item(), limit, frames.flatten(1).numpy())
     return frames.permute(0, 3, 1, 2)
 
 
