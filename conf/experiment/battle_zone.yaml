@@ -5,7 +5,7 @@ defaults:
 
 env: {game: battle_zone}
 pretrained: runs/battle_zone_metric/seed-${seed}
-steps: ${dsr.if_equal:${bonus.name},pellets,400000,500000}
+steps: ${dsr.if_equal:${bonus.name},pellets,450000,500000}
 eval_episodes: 20
 
 hydra:

@@ -4,7 +4,6 @@ defaults:
   - override /stage: ee_pretrain
 
 env: {game: battle_zone}
-steps: 100_000
 
 hydra:
   sweeper:

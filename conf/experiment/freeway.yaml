@@ -5,7 +5,7 @@ defaults:
 
 env: {game: freeway}
 pretrained: runs/freeway_metric/seed-${seed}
-steps: ${dsr.if_equal:${bonus.name},pellets,400000,500000}
+steps: ${dsr.if_equal:${bonus.name},pellets,450000,500000}
 
 hydra:
   sweeper:

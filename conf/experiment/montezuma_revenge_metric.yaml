@@ -4,7 +4,6 @@ defaults:
   - override /stage: ee_pretrain
 
 env: {game: montezuma_revenge}
-steps: 100_000
 
 hydra:
   sweeper:

@@ -5,7 +5,8 @@ defaults:
 
 env: {game: venture}
 pretrained: runs/venture_metric/seed-${seed}
-steps: ${dsr.if_equal:${bonus.name},pellets,1400000,1500000}
+steps: ${dsr.if_equal:${bonus.name},pellets,1450000,1500000}
+num_envs: 32
 eval_episodes: 20
 
 hydra:

@@ -4,7 +4,6 @@ defaults:
   - override /stage: ee_pretrain
 
 env: {game: venture}
-steps: 100_000
 
 hydra:
   sweeper:
