@@ -1,4 +1,4 @@
-"""Redraw DS-VIC's Figures 3 to 5 in docs/pictures: 3 and 4 from their sweeps, and 5 from results/."""
+"""Redraw a picture in docs/pictures: `beta` and `games` from results/, and the others from their sweeps."""
 
 import argparse
 from pathlib import Path
@@ -6,11 +6,18 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
-from tables import PAGE, kept
+from tables import PAGE, RESULTS, kept
 
 from dsr.runs.folder import FIGURES, read_summary
 
 BETAS = ("0", "0.0001", "0.001", "0.01", "0.1")
+GAMES = {
+    "montezuma_revenge": "Montezuma's Revenge",
+    "venture": "Venture",
+    "freeway": "Freeway",
+    "battle_zone": "Battlezone",
+    "robotank": "Robot Tank",
+}
 
 
 def sheet(rows: list[list[tuple[str, Path]]]) -> Figure:
@@ -72,8 +79,23 @@ def beta(runs: Path) -> Figure:
     return figure
 
 
+def games(runs: Path) -> Figure:
+    scored = {game: title for game, title in GAMES.items() if (RESULTS / f"{game}.csv").exists()}
+    figure = Figure((3.6 * len(scored), 3), layout="constrained")
+    for axes, (game, title) in zip(figure.subplots(1, len(scored)), scored.items(), strict=True):
+        for row in kept(game):
+            steps, scores = np.array([point.split(":") for point in row["curve"].split()], float).T
+            bonus = row["job"].removeprefix("bonus-")
+            label = f"bonus={bonus}" if row["seed"] == "0" else None
+            axes.plot(steps / 1e6, scores, color="C0" if bonus == "pellets" else "C1", label=label)
+        axes.set(title=title, xlabel="million steps", xlim=(0, None))
+    figure.axes[0].set_ylabel("score of training games")
+    figure.axes[0].legend()
+    return figure
+
+
 if __name__ == "__main__":
-    drawings = {draw.__name__: draw for draw in (heatmaps, mountain_car, beta)}
+    drawings = {draw.__name__: draw for draw in (heatmaps, mountain_car, beta, games)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("picture", choices=drawings)
     parser.add_argument("--runs", type=Path, default=Path("runs"), help="the folder that holds the sweeps")

@@ -6,18 +6,30 @@ import math
 import re
 from pathlib import Path
 
-from dsr.analysis.records import find_records
+from dsr.analysis.records import Record, find_records
 from dsr.analysis.report import number, steps_to_success
 from dsr.analysis.statistics import bootstrap_interval
 
 RESULTS = Path(__file__).parent / "results"
 PAGE = Path(__file__).parents[1] / "docs/results.md"
+SPAN = 50_000
 TABLE = re.compile(r"(<!-- table (\S+) (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def kept(experiment: str) -> list[dict[str, str]]:
     with (RESULTS / f"{experiment}.csv").open() as file:
         return list(csv.DictReader(file))
+
+
+def curve(record: Record) -> str:
+    """The training games' score in each span of the whole budget, pre-training included."""
+    steps, scores = record.curve("score")
+    earlier = record.summary["pretrained"]
+    # A row is logged at the end of a batch, so a little after its round number.
+    spans = (steps + (earlier["steps"] if earlier else 0) - SPAN // 50) // SPAN
+    return " ".join(
+        f"{(span + 1) * SPAN:.0f}:{scores[spans == span].mean():.4g}" for span in sorted(set(spans))
+    )
 
 
 def keep(sweep: Path) -> None:
@@ -31,6 +43,8 @@ def keep(sweep: Path) -> None:
             rows[job, seed] = {"job": job, "seed": seed, "steps": summary["steps"]} | {
                 name: f"{value:.6g}" for name, value in (summary["metrics"] | scores).items()
             }
+            if record.config.env.name == "atari" and record.config.stage == "pellet_q":
+                rows[job, seed]["curve"] = curve(record)
     with path.open("w") as file:
         columns = {name: None for row in rows.values() for name in row}
         writer = csv.DictWriter(file, list(columns), lineterminator="\n")
