@@ -6,18 +6,12 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
-from tables import PAGE, RESULTS, kept
+from tables import PAGE, kept
 
 from dsr.runs.folder import FIGURES, read_summary
 
 BETAS = ("0", "0.0001", "0.001", "0.01", "0.1")
-GAMES = {
-    "montezuma_revenge": "Montezuma's Revenge",
-    "venture": "Venture",
-    "freeway": "Freeway",
-    "battle_zone": "Battlezone",
-    "robotank": "Robot Tank",
-}
+GAMES = {"montezuma_revenge": "Montezuma's Revenge", "venture": "Venture"}
 
 
 def sheet(rows: list[list[tuple[str, Path]]]) -> Figure:
@@ -80,9 +74,8 @@ def beta(runs: Path) -> Figure:
 
 
 def games(runs: Path) -> Figure:
-    scored = {game: title for game, title in GAMES.items() if (RESULTS / f"{game}.csv").exists()}
-    figure = Figure((3.6 * len(scored), 3), layout="constrained")
-    for axes, (game, title) in zip(figure.subplots(1, len(scored)), scored.items(), strict=True):
+    figure = Figure((4.5 * len(GAMES), 3), layout="constrained")
+    for axes, (game, title) in zip(figure.subplots(1, len(GAMES)), GAMES.items(), strict=True):
         for row in kept(game):
             steps, scores = np.array([point.split(":") for point in row["curve"].split()], float).T
             bonus = row["job"].removeprefix("bonus-")

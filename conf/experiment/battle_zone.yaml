@@ -2,11 +2,11 @@
 # Q-learning from battle_zone_metric. The baseline also gets the steps that pre-training took.
 defaults:
   - override /stage: pellet_q
+  - override /tuning/pellet_q: ${env}_hard
 
 env: {game: battle_zone}
 pretrained: runs/battle_zone_metric/seed-${seed}
 steps: ${dsr.if_equal:${bonus.name},pellets,450000,500000}
-eval_episodes: 20
 
 hydra:
   sweeper:

@@ -2,6 +2,7 @@
 # The exploration-effort metric on Battlezone.
 defaults:
   - override /stage: ee_pretrain
+  - override /tuning/ee_pretrain: ${env}_hard
 
 env: {game: battle_zone}
 

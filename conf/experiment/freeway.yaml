@@ -1,11 +1,9 @@
 # @package _global_
-# Q-learning from freeway_metric. The baseline also gets the steps that pre-training took.
+# Q-learning from freeway_metric, with and without pellets.
 defaults:
   - override /stage: pellet_q
 
-env: {game: freeway}
 pretrained: runs/freeway_metric/seed-${seed}
-steps: ${dsr.if_equal:${bonus.name},pellets,450000,500000}
 
 hydra:
   sweeper:

@@ -3,8 +3,6 @@
 defaults:
   - override /stage: ee_pretrain
 
-env: {game: freeway}
-
 hydra:
   sweeper:
     params:

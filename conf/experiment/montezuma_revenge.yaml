@@ -2,12 +2,11 @@
 # Q-learning from montezuma_revenge_metric. The baseline also gets the steps that pre-training took.
 defaults:
   - override /stage: pellet_q
+  - override /tuning/pellet_q: ${env}_hard
 
 env: {game: montezuma_revenge}
 pretrained: runs/montezuma_revenge_metric/seed-${seed}
 steps: ${dsr.if_equal:${bonus.name},pellets,1450000,1500000}
-num_envs: 32
-eval_episodes: 20
 
 hydra:
   sweeper:

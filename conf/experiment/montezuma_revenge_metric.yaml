@@ -2,6 +2,7 @@
 # The exploration-effort metric on Montezuma's Revenge.
 defaults:
   - override /stage: ee_pretrain
+  - override /tuning/ee_pretrain: ${env}_hard
 
 env: {game: montezuma_revenge}
 

@@ -2,6 +2,7 @@
 # The exploration-effort metric on Venture.
 defaults:
   - override /stage: ee_pretrain
+  - override /tuning/ee_pretrain: ${env}_hard
 
 env: {game: venture}
 

@@ -1,0 +1,14 @@
+# @package _global_
+# Q-learning on the hard games. docs/recipes.md gives the reasons.
+defaults:
+  - atari
+  - optional atari_hard_bonus: ${bonus}
+
+num_envs: 32
+log_every: 10_000
+eval_episodes: 20
+model: {saturate: true}
+replay: {size: 500_000}
+metric: {tandem: false, monte_carlo_share: 1, horizon: 30}
+q: {n_step: 5, priority: 0.6}
+partitions: {gap: 6000, growth: 1.08}

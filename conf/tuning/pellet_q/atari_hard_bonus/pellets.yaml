@@ -1,0 +1,2 @@
+# @package _global_
+bonus: {cap: 0.3}
