@@ -79,11 +79,11 @@ def games(runs: Path) -> Figure:
         for row in kept(game):
             steps, scores = np.array([point.split(":") for point in row["curve"].split()], float).T
             bonus = row["job"].removeprefix("bonus-")
-            label = f"bonus={bonus}" if row["seed"] == "0" else None
-            axes.plot(steps / 1e6, scores, color="C0" if bonus == "pellets" else "C1", label=label)
+            axes.plot(steps / 1e6, scores, color="C0" if bonus == "pellets" else "C1", label=f"bonus={bonus}")
         axes.set(title=title, xlabel="million steps", xlim=(0, None))
     figure.axes[0].set_ylabel("score of training games")
-    figure.axes[0].legend()
+    lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
+    figure.axes[0].legend(handles=list(lines.values()))
     return figure
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from helpers import CORRIDOR, tiny
+from helpers import CORRIDOR, AfterBatch, fit, tiny
 from tensordict import TensorDict
 from torch.testing import assert_close
 
@@ -86,13 +86,26 @@ def test_the_cached_look_up_equals_equations_5_and_6(trained):
     )
 
 
-def test_after_too_long_without_reward_the_episode_is_random_to_its_end():
-    actor = EpsilonGreedyActor(None, 2, lambda: 0.25, patience=3)
+@pytest.mark.parametrize(("spell", "random_steps"), [(None, 3), (9, 3), (2, 2)])
+def test_after_too_long_without_reward_play_is_random_to_the_end_or_for_a_spell(spell, random_steps):
+    actor = EpsilonGreedyActor(None, 2, lambda: 0.25, patience=3, spell=spell)
     epsilons = []
     for event in "..r...r.d.":
         actor.note(torch.tensor([event == "r"]), torch.tensor([event == "d"]))
         epsilons.append(actor(TensorDict(batch_size=[1]))["epsilon"].item())
-    assert epsilons == [0.25] * 5 + [1] * 3 + [0.25] * 2
+    assert epsilons == [0.25] * 5 + [1] * random_steps + [0.25] * (5 - random_steps)
+
+
+def test_a_run_hands_on_the_average_of_its_weights(tmp_path):
+    history = []
+    note = AfterBatch(lambda stage, _: history.append(stage.network.advantage.weight.detach().clone()))
+    fit(tiny("pellet_q", "bonus=none steps=96 q.average=40"), tmp_path, [note])
+    # A batch is 4 steps, so learning starts in the 8th, and the span is 10 of them.
+    expected = torch.stack(history[7:17]).mean(0)
+    for weights in history[17:]:
+        expected = 0.9 * expected + 0.1 * weights
+    assert_close(dsr.load(tmp_path).snapshot.network().advantage.weight, expected, atol=1e-7, rtol=0)
+    assert not torch.allclose(expected, history[-1], atol=1e-4)
 
 
 def test_the_q_network_sees_the_collected_pellets_values(trained):

@@ -23,7 +23,7 @@ def timeless(folder):
     [
         *((stage, "") for stage in TINY),
         ("goal_transfer", "model.recurrent=true bonus.novelty=rnd optimizer.name=rmsprop"),
-        ("pellet_q", "bonus=rnd q.priority=0.6"),
+        ("pellet_q", "bonus=rnd q.priority=0.6 q.average=100 epsilon.patience=3 epsilon.spell=4"),
     ],
 )
 def test_a_run_stopped_twice_and_moved_equals_an_unbroken_one(stage, more, trained, tmp_path, cli):

@@ -22,8 +22,10 @@ q:
   n_step: 5
   clip_reward: true
   priority: 0
+  average: null
 epsilon:
   final: 0.05
   steps: 20_000
   patience: 500
+  spell: null
   evaluation: 0.01

@@ -258,6 +258,8 @@ class QSettings(UpdateSettings):
     """Learn from task rewards clipped to [-1, 1]. Scores are never clipped."""
     priority: Share = 0.0
     """Replay steps by the `td_error` that the loss last wrote for them, to this power. 0 is uniform."""
+    average: Count | None = None
+    """Hand on a moving average of the weights over about this many steps. `null` hands on the last ones."""
 
 
 class EpsilonSettings(Section):
@@ -267,6 +269,8 @@ class EpsilonSettings(Section):
     """Length of the decay."""
     patience: Count
     """After this many steps with no reward or pellet, act at random until the episode ends."""
+    spell: Count | None = None
+    """End that random play after this many steps, if the episode lasts so long. `null` is no limit."""
     evaluation: Share
     """Chance of a random action in evaluation."""
 

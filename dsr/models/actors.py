@@ -85,14 +85,11 @@ class EpsilonGreedyActor(Actor):
         epsilon: Callable[[], float],
         patience: float = float("inf"),
         pellet_values: Callable[[TensorDict], Tensor] | None = None,
+        spell: int | None = None,
     ) -> None:
         super().__init__(network)
-        self.actions, self.epsilon, self.patience, self.pellet_values = (
-            actions,
-            epsilon,
-            patience,
-            pellet_values,
-        )
+        self.actions, self.epsilon, self.pellet_values = actions, epsilon, pellet_values
+        self.patience, self.spell = patience, spell or float("inf")
 
     def forward(self, step: TensorDict) -> TensorDict:
         envs = len(step)
@@ -110,6 +107,7 @@ class EpsilonGreedyActor(Actor):
         return step.set("greedy", greedy).set("epsilon", epsilon).set("action", action)
 
     def note(self, rewarded: Tensor, done: Tensor) -> None:
-        """The 500-step rule: count steps without reward. Past `patience`, only an ending resets it."""
+        """The 500-step rule: count steps without reward. Past `patience`, rewards no longer reset it."""
         idle = self.per_env.get("idle", torch.zeros(len(done), dtype=torch.int64))
-        self.per_env["idle"] = (idle + 1).masked_fill(done | (rewarded & (idle < self.patience)), 0)
+        afresh = done | (rewarded & (idle < self.patience)) | (idle + 1 >= self.patience + self.spell)
+        self.per_env["idle"] = (idle + 1).masked_fill(afresh, 0)

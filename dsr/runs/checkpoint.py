@@ -35,12 +35,17 @@ def read_checkpoint(folder: Path) -> dict[str, Any]:
 
 
 def snapshot_of(folder: Path, checkpoint: dict[str, Any]) -> Snapshot:
-    """The run as it is handed on: with its best weights, where it keeps them."""
+    """The run as it is handed on: with its best or its averaged weights, where it keeps them."""
     saved = checkpoint["dsr"]
     weights = {
         key: value
         for key, value in checkpoint["state_dict"].items()
         if key.startswith(("network.", "bonus."))
+    }
+    weights |= {
+        key.replace("averaged.", "network.", 1): value
+        for key, value in checkpoint["state_dict"].items()
+        if key.startswith("averaged.")
     }
     source = saved["source"] and Snapshot.from_plain(saved["source"])
     best = saved["best"]["weights"] if saved["best"] else {}

@@ -168,6 +168,7 @@ class PelletQ(ReplayStage):
         self.bonus = self.build_bonus()
         self.network = QNet(spec, config.model, self.pellet_slots)
         self.lagged = deepcopy(self.network).requires_grad_(False)
+        self.averaged = deepcopy(self.lagged) if config.q.average else None
         states = [*self.network.in_keys, "collected"]
         returns = ["action", "reward", "discount", "next", "monte_carlo_return", "cut_discount", "cut"]
         nested = [(name, key) for name in ("next", "cut") for key in states]
@@ -189,9 +190,9 @@ class PelletQ(ReplayStage):
             assert isinstance(pellets, Pellets)
             return pellets.collected_values(pellets.collected(len(step)) & ~step["is_init"])
 
-        patience = self.config.epsilon.patience
+        patience, spell = self.config.epsilon.patience, self.config.epsilon.spell
         values = pellet_values if self.pellet_slots else None
-        return EpsilonGreedyActor(self.network, self.spec.actions, self.epsilon, patience, values)
+        return EpsilonGreedyActor(self.network, self.spec.actions, self.epsilon, patience, values, spell)
 
     def metric_in_training(self) -> EffortNet:
         assert self.metric_loss
@@ -221,8 +222,20 @@ class PelletQ(ReplayStage):
                 self.replay.note_errors(sample["index"], errors.flatten())
         if self.crossed(config.q.target_every):
             self.lagged.load_state_dict(self.network.state_dict())
+        if self.averaged and config.q.average:
+            self.average_weights(self.averaged, config.q.average)
         if self.metric_loss:
             self.learn_metric(self.metric_loss, self.trainer.optimizers[1])
+
+    @torch.no_grad()
+    def average_weights(self, averaged: QNet, span: int) -> None:
+        """A plain mean of the weights since the warm-up, and an exponential one once `span` has passed."""
+        learned_for = self.steps - self.config.replay.warmup
+        if learned_for < self.steps_per_batch:
+            averaged.load_state_dict(self.network.state_dict())
+        else:
+            share = max(1 / (learned_for // self.steps_per_batch + 1), min(1, self.steps_per_batch / span))
+            torch._foreach_lerp_([*averaged.parameters()], [*self.network.parameters()], share)
 
     def sample(self) -> TensorDict:
         q, pellets = self.config.q, self.bonus
