@@ -22,13 +22,14 @@ def kept(experiment: str) -> list[dict[str, str]]:
 
 
 def curve(record: Record) -> str:
-    """The training games' score in each span of the whole budget, pre-training included."""
+    """The mean step and score of the logged rows in each span of the whole budget, pre-training included."""
     steps, scores = record.curve("score")
-    earlier = record.summary["pretrained"]
+    if earlier := record.summary["pretrained"]:
+        steps = steps + earlier["steps"]
     # A row is logged at the end of a batch, so a little after its round number.
-    spans = (steps + (earlier["steps"] if earlier else 0) - SPAN // 50) // SPAN
+    spans = (steps - SPAN // 50) // SPAN
     return " ".join(
-        f"{(span + 1) * SPAN:.0f}:{scores[spans == span].mean():.4g}" for span in sorted(set(spans))
+        f"{steps[spans == span].mean():.0f}:{scores[spans == span].mean():.4g}" for span in sorted(set(spans))
     )
 
 

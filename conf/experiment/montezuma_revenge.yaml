@@ -6,7 +6,7 @@ defaults:
 
 env: {game: montezuma_revenge}
 pretrained: runs/montezuma_revenge_metric/seed-${seed}
-steps: ${dsr.if_equal:${bonus.name},pellets,1450000,1500000}
+steps: ${dsr.if_equal:${bonus.name},pellets,1250000,1500000}
 
 hydra:
   sweeper:

@@ -5,6 +5,7 @@ defaults:
   - override /tuning/ee_pretrain: ${env}_hard
 
 env: {game: montezuma_revenge}
+steps: 250_000
 
 hydra:
   sweeper:

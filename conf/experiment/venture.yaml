@@ -6,7 +6,7 @@ defaults:
 
 env: {game: venture}
 pretrained: runs/venture_metric/seed-${seed}
-steps: ${dsr.if_equal:${bonus.name},pellets,1450000,1500000}
+steps: ${dsr.if_equal:${bonus.name},pellets,1250000,1500000}
 
 hydra:
   sweeper:
