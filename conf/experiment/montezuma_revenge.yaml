@@ -12,4 +12,4 @@ hydra:
   sweeper:
     params:
       bonus: pellets,none
-      seed: 0,1,2
+      seed: 1,2,3

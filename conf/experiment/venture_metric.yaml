@@ -10,4 +10,4 @@ steps: 250_000
 hydra:
   sweeper:
     params:
-      seed: 0,1
+      seed: 1,2

@@ -154,7 +154,7 @@ class ModelSettings(Section):
     dueling: bool
     """Give the Q-network a dueling head."""
     saturate: bool = False
-    """Clip frames at two deviations from the mean frame, so that a dim sprite counts like a bright one."""
+    """Scale frames by one deviation and clip them at two, so that a dim sprite counts like a bright one."""
     moments: bool = False
     """Reduce each last feature map to three sums that say where it fires, in place of all its cells."""
 
