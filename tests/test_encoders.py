@@ -8,6 +8,7 @@ from torch.testing import assert_close
 import dsr
 from dsr.envs.spec import EnvSpec
 from dsr.models.encoders import MANY_VIEWS, Memory
+from dsr.models.layers import FoldedConv2d
 from dsr.models.pixels import PixelFeatures, spatial_moments, standardize
 
 
@@ -66,6 +67,15 @@ def test_standardized_frames_equal_the_formula(dtype, limit):
     pixels, mean = torch.randint(256, (3, 4, 5, 6)).to(dtype), 255 * torch.rand(1, 4, 5, 6)
     frames = standardize(pixels, mean, torch.tensor(0.03), limit)
     assert_close(frames, (0.03 * (pixels - mean)).clamp(-limit, limit))
+
+
+@pytest.mark.parametrize("layout", [torch.channels_last, torch.contiguous_format])
+@pytest.mark.parametrize("shape", [(4, 84, 84), (1, 84, 84), (3, 41, 60), (3, 40, 50)])
+def test_a_folded_convolution_equals_a_plain_one(shape, layout):
+    torch.manual_seed(0)
+    layer = FoldedConv2d(shape[0], 5, 8, 4).to(memory_format=layout)
+    images = torch.randn(2, *shape).to(memory_format=layout)
+    assert_same_function(layer(images), torch.conv2d(images, layer.weight, layer.bias, stride=4), layer)
 
 
 def test_frames_in_bf16_are_rounded_as_torch_rounds():

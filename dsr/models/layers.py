@@ -30,13 +30,31 @@ def mlp(*widths: int) -> nn.Sequential:
     return nn.Sequential(*(part for pair in pairwise(widths) for part in (linear(*pair), nn.ReLU(True))))
 
 
+class FoldedConv2d(nn.Conv2d):
+    """The same convolution, with each stride's worth of pixels along a row taken as one pixel's channels.
+
+    With channels last that moves no data, and on few channels a CPU's backward pass is several times faster.
+    """
+
+    def forward(self, input: Tensor) -> Tensor:
+        down, across = self.stride
+        if not input.is_cpu or any(self.padding) or input.shape[-1] % across or self.kernel_size[1] % across:
+            return super().forward(input)
+        image, weight = (
+            part.movedim(1, -1).unflatten(2, (-1, across)).flatten(3).movedim(-1, 1)
+            for part in (input, self.weight)
+        )
+        return nn.functional.conv2d(image, weight, self.bias, (down, 1))
+
+
 def convolutions(
     inputs: int, channels: Sequence[int], geometry: Sequence[tuple[int, int, int]]
 ) -> nn.Sequential:
     """`geometry` gives each layer's kernel, stride and padding."""
     layers: list[nn.Module] = []
     for widths, shape in zip(pairwise([inputs, *channels]), geometry, strict=True):
-        layers += [nn.Conv2d(*widths, *shape), nn.ReLU(True)]
+        kind = FoldedConv2d if not layers and shape[1] > 1 else nn.Conv2d
+        layers += [kind(*widths, *shape), nn.ReLU(True)]
     return nn.Sequential(*layers).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 

@@ -1,6 +1,7 @@
 """The part of an encoder that reads frames."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,22 +18,25 @@ SATURATION = 2.0
 
 
 @njit(cache=True)
+def _standard(pixel: int, mean: Any, scale: float, limit: float) -> Any:
+    bound = np.float32(limit)
+    return min(max((np.float32(pixel) - mean) * np.float32(scale), -bound), bound)
+
+
+@njit(cache=True)
 def _one_pass(rows: np.ndarray, mean: np.ndarray, scale: float, limit: float, out: np.ndarray) -> None:
-    factor, bound = np.float32(scale), np.float32(limit)
     for row in range(len(rows)):
         for i in range(len(mean)):
-            out[row, i] = np.minimum(np.maximum((np.float32(rows[row, i]) - mean[i]) * factor, -bound), bound)
+            out[row, i] = _standard(rows[row, i], mean[i], scale, limit)
 
 
 @njit(cache=True)
 def _one_pass_bf16(rows: np.ndarray, mean: np.ndarray, scale: float, limit: float, out: np.ndarray) -> None:
     """Numba has no bfloat16, which is the upper half of a float32, rounded to even."""
-    single = np.empty((1, len(mean)), np.float32)
-    bits = single[0].view(np.uint32)
     for row in range(len(rows)):
-        _one_pass(rows[row : row + 1], mean, scale, limit, single)
         for i in range(len(mean)):
-            out[row, i] = np.uint32(bits[i] + 0x7FFF + (bits[i] >> 16 & 1)) >> 16
+            bits = np.float32(_standard(rows[row, i], mean[i], scale, limit)).view(np.uint32)
+            out[row, i] = np.uint32(bits + 0x7FFF + (bits >> 16 & 1)) >> 16
 
 
 def standardize(pixels: Tensor, mean: Tensor, scale: Tensor, limit: float) -> Tensor:
