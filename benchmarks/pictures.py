@@ -11,7 +11,7 @@ from tables import PAGE, kept
 from dsr.runs.folder import FIGURES, read_summary
 
 BETAS = ("0", "0.0001", "0.001", "0.01", "0.1")
-GAMES = {"montezuma_revenge": "Montezuma's Revenge", "venture": "Venture"}
+GAMES = {"montezuma_revenge": "Montezuma's Revenge", "venture": "Venture", "freeway_500k": "Freeway"}
 
 
 def sheet(rows: list[list[tuple[str, Path]]]) -> Figure:
