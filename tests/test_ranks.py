@@ -61,7 +61,7 @@ def test_a_signal_saves_and_prints_the_resume_command(tmp_path, more, stop):
     process.send_signal(stop)
     output = finish(process, 128 + stop)
     (run,) = (tmp_path / "runs").iterdir()
-    assert output.endswith(f"train.py resume=runs/{run.name}\n")
+    assert output.endswith(f"train.py resume=runs/{run.name}\n"), output
     assert all(
         line.startswith(("goal_transfer", "Stopped", "  python")) for line in output.splitlines() if line
     ), output
