@@ -33,7 +33,7 @@ def mlp(*widths: int) -> nn.Sequential:
 class FoldedConv2d(nn.Conv2d):
     """The same convolution, with each stride's worth of pixels along a row taken as one pixel's channels.
 
-    With channels last that moves no data, and on few channels a CPU's backward pass is several times faster.
+    With channels last that moves no data, and some CPUs' backward pass is then several times faster.
     """
 
     def forward(self, input: Tensor) -> Tensor:
