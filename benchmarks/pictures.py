@@ -11,7 +11,13 @@ from tables import PAGE, kept
 from dsr.runs.folder import FIGURES, read_summary
 
 BETAS = ("0", "0.0001", "0.001", "0.01", "0.1")
-GAMES = {"montezuma_revenge": "Montezuma's Revenge", "venture": "Venture", "freeway_500k": "Freeway"}
+GAMES = {
+    "montezuma_revenge": "Montezuma's Revenge",
+    "venture": "Venture",
+    "freeway_500k": "Freeway",
+    "battle_zone": "Battlezone",
+    "robotank": "Robot Tank",
+}
 
 
 def sheet(rows: list[list[tuple[str, Path]]]) -> Figure:
@@ -74,16 +80,17 @@ def beta(runs: Path) -> Figure:
 
 
 def games(runs: Path) -> Figure:
-    figure = Figure((4.5 * len(GAMES), 3), layout="constrained")
-    for axes, (game, title) in zip(figure.subplots(1, len(GAMES)), GAMES.items(), strict=True):
+    figure = Figure((12, 6), layout="constrained")
+    *panels, key = figure.subplots(2, 3).flat
+    for axes, (game, title) in zip(panels, GAMES.items(), strict=True):
         for row in kept(game):
             steps, scores = np.array([point.split(":") for point in row["curve"].split()], float).T
             bonus = row["job"].removeprefix("bonus-")
             axes.plot(steps / 1e6, scores, color="C0" if bonus == "pellets" else "C1", label=f"bonus={bonus}")
-        axes.set(title=title, xlabel="million steps", xlim=(0, None))
-    figure.axes[0].set_ylabel("score of training games")
-    lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
-    figure.axes[0].legend(handles=list(lines.values()))
+        axes.set(title=title, xlabel="million steps", ylabel="score of training games", xlim=(0, None))
+    lines = {line.get_label(): line for axes in panels for line in axes.lines}
+    key.legend(handles=list(lines.values()), loc="center")
+    key.axis("off")
     return figure
 
 
