@@ -132,6 +132,11 @@ def test_every_stage_trains_in_bf16_and_with_the_papers_recipe(stage, more, trai
     assert all(value.isfinite().all() for value in weights(Path("run")).values())
 
 
+def test_training_says_when_it_turns_to_scoring(cli):
+    status, output = cli(*tiny("goal_transfer", "bonus=none steps=32 out=run"))
+    assert status == 0 and "Scoring on 2 fresh episodes" in output
+
+
 def test_dsr_eval_scores_and_records(trained, cli):
     status, output = cli(
         trained("goal_transfer"), "--episodes", 3, "--gif", "out/play.gif", program="evaluate"

@@ -30,6 +30,9 @@ class Progress(Callback):
 
     def on_train_end(self, trainer: Trainer, stage: Any) -> None:
         self.bar.close()
+        if trainer.is_global_zero and not stage.remaining_batches():
+            # Whole Atari games can take minutes.
+            print(f"Scoring on {stage.config.eval_episodes} fresh episodes...", file=sys.stderr)
 
     def on_exception(self, trainer: Trainer, stage: Any, exception: BaseException) -> None:
         if hasattr(self, "bar"):
