@@ -1,5 +1,4 @@
-# Later entries win: this file, the stage (with its env, loss, bonus and tuning), the recipe, the experiment.
-# docs/config.md says what each key means.
+# Later files win. `--cfg --sources` says which one set each value, and docs/config.md what each key means.
 defaults:
   - _self_
   - logger: default

@@ -4,22 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dsr.build import build_stage
+    from dsr.api.build import build_stage
+    from dsr.api.configure import configure
+    from dsr.api.wrapper import SubgoalBonus
     from dsr.callbacks.run_folder import RunFolder
-    from dsr.config.compose import configure
+    from dsr.config.schema import Config
     from dsr.errors import DsrError
     from dsr.runs.run import load
-    from dsr.runs.wrapper import SubgoalBonus
+    from dsr.stages.base import Stage
 
-__all__ = ["DsrError", "RunFolder", "SubgoalBonus", "build_stage", "configure", "load"]
+__all__ = ["Config", "DsrError", "RunFolder", "Stage", "SubgoalBonus", "build_stage", "configure", "load"]
 
 # Imported on first use, so that `dsr-train --help` does not wait for torch.
 _HOMES = {
+    "Config": "config.schema",
     "DsrError": "errors",
     "RunFolder": "callbacks.run_folder",
-    "SubgoalBonus": "runs.wrapper",
-    "build_stage": "build",
-    "configure": "config.compose",
+    "Stage": "stages.base",
+    "SubgoalBonus": "api.wrapper",
+    "build_stage": "api.build",
+    "configure": "api.configure",
     "load": "runs.run",
 }
 

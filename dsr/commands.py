@@ -10,3 +10,7 @@ def command(program: str, *arguments: object) -> str:
     from_clone = program == "train" and Path(sys.argv[0]).name == "train.py"
     words = ["python", sys.argv[0]] if from_clone else [f"dsr-{program}"]
     return shlex.join([*words, *map(str, arguments)])
+
+
+def resume_command(folder: Path) -> str:
+    return command("train", f"resume={folder}")

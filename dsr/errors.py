@@ -8,8 +8,14 @@ class DsrError(Exception):
     """A problem that the user can mend. The message names the cause and the mend."""
 
 
+class DsrWarning(UserWarning):
+    """Something that the user should know, and that stops nothing."""
+
+
 class SharedError(DsrError):
     """Raised on every rank at once, so that only one needs to print it."""
+
+    rank = 0
 
 
 def unknown(kind: str, name: str, valid: Iterable[str]) -> DsrError:

@@ -6,12 +6,26 @@ import numpy as np
 import torch
 import torch.distributed as distributed
 from torch import Tensor
+from torch.utils._pytree import tree_map_only
+
+from dsr.errors import SharedError
 
 T = TypeVar("T")
 
 
 def world_size() -> int:
     return distributed.get_world_size() if distributed.is_available() and distributed.is_initialized() else 1
+
+
+def share(batch_size: int) -> int:
+    """This rank's part of a batch."""
+    return max(1, batch_size // world_size())
+
+
+def shared_error(message: str) -> SharedError:
+    error = SharedError(message)
+    error.rank = distributed.get_rank() if world_size() > 1 else 0
+    return error
 
 
 def _reduce(value: Tensor, operation: Any) -> Tensor:
@@ -29,15 +43,25 @@ def maximum(value: Tensor) -> Tensor:
     return value if world_size() == 1 else _reduce(value, distributed.ReduceOp.MAX)
 
 
+def on_any(flag: bool) -> bool:
+    return flag if world_size() == 1 else bool(maximum(torch.tensor(int(flag))))
+
+
 def gather(value: T) -> list[T]:
-    """Every rank's value, in rank order."""
+    """Every rank's value, in rank order, on the CPU: a GPU tensor would open a context on every GPU."""
     if world_size() == 1:
         return [value]
     values = [None] * world_size()
-    distributed.all_gather_object(values, value)
+    distributed.all_gather_object(values, tree_map_only(Tensor, Tensor.cpu, value))
     return cast(list[T], values)
 
 
 def stream_seed(*labels: int) -> int:
     """A seed for the stream that the labels name, unrelated to the streams of neighbouring labels."""
     return int(np.random.SeedSequence(labels).generate_state(1)[0] >> 2)
+
+
+def disband() -> None:
+    """Gloo's threads otherwise run into the interpreter's exit, where one that frees a tensor aborts it."""
+    if distributed.is_available() and distributed.is_initialized():
+        distributed.destroy_process_group()

@@ -1,5 +1,6 @@
-defaults:
-  - decision_states
-  - _self_
-
 name: diayn
+_target_: dsr.subgoals.DIAYN
+scale: 0.005
+novelty: first_visit
+normalize: true
+estimate: prior

@@ -1,7 +1,5 @@
-defaults:
-  - count
-  - _self_
-
 name: infobot
 _target_: dsr.subgoals.InfoBot
+scale: 0.005
+novelty: first_visit
 normalize: true

@@ -1,6 +1,6 @@
-defaults:
-  - decision_states
-  - _self_
-
 name: random_encoder
 _target_: dsr.subgoals.RandomEncoder
+scale: 0.005
+novelty: first_visit
+normalize: true
+estimate: prior

@@ -1,7 +1,4 @@
-defaults:
-  - count
-  - _self_
-
 name: rnd
+_target_: dsr.subgoals.Novelty
 scale: 0.001
 novelty: rnd

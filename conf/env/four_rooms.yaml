@@ -1,6 +1,9 @@
-defaults:
-  - /shared/grid@_here_
-  - _self_
-
 name: four_rooms
 grid_size: 11
+max_steps: null
+view_size: 7
+goal_vector: false
+layout_seed: null
+goal: true
+doors_open: false
+random_start: false

@@ -5,3 +5,4 @@ max_steps: null
 subprocesses: false
 position_key: null
 cell_size: null
+success: null

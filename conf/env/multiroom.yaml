@@ -1,8 +1,11 @@
-defaults:
-  - /shared/grid@_here_
-  - _self_
-
 name: multiroom
 rooms: 6
 room_size: 25
 grid_size: 25
+max_steps: null
+view_size: 7
+goal_vector: false
+layout_seed: null
+goal: true
+doors_open: false
+random_start: false

@@ -1,12 +1,14 @@
 # @package _global_
 # Q-learning from montezuma_revenge_metric. The baseline also gets the steps that pre-training took.
 defaults:
-  - override /stage: pellet_q
-  - override /tuning/pellet_q: ${env}_hard
+  - parts/hard_game
+  - _self_
 
 env: {game: montezuma_revenge}
 pretrained: runs/montezuma_revenge_metric/seed-${seed}
-steps: ${dsr.if_equal:${bonus.name},pellets,1250000,1500000}
+steps: 1_500_000
+when:
+  bonus=pellets: {steps: 1_250_000}
 
 hydra:
   sweeper:

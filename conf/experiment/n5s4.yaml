@@ -1,8 +1,8 @@
 # @package _global_
 # Transfer to N5S4 with every bonus.
 defaults:
-  - /shared/every_bonus
-  - override /stage: goal_transfer
+  - parts/every_bonus
+  - _self_
 
 steps: 100_000
 log_every: 4096

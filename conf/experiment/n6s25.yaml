@@ -1,5 +1,5 @@
 # @package _global_
 # Transfer to N6S25 with every bonus.
 defaults:
-  - /shared/every_bonus
-  - override /stage: goal_transfer
+  - parts/every_bonus
+  - _self_

@@ -4,8 +4,9 @@ defaults:
   - override /stage: goal_transfer
 
 pretrained: runs/n2s10/seed-${seed}
-bonus:
-  scale: ${dsr.if_equal:${bonus.novelty},rnd,0.001,0.005}
+when:
+  bonus.novelty=rnd:
+    bonus: {scale: 0.001}
 
 hydra:
   sweeper:

@@ -4,8 +4,13 @@ defaults:
   - override /stage: goal_transfer
   - override /recipe: paper
 
-pretrained: runs/${dsr.if_equal:${bonus.name},infobot,paper_n2s6_infobot/,paper_n2s6/loss-${dsr.if_equal:${bonus.name},diayn,diayn,ds_vic}_}seed-${seed}
+pretrained: runs/paper_n2s6/loss-ds_vic_seed-${seed}
 env: {room_size: 4}
+when:
+  bonus=diayn:
+    pretrained: runs/paper_n2s6/loss-diayn_seed-${seed}
+  bonus=infobot:
+    pretrained: runs/paper_n2s6_infobot/seed-${seed}
 
 hydra:
   sweeper:

@@ -1,8 +1,8 @@
 # @package _global_
 # The exploration-effort metric on Robot Tank.
 defaults:
-  - override /stage: ee_pretrain
-  - override /tuning/ee_pretrain: ${env}_hard
+  - parts/hard_game_metric
+  - _self_
 
 env: {game: robotank}
 

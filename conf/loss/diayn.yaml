@@ -1,7 +1,10 @@
 # @package _global_
-defaults:
-  - ds_vic@loss
-  - _self_
-
-loss: {name: diayn, _target_: dsr.losses.DIAYNLoss}
+loss:
+  name: diayn
+  _target_: dsr.losses.DIAYNLoss
+  entropy_coeff: 0.03
+  critic_coeff: 0.5
+  gamma: 1.0
+  gae_lambda: 0.9
+  normalize_advantage: true
 bottleneck: {beta: 1}

@@ -1,7 +1,8 @@
 # @package _global_
-defaults:
-  - a2c
-  - _self_
-
-loss: {name: ppo, _target_: dsr.losses.PPOLoss, clip_epsilon: 0.2}
-rollout: {epochs: 3, minibatches: 4}
+loss:
+  name: ppo
+  _target_: dsr.losses.PPOLoss
+  entropy_coeff: 0.01
+  critic_coeff: 0.5
+  normalize_advantage: true
+  clip_epsilon: 0.2

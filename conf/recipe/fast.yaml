@@ -1,3 +1,3 @@
 # @package _global_
-# Its settings are the defaults: stage/, and tuning/ for a stage on one kind of env.
+# Its values are the stage's own, and for each kind of env those in fast/.
 recipe: fast

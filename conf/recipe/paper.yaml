@@ -1,3 +1,3 @@
 # @package _global_
-# Its settings are in paper/, by stage.
+# The files in paper/ hold what differs from recipe=fast.
 recipe: paper

@@ -1,15 +1,30 @@
 # @package _global_
 defaults:
-  - /shared/effort
   - _self_
   - /env: atari
   - /loss: effort
-  - optional /tuning/ee_pretrain: ${env}
 
 stage: ee_pretrain
+_target_: dsr.stages.ee_pretrain.EffortPretrain
 steps: 24_000
+num_envs: 16
+log_every: 2000
 eval_episodes: 20
-optimizer: {lr: 5.0e-4}
-replay: {size: 100_000}
-metric: {every: 10, target_every: 2000}
-partitions: {gap: 1500, growth: 1.15}
+optimizer: {lr: 5.0e-4, max_grad_norm: 10}
+replay: {size: 100_000, warmup: 4000}
+metric:
+  every: 10
+  target_every: 2000
+  batch: 64
+  gamma: 0.99
+  horizon: 100
+  monte_carlo_share: 0.1
+  clip: 0.5
+  reward_scale: 1
+partitions:
+  initial: 5
+  max: 100
+  gap: 1500
+  growth: 1.15
+  rate_decay: 0.99
+  death_window: null

@@ -1,10 +1,30 @@
 # @package _global_
 defaults:
-  - /shared/actor_critic
   - _self_
   - /env: multiroom
-  - /loss: default_${recipe}
+  - /loss: ppo
   - /bonus: decision_states
-  - optional /tuning/goal_transfer: ${env}
 
 stage: goal_transfer
+_target_: dsr.stages.goal_transfer.GoalTransfer
+steps: 1_000_000
+num_envs: 64
+log_every: 10_240
+eval_episodes: 200
+reward_scale: 1
+optimizer: {lr: 1.5e-3}
+entropy: {boost: 6, steps: 500_000}
+rollout:
+  length: 16
+  epochs: 3
+  minibatches: 4
+  gamma: 0.99
+  gae_lambda: 0.95
+  value_scale: 1
+partitions:
+  initial: 5
+  max: 100
+  gap: 1000
+  growth: 1.03
+  rate_decay: 0.99
+  death_window: null

@@ -1,16 +1,35 @@
 # @package _global_
 defaults:
-  - /shared/actor_critic
   - _self_
   - /env: multiroom
-  - /loss: default_${recipe}
+  - /loss: ppo
   - /bonus: none
-  - optional /tuning/infobot_pretrain: ${env}
 
 stage: infobot_pretrain
+_target_: dsr.stages.infobot_pretrain.InfoBotPretrain
 steps: 500_000
+num_envs: 64
+log_every: 10_240
+eval_episodes: 200
+reward_scale: 1
+optimizer: {lr: 1.5e-3}
+entropy: {boost: 6, steps: 500_000}
+rollout:
+  length: 16
+  epochs: 3
+  minibatches: 4
+  gamma: 0.99
+  gae_lambda: 0.95
+  value_scale: 1
 bottleneck:
   beta: 1.0e-5
   start: 100_000
   ramp: 100_000
   after_empowerment: null
+partitions:
+  initial: 5
+  max: 100
+  gap: 1000
+  growth: 1.03
+  rate_decay: 0.99
+  death_window: null

@@ -3,9 +3,9 @@ defaults:
   - _self_
   - /env: multiroom
   - /loss: ds_vic
-  - optional /tuning/option_discovery: ${env}
 
 stage: option_discovery
+_target_: dsr.stages.option_discovery.OptionDiscovery
 steps: 1_920_000
 num_envs: 128
 log_every: 38_400

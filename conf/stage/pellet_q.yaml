@@ -1,31 +1,51 @@
 # @package _global_
 defaults:
-  - /shared/effort
   - _self_
   - /env: atari
   - /loss: mixed_q
   - /bonus: pellets
-  - optional /tuning/pellet_q: ${env}
 
 stage: pellet_q
+_target_: dsr.stages.pellet_q.PelletQ
 steps: 100_000
+num_envs: 16
+log_every: 2000
 eval_episodes: 100
 reward_scale: 1
-optimizer: {lr: 1.0e-3, eps: 1.5e-4}
-replay: {size: 250_000}
-metric: {every: 64, target_every: 1000, lr: 5.0e-4}
+optimizer: {lr: 1.0e-3, eps: 1.5e-4, max_grad_norm: 10}
+replay: {size: 250_000, warmup: 4000}
 q:
   batch: 64
   every: 16
   target_every: 1000
   gamma: 0.99
   n_step: 5
-  clip_reward: true
+  clip_reward: false
+  normalize_reward: true
   priority: 0
-  average: null
+  average: 20_000
 epsilon:
   final: 0.05
   steps: 20_000
   patience: 500
   spell: null
   evaluation: 0.01
+metric:
+  tandem: true
+  loss: {name: effort, _target_: dsr.losses.EffortLoss}
+  lr: 5.0e-4
+  every: 64
+  target_every: 1000
+  batch: 64
+  gamma: 0.99
+  horizon: 100
+  monte_carlo_share: 0.1
+  clip: 0.5
+  reward_scale: 1
+partitions:
+  initial: 5
+  max: 100
+  gap: 1000
+  growth: 1.03
+  rate_decay: 0.99
+  death_window: null

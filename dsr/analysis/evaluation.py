@@ -3,40 +3,36 @@
 import math
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED, play
-from dsr.analysis.options import score_options
-from dsr.analysis.subgoals import score_metric, show_partitions
+from dsr.analysis.partitions import show_partitions
+from dsr.analysis.results import Evaluation
 from dsr.runs.run import Run
 
-RANDOM_PLAY_STEPS = 2000
+__all__ = ["Evaluation", "evaluate", "score_task"]
+NOTHING_LEARNT = (
+    "It ended inside its warm-up, before any update, so these are the scores of untrained weights."
+)
 
 
-def evaluate(run: Run, episodes: int, first_seed: int = 0) -> tuple[dict[str, float], dict[str, Figure]]:
+def evaluate(run: Run, episodes: int, first_seed: int = 0) -> Evaluation:
     """Scores that are undefined, such as an AUROC with no doorway, are left out."""
-    seeds = range(FIRST_HELD_OUT_SEED + first_seed, FIRST_HELD_OUT_SEED + first_seed + episodes)
-    metrics, figures = _evaluate(run, seeds)
-    return {name: value for name, value in metrics.items() if math.isfinite(value)}, figures
+    first = FIRST_HELD_OUT_SEED + first_seed
+    evaluation: Evaluation = run.config.stage_class.evaluate(run, range(first, first + episodes))
+    evaluation.metrics = {name: value for name, value in evaluation.metrics.items() if math.isfinite(value)}
+    if not run.has_learnt:
+        evaluation.caveats = [NOTHING_LEARNT]
+    if source := run.snapshot.source:
+        evaluation.caveats += [f"Of its pre-training: {caveat}" for caveat in source.caveats]
+    return evaluation
 
 
-def _evaluate(run: Run, seeds: range) -> tuple[dict[str, float], dict[str, Figure]]:
-    stage, spec, has_pellets = run.config.stage, run.snapshot.spec, run.snapshot.has_pellets
-    if stage == "option_discovery":
-        return score_options(run, play(run, seeds, keep_states=True))
-    if stage == "ee_pretrain":
-        played = play(run, seeds, RANDOM_PLAY_STEPS, keep_states=True)
-        metrics, figures = score_metric(run, played)
-    else:
-        played = play(run, seeds, keep_states=has_pellets and "pixels" not in spec.shapes)
-        metrics, figures = {}, {}
-        if not spec.has_lives:
-            metrics["success_rate"] = float(np.mean([episode.success for episode in played]))
-        metrics["score" if stage == "pellet_q" else "return"] = float(
-            np.mean([episode.total for episode in played])
-        )
-        metrics["episode_length"] = float(np.mean([episode.length for episode in played]))
-    if has_pellets:
-        metrics["partitions"] = len(run.partitions)
-        figures |= show_partitions(run, played)
-    return metrics, figures
+def score_task(run: Run, seeds: range) -> Evaluation:
+    """Success, where the env tells it, and the return."""
+    has_map = run.has_partitions and "pixels" not in run.snapshot.spec.shapes
+    episodes, metrics = play(run, seeds, keep_states=has_map), {}
+    if any(episode.success is not None for episode in episodes):
+        metrics["success_rate"] = float(np.mean([bool(episode.success) for episode in episodes]))
+    metrics[run.config.stage_class.return_name] = float(np.mean([episode.total for episode in episodes]))
+    metrics["episode_length"] = float(np.mean([episode.length for episode in episodes]))
+    return Evaluation(metrics) | show_partitions(run, episodes)

@@ -14,7 +14,7 @@ from dsr.runs.run import Run
 
 Paths = list[tuple[int, np.ndarray]]
 BINS, PATHS_FOR_AN_OPTION = 30, 12
-PANEL = (4.8, 4)
+PANEL, MOST_PANELS = (4.8, 4), 128
 
 
 @dataclass
@@ -117,6 +117,7 @@ def decision_states(plane: Plane, information: np.ndarray, estimate: str) -> Fig
 
 
 def option_paths(plane: Plane, paths: Paths, options: int) -> Figure:
+    options = min(options, MOST_PANELS)
     figure, panels = _sheet("Each option's paths and end states", options, 1.5, 8 if options > 12 else 4)
     for option, axes in enumerate(panels):
         for path in [path for owner, path in paths if owner == option][:PATHS_FOR_AN_OPTION]:
@@ -169,6 +170,7 @@ def distance_against_position(
 
 
 def gallery(frames: np.ndarray, visits: np.ndarray) -> Figure:
+    frames = frames[:MOST_PANELS]
     figure, panels = _sheet("Subgoals in the order found, with inferred visits", len(frames), 1.6)
     for index, (axes, frame) in enumerate(zip(panels, frames, strict=True)):
         axes.imshow(frame.transpose(1, 2, 0) if len(frame) == 3 else frame[-1], cmap="gray")

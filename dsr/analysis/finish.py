@@ -2,34 +2,30 @@
 
 import json
 import platform
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from dsr.analysis import figures
-from dsr.analysis.episodes import FIRST_HELD_OUT_SEED, record_gif
+from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
 from dsr.analysis.evaluation import evaluate
+from dsr.analysis.gif import record_gif
 from dsr.analysis.records import Record
 from dsr.analysis.report import render
-from dsr.config.saved import FORMAT
-from dsr.files import write_text
-from dsr.runs.folder import FIGURES, REPORT, SUMMARY, read_metrics
-from dsr.runs.run import load
+from dsr.errors import DsrWarning
+from dsr.files import atomic_writer, write_text
+from dsr.runs.folder import CHECKPOINT, FIGURES, FINISHED_CHECKPOINT, REPORT, SUMMARY, read_metrics
+from dsr.runs.migrations import FORMAT
+from dsr.runs.run import Run
 
 PACKAGES = ("dsr", "torch", "torchrl", "tensordict", "lightning", "gymnasium", "minigrid", "ale-py", "numpy")
 
 
-def finish(folder: Path, steps: int, seconds: float) -> None:
+def finish(folder: Path, steps: int, seconds: float, device: str) -> None:
     """The run is scored as it loads from disk, so nothing of its training state is touched."""
-    run = load(folder, trust=True)
-    metrics, pictures = evaluate(run, run.config.eval_episodes)
-    rows = read_metrics(folder)
-    if run.config.stage == "option_discovery":
-        pictures["bounds"] = figures.bounds(rows)
-    (folder / FIGURES).mkdir(exist_ok=True)
-    for name, figure in pictures.items():
-        figure.savefig(folder / FIGURES / f"{name}.png", dpi=110)
-    if run.config.stage != "ee_pretrain":
-        record_gif(run, FIRST_HELD_OUT_SEED, folder / FIGURES / "episode.gif")
+    run = Run(folder, trust=True, checkpoint_name=CHECKPOINT)
+    evaluation = evaluate(run, run.config.eval_episodes)
     summary = {
         "format": FORMAT,
         "stage": run.config.stage,
@@ -37,9 +33,32 @@ def finish(folder: Path, steps: int, seconds: float) -> None:
         "steps": steps,
         "seconds": seconds,
         "steps_per_second": steps / seconds if seconds else 0.0,
+        "device": device,
         "versions": {"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
-        "metrics": metrics,
+        "metrics": evaluation.metrics,
+        "has_learnt": run.has_learnt,
+        "caveats": evaluation.caveats,
         "pretrained": run.snapshot.source and run.snapshot.source.config.plain(),
     }
-    write_text(folder / REPORT, render([Record(folder, run.config, summary, rows)], folder.resolve().name))
+    (folder / FIGURES).mkdir(exist_ok=True)
+    for name, draw in evaluation.figures.items():
+        with _optional(path := folder / FIGURES / f"{name}.png"), atomic_writer(path) as file:
+            draw().savefig(file, format="png", dpi=110)
+    if run.config.stage_class.gif_episodes:
+        with _optional(path := folder / FIGURES / "episode.gif"):
+            record_gif(run, FIRST_HELD_OUT_SEED, path)
+    with _optional(folder / REPORT):
+        record = Record(folder, run.config.plain(), summary, read_metrics(folder))
+        write_text(folder / REPORT, render([record], folder.resolve().name, trust=True))
     write_text(folder / SUMMARY, json.dumps(summary, indent=2) + "\n")
+    (folder / FINISHED_CHECKPOINT).unlink(missing_ok=True)
+
+
+@contextmanager
+def _optional(path: Path) -> Iterator[None]:
+    """A picture that fails costs nothing else. Its older version goes, since that shows other weights."""
+    try:
+        yield
+    except Exception as error:
+        path.unlink(missing_ok=True)
+        warnings.warn(f"No {path.name}: {type(error).__name__}: {error}", DsrWarning, stacklevel=1)

@@ -1,26 +1,32 @@
 """Scoring a discovery run: its two bounds, and how well its map finds doorways and junctions."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 import torch
-from matplotlib.figure import Figure
 from scipy import ndimage
 from torch import Tensor
 
 from dsr.analysis import figures
 from dsr.analysis.episodes import Episode
+from dsr.analysis.results import Evaluation
 from dsr.analysis.statistics import auroc
-from dsr.config.schema import DiscoveryConfig
+from dsr.config.components import find_class
 from dsr.envs.grid.tiles import UNSEEN, WALL
 from dsr.envs.observations import stack
 from dsr.functional.decision_states import empowerment_bound, mixture_information, prior_information
 from dsr.functional.policy_gradient import pick
 from dsr.losses.discovery import option_log_probs
-from dsr.models.policies import BottleneckEncoder
+from dsr.models.bottleneck import BottleneckEncoder
+from dsr.runs.folder import read_metrics
 from dsr.runs.run import Run
+from dsr.runs.trust import is_foreign
 
 ESTIMATES = ("prior", "mixture")
 RANDOM_ENCODERS = 3
-CHUNK = 50
+CHUNK, PAIRS_IN_A_CHUNK = 50, 200_000
+"""Episodes that are encoded at once, and pairs of options that the mixture compares for each step of them."""
 
 
 def doorways_and_junctions(passable: np.ndarray) -> np.ndarray:
@@ -41,8 +47,9 @@ def _information(
     encoder: BottleneckEncoder, states: dict[str, Tensor], options: Tensor, estimate: str
 ) -> Tensor:
     """The KL at each state that an episode acted in, under each option: [episodes, time, options]."""
+    chunk = max(1, min(CHUNK, PAIRS_IN_A_CHUNK // len(options) ** 2))
     results, generator = [], torch.Generator().manual_seed(0)
-    for rows in torch.arange(len(states["position"])).split(CHUNK):
+    for rows in torch.arange(len(states["position"])).split(chunk):
         features = encoder.features({key: states[key][rows, :-1] for key in encoder.features.shapes})
         memory = encoder.memory.gru(features.transpose(0, 1))[0].transpose(0, 1)
         mean, log_std = encoder(memory.unsqueeze(-2), options)
@@ -56,9 +63,9 @@ def _information(
 
 
 @torch.no_grad()
-def score_options(run: Run, episodes: list[Episode]) -> tuple[dict[str, float], dict[str, Figure]]:
-    config, spec, network = run.config, run.snapshot.spec, run.snapshot.network()
-    assert isinstance(config, DiscoveryConfig) and spec.position
+def score_options(run: Run, episodes: list[Episode]) -> Evaluation:
+    config: Any = run.config
+    spec, network = run.snapshot.spec, run.snapshot.network()
     horizon = config.options.horizon
     rows = [stack(episode.states + episode.states[-1:] * (horizon - episode.length)) for episode in episodes]
     states = {key: torch.from_numpy(value) for key, value in stack(rows).items()}
@@ -67,6 +74,8 @@ def score_options(run: Run, episodes: list[Episode]) -> tuple[dict[str, float], 
     option = torch.tensor([episode.option for episode in episodes]).unsqueeze(1).expand_as(alive)
 
     every_step = config.loss.name == "diayn"
+    if run.trust or not is_foreign(config.loss.target):
+        every_step = getattr(find_class("loss._target_", config.loss.target), "every_step", every_step)
     log_prob, judged = option_log_probs(network, option, position[:, :-1], position[:, 1:], alive, every_step)
     # DIAYN is credited with its best step (DS-VIC, footnote 4).
     best = (log_prob.sum(0) / judged.sum(0)).nan_to_num(-1e9).max() if every_step else log_prob[judged].mean()
@@ -108,9 +117,13 @@ def score_options(run: Run, episodes: list[Episode]) -> tuple[dict[str, float], 
         (episode.option, position[i, : episode.length + 1].numpy()) for i, episode in enumerate(episodes)
     ]
     other = next(name for name in ESTIMATES if name != config.map_estimate)
-    return metrics, {
-        "decision_states": figures.decision_states(plane, maps[config.map_estimate], config.map_estimate),
-        f"decision_states_{other}": figures.decision_states(plane, maps[other], other),
-        "option_paths": figures.option_paths(plane, paths, network.options),
-        "option_ends": figures.option_ends(plane, paths, network.options),
+    pictures: dict[str, Any] = {
+        "decision_states": partial(
+            figures.decision_states, plane, maps[config.map_estimate], config.map_estimate
+        ),
+        f"decision_states_{other}": partial(figures.decision_states, plane, maps[other], other),
+        "option_paths": partial(figures.option_paths, plane, paths, network.options),
+        "option_ends": partial(figures.option_ends, plane, paths, network.options),
+        "bounds": lambda: figures.bounds(read_metrics(run.folder)),
     }
+    return Evaluation(metrics, pictures)

@@ -8,38 +8,58 @@ from typing import Any
 
 import numpy as np
 
-from dsr.config.saved import read_config
-from dsr.config.schema import Config, validate
+from dsr.config.trees import Tree, flatten
 from dsr.errors import DsrError
-from dsr.runs.folder import CHECKPOINT, CONFIG, METRICS, read_metrics, read_summary
+from dsr.runs.folder import CHECKPOINT, CONFIG, METRICS, read_metrics
+from dsr.runs.migrations import migrate_config
+from dsr.runs.settings import SavedSettings
 
 INCIDENTAL = {"seed", "out", "pretrained", "threads", "compile", "checkpoint_seconds", "log_every", "logger"}
 """Settings in which runs of one experiment may differ."""
+BUDGETS = ("steps", "pretrained.steps")
 
 
 @dataclass
 class Record:
     folder: Path
-    config: Config
+    values: Tree
     summary: dict[str, Any] | None
     rows: list[dict[str, str]]
+    repeats: Path | None = None
+    """An earlier run of the same settings and seeds. Only that one counts."""
+
+    @cached_property
+    def earlier(self) -> Tree:
+        """The pretrained run's settings."""
+        if not (self.summary and self.summary.get("pretrained")):
+            return {}
+        return migrate_config(self.summary["pretrained"], self.summary["format"])
 
     @cached_property
     def settings(self) -> dict[str, Any]:
         """What defines the experiment, the pretrained run's settings included."""
-
-        def essential(config: Config, prefix: str = "") -> dict[str, Any]:
-            values = config.comparable().items()
-            return {prefix + key: value for key, value in values if key.split(".")[0] not in INCIDENTAL}
-
-        earlier = (self.summary or {}).get("pretrained")
-        return essential(self.config) | (essential(validate(earlier), "pretrained.") if earlier else {})
+        settings = _essential(self.values)
+        if self.summary:  # It may have stopped early, or be on its way to a larger budget.
+            settings["steps"] = min(settings["steps"], self.summary["steps"])
+        return settings | {f"pretrained.{key}": value for key, value in _essential(self.earlier).items()}
 
     def curve(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """As far as the scored steps."""
         points = np.array([(row["step"], row[name]) for row in self.rows if name in row], float).reshape(
             -1, 2
         )
+        if self.summary:
+            points = points[points[:, 0] <= self.summary["steps"]]
         return points[:, 0], points[:, 1]
+
+
+def _essential(values: Tree) -> dict[str, Any]:
+    settings = flatten({key: value for key, value in values.items() if key not in INCIDENTAL})
+    return {key: _plain(value) for key, value in settings.items() if not key.startswith("trainer.enable_")}
+
+
+def _plain(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def find_records(paths: Iterable[Path]) -> list[Record]:
@@ -54,30 +74,45 @@ def find_records(paths: Iterable[Path]) -> list[Record]:
             reason = "holds no run" if path.exists() else "does not exist"
             raise DsrError(f"{path} {reason}. Give the `out` folder of a run or a sweep.")
         folders |= {folder.resolve(): folder for folder in runs}
-    return [
-        Record(folder, read_config(folder), read_summary(folder), read_metrics(folder))
-        for folder in folders.values()
-    ]
+    records, firsts = [], dict[str, Path]()
+    for folder in folders.values():
+        saved = SavedSettings(folder)
+        record = Record(folder, saved.values, saved.summary, read_metrics(folder))
+        identity = repr([sorted(record.settings.items()), record.values["seed"], record.earlier.get("seed")])
+        if record.summary and firsts.setdefault(identity, folder) != folder:
+            record.repeats = firsts[identity]
+        records.append(record)
+    return records
+
+
+def differing_keys(records: list[Record]) -> list[str]:
+    keys = {key: None for record in records for key in record.settings}
+    return [key for key in keys if len({repr(record.settings.get(key)) for record in records}) > 1]
 
 
 def group(records: list[Record]) -> dict[str, list[Record]]:
     """Runs with equal settings, each group under the few settings that tell it from the others."""
 
-    def split(keys: list[str]) -> int:
+    def groups_by(keys: list[str]) -> int:
         return len({tuple(repr(record.settings.get(key)) for key in keys) for record in records})
 
     def rank(key: str) -> tuple[bool, bool, bool]:
         names = key in ("stage", "recipe") or key.endswith(".name")
         return key.startswith("pretrained."), not names, not key.startswith("env.")
 
+    def always_shown(key: str) -> bool:
+        """Scores on other envs or budgets are not comparable, even if something else tells them apart."""
+        values = {repr(record.settings[key]) for record in records if key in record.settings}
+        return len(values) > 1 and (key in BUDGETS or key.startswith("env."))
+
     telling: list[str] = []
-    for key in sorted({key: None for record in records for key in record.settings}, key=rank):
-        if split([*telling, key]) > split(telling):
+    for key in sorted(differing_keys(records), key=rank):
+        if always_shown(key) or groups_by([*telling, key]) > groups_by(telling):
             telling.append(key)
     groups: dict[str, list[Record]] = {}
     for record in records:
         words = [
             f"{key.removesuffix('.name')}={record.settings[key]}" for key in telling if key in record.settings
         ]
-        groups.setdefault(" ".join(words) or record.config.stage, []).append(record)
+        groups.setdefault(" ".join(words) or record.values["stage"], []).append(record)
     return groups

@@ -11,28 +11,24 @@ from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from dsr.analysis.records import Record, group
+from dsr.analysis.records import Record, differing_keys, group
 from dsr.analysis.statistics import bootstrap_interval, interquartile_mean, steps_to_reach
-from dsr.config.schema import flatten
+from dsr.config.schema import stage_class_of
+from dsr.config.trees import flatten
 from dsr.runs.folder import FIGURES
+from dsr.runs.trust import is_foreign
 
-CURVES = {
-    "option_discovery": ("empowerment", "information", "options"),
-    "goal_transfer": ("success_rate", "return", "farthest_room", "episode_bonus"),
-    "infobot_pretrain": ("success_rate", "return", "information"),
-    "ee_pretrain": ("loss_effort", "partitions"),
-    "pellet_q": ("score", "success_rate", "partitions", "episode_bonus"),
-}
+USUAL_CURVES = ("success_rate", "return", "score")
 PICTURES = {".png": "image/png", ".gif": "image/gif"}
 CURVE_POINTS = 100
 Groups = dict[str, list[Record]]
 
 
-def render(records: list[Record], title: str) -> str:
-    stages = {record.config.stage: None for record in records}
-    sections = [
-        _section(stage, [record for record in records if record.config.stage == stage]) for stage in stages
-    ]
+def render(records: list[Record], title: str, trust: bool = False) -> str:
+    stages: dict[str, list[Record]] = {}
+    for record in records:
+        stages.setdefault(record.values["stage"], []).append(record)
+    sections = [_section(stage, members, trust) for stage, members in stages.items()]
     pages = Environment(
         loader=PackageLoader("dsr.analysis", ""), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
@@ -50,18 +46,34 @@ def steps_to_success(record: Record) -> float:
     return steps_to_reach(steps.tolist(), rates.tolist(), 0.9)
 
 
-def _section(stage: str, records: list[Record]) -> dict[str, Any]:
-    groups = group(records)
+def _section(stage: str, records: list[Record], trust: bool) -> dict[str, Any]:
+    every_group = group(records)
+    groups = {label: [each for each in members if not each.repeats] for label, members in every_group.items()}
     names = {name: None for record in records if record.summary for name in record.summary["metrics"]}
     tables = {name: _table(groups, lambda r, name=name: r.summary["metrics"].get(name)) for name in names}
     if "success_rate" in names:
-        tables = (
-            dict(list(tables.items())[:1])
-            | {"steps to 90% success": _table(groups, steps_to_success)}
-            | tables
-        )
-    runs = [_run(label, record) for label, members in groups.items() for record in members]
-    return {"stage": stage, "curves": _curves(groups, CURVES[stage]), "tables": tables, "runs": runs}
+        first = {"success_rate": tables["success_rate"]}
+        tables = first | {"steps to 90% success": _table(groups, _steps_if_known)} | tables
+    values = records[0].values
+    curves = USUAL_CURVES if is_foreign(values["_target_"]) and not trust else stage_class_of(values).curves
+    differences = {
+        key: [members[0].settings.get(key, "") for members in every_group.values()]
+        for key in differing_keys(records)
+    }
+    return {
+        "stage": stage,
+        "curves": _curves(groups, curves),
+        "tables": tables,
+        "labels": list(groups),
+        "differences": differences,
+        "runs": [_run(label, record) for label, members in every_group.items() for record in members],
+    }
+
+
+def _steps_if_known(record: Record) -> float | None:
+    return (
+        steps_to_success(record) if record.summary and "success_rate" in record.summary["metrics"] else None
+    )
 
 
 def _table(groups: Groups, measure: Any) -> list[dict[str, Any]]:
@@ -70,6 +82,7 @@ def _table(groups: Groups, measure: Any) -> list[dict[str, Any]]:
     for label, records in groups.items():
         values = [value for record in records if record.summary and (value := measure(record)) is not None]
         row: dict[str, Any] = {"label": label, "runs": len(values)}
+        row["steps"] = sorted({record.summary["steps"] for record in records if record.summary})
         if finite := [value for value in values if math.isfinite(value)]:
             interval = bootstrap_interval(finite) if len(finite) > 1 else None
             row |= {"mean": np.mean(finite), "iqm": interquartile_mean(finite), "interval": interval}
@@ -112,9 +125,11 @@ def _run(label: str, record: Record) -> dict[str, Any]:
     return {
         "name": record.folder.resolve().name,
         "label": label,
-        "seed": record.config.seed,
+        "seed": record.values["seed"],
+        "repeats": record.repeats and record.repeats.resolve().name,
+        "caveats": record.summary["caveats"] if record.summary else [],
         "summary": record.summary,
-        "settings": flatten(record.config.plain()),
+        "settings": flatten(record.values),
         "pictures": {file.stem: _data_url(PICTURES[file.suffix], file.read_bytes()) for file in files},
     }
 

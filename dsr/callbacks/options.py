@@ -1,15 +1,18 @@
 """The schedules of discovery: beta, the number of options, and which weights are handed on."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from lightning.pytorch import Callback, Trainer
-
+from dsr.callbacks.base import Schedule
 from dsr.config.sections import BottleneckSettings, OptionSettings
 from dsr.functional.decision_states import annealed_beta, next_option_count
 
+if TYPE_CHECKING:
+    from dsr.stages.infobot_pretrain import InfoBotPretrain
+    from dsr.stages.option_discovery import OptionDiscovery
 
-class Smoothed(Callback):
+
+class Smoothed(Schedule[Any]):
     """A callback that follows a moving average of one of the stage's outputs."""
 
     def __init__(self, rate: float) -> None:
@@ -35,19 +38,20 @@ class BetaAnnealing(Smoothed):
         self.settings = settings
         self.state["began"] = None
 
-    def on_train_batch_end(self, trainer: Trainer, stage: Any, outputs: Any, *_: Any) -> None:  # type: ignore[override]
-        settings = self.settings
+    def after_batch(self, stage: "OptionDiscovery | InfoBotPretrain", outputs: dict[str, float]) -> None:
         if self.state["began"] is None:
-            needed = settings.after_empowerment if outputs else None
-            if (
-                needed is not None and self.smooth(outputs["empowerment"]) < needed
-            ) or stage.steps < settings.start:
+            if not self._may_begin(stage.steps, outputs):
                 return
             self.state["began"] = stage.steps
             stage.network.noise_scale.fill_(1)
-        stage.network.beta.fill_(
-            annealed_beta(settings.beta, stage.steps - self.state["began"], settings.ramp)
-        )
+        beta = annealed_beta(self.settings.beta, stage.steps - self.state["began"], self.settings.ramp)
+        stage.network.beta.fill_(beta)
+
+    def _may_begin(self, steps: int, outputs: dict[str, float]) -> bool:
+        needed = self.settings.after_empowerment
+        if needed is not None and "empowerment" in outputs and self.smooth(outputs["empowerment"]) < needed:
+            return False
+        return steps >= self.settings.start
 
 
 class OptionCurriculum(Smoothed):
@@ -57,7 +61,7 @@ class OptionCurriculum(Smoothed):
         super().__init__(rate=0.1)
         self.settings = settings
 
-    def on_train_batch_end(self, trainer: Trainer, stage: Any, outputs: Any, *_: Any) -> None:  # type: ignore[override]
+    def after_batch(self, stage: "OptionDiscovery", outputs: dict[str, float]) -> None:
         if self.smooth(outputs["confidence"]) > self.settings.threshold:
             stage.network.active_options.fill_(next_option_count(stage.network.options, self.settings.max))
             self.state["average"] = 0.0
@@ -70,7 +74,7 @@ class KeepBest(Smoothed):
         super().__init__(rate=0.05)
         self.beta = beta
 
-    def on_train_batch_end(self, trainer: Trainer, stage: Any, outputs: Any, *_: Any) -> None:  # type: ignore[override]
+    def after_batch(self, stage: "OptionDiscovery", outputs: dict[str, float]) -> None:
         network = stage.network
         if not (network.noise_scale and math.isclose(network.beta, self.beta, rel_tol=1e-6)):
             return

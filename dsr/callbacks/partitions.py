@@ -2,30 +2,40 @@
 
 import math
 from bisect import bisect
-from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from lightning.pytorch import Callback, Trainer
-
+from dsr.callbacks.base import Schedule
 from dsr.config.sections import PartitionSettings
+
+if TYPE_CHECKING:
+    from dsr.stages.base import Stage
+    from dsr.stages.ee_pretrain import EffortPretrain
+
+TURNS_FOR_A_PARTITION = 10
+"""A turn with no candidate is skipped, so there are more turns than partitions."""
 
 
 def promotion_times(settings: PartitionSettings, count: int) -> list[float]:
     """The steps of the first `count` promotions: each gap is longer than the last."""
-    gaps = accumulate(
-        [float(settings.gap), *[settings.growth] * (count - 1)], lambda gap, growth: gap * growth
-    )
-    return list(accumulate(gaps))[:count]
+    times, time, gap = [], 0.0, float(settings.gap)
+    for _ in range(count):
+        time += gap
+        gap *= settings.growth
+        times.append(time)
+    return times
 
 
-class PartitionSchedule(Callback):
+class PartitionSchedule(Schedule[Any]):
     def __init__(self, times: list[float]) -> None:
         self.times = times
 
-    def on_train_batch_end(self, trainer: Trainer, stage: Any, *_: Any) -> None:  # type: ignore[override]
-        due = bisect(self.times, stage.steps) > bisect(self.times, stage.steps - stage.steps_per_batch)
-        if due and len(stage.bonus.partitions) < stage.bonus.partitions.limit:
-            stage.bonus.promote()
+    @staticmethod
+    def of(settings: PartitionSettings) -> "PartitionSchedule":
+        return PartitionSchedule(promotion_times(settings, TURNS_FOR_A_PARTITION * settings.max))
+
+    def after_batch(self, stage: "Stage", outputs: dict[str, float]) -> None:
+        if bisect(self.times, stage.steps) > bisect(self.times, stage.steps - stage.steps_per_batch):
+            stage.bonus.grow()
 
 
 class FirstPartitions(PartitionSchedule):
@@ -38,9 +48,9 @@ class FirstPartitions(PartitionSchedule):
         self.start = budget - math.floor(squeeze * span)
         super().__init__([budget - math.floor(squeeze * (span - time)) for time in times])
 
-    def on_train_start(self, trainer: Trainer, stage: Any) -> None:
+    def at_start(self, stage: "EffortPretrain") -> None:
         if stage.steps <= self.start:  # A finished run that is extended finds its partitions again.
             stage.bonus.start_over()
 
-    def on_train_batch_start(self, trainer: Trainer, stage: Any, *_: Any) -> None:  # type: ignore[override]
+    def before_batch(self, stage: "EffortPretrain") -> None:
         stage.partitioning = stage.steps >= self.start

@@ -1,14 +1,17 @@
 """The progress bar: steps, steps/s, time left and the stage's key metric."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lightning.pytorch import Callback, Trainer
 from tqdm import tqdm
 
+if TYPE_CHECKING:
+    from dsr.stages.base import Stage
+
 
 class Progress(Callback):
-    def on_train_start(self, trainer: Trainer, stage: Any) -> None:
+    def on_train_start(self, trainer: Trainer, stage: "Stage") -> None:  # type: ignore[override]
         self.bar = tqdm(
             desc=stage.config.stage,
             total=stage.steps + stage.remaining_batches() * stage.steps_per_batch,
@@ -23,17 +26,17 @@ class Progress(Callback):
             disable=not trainer.is_global_zero,
         )
 
-    def on_train_batch_end(self, trainer: Trainer, stage: Any, *_: Any) -> None:  # type: ignore[override]
-        if (value := stage.latest.get(stage.key_metric)) is not None:
-            self.bar.set_postfix_str(f"{stage.key_metric} {value:.3g}", refresh=False)
+    def on_train_batch_end(self, trainer: Trainer, stage: "Stage", *_: Any) -> None:  # type: ignore[override]
+        if name := next((name for name in stage.curves if name in stage.latest), None):
+            self.bar.set_postfix_str(f"{name} {stage.latest[name]:.3g}", refresh=False)
         self.bar.update(stage.steps_per_batch)
 
-    def on_train_end(self, trainer: Trainer, stage: Any) -> None:
+    def on_train_end(self, trainer: Trainer, stage: "Stage") -> None:  # type: ignore[override]
         self.bar.close()
         if trainer.is_global_zero and not stage.remaining_batches():
             # Whole Atari games can take minutes.
             print(f"Scoring on {stage.config.eval_episodes} fresh episodes...", file=sys.stderr)
 
-    def on_exception(self, trainer: Trainer, stage: Any, exception: BaseException) -> None:
+    def on_exception(self, trainer: Trainer, stage: "Stage", exception: BaseException) -> None:  # type: ignore[override]
         if hasattr(self, "bar"):
             self.bar.close()

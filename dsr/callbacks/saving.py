@@ -5,18 +5,19 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from lightning.pytorch import Trainer
 from lightning.pytorch.plugins import TorchCheckpointIO
 
 from dsr import ranks
-from dsr.data.replay import replay_folder
 from dsr.errors import DsrError, SharedError
 from dsr.files import atomic_writer
-from dsr.stages.base import Stage
-from dsr.stages.effort import ReplayStage
+from dsr.runs.folder import replay_folder
+
+if TYPE_CHECKING:
+    from dsr.stages.base import Stage
 
 
 class _InMemory(TorchCheckpointIO):
@@ -40,10 +41,10 @@ def together(action: str) -> Iterator[None]:
     except DsrError as error:
         problem = str(error)
     if problem := next(filter(None, ranks.gather(problem)), None):
-        raise SharedError(problem)
+        raise ranks.shared_error(problem)
 
 
-def save(trainer: Trainer, stage: Stage, path: Path) -> None:
+def save(trainer: Trainer, stage: "Stage", path: Path) -> None:
     """The replay first, under a new name; then the checkpoint; only then is the old replay removed."""
     usual, trainer.strategy.checkpoint_io = trainer.strategy.checkpoint_io, (memory := _InMemory())
     try:
@@ -54,16 +55,15 @@ def save(trainer: Trainer, stage: Stage, path: Path) -> None:
     action = f"save {path}"
     try:
         with together(action):
-            if isinstance(stage, ReplayStage) and stage.steps:
-                replay.mkdir(exist_ok=True)
-                stage.replay.write_rings(replay, trainer.global_rank * stage.env.size)
+            path.parent.mkdir(exist_ok=True)
+            stage.save_files(replay)
         with together(action):
             if trainer.is_global_zero:
                 with atomic_writer(path) as file:
                     file.write(memory.content.getbuffer())
     except SharedError as error:
         shutil.rmtree(replay, ignore_errors=True)
-        raise SharedError(
+        raise ranks.shared_error(
             f"{error} The last good checkpoint is kept; mend that, and resume={path.parents[1]}."
         ) from None
     if trainer.is_global_zero:

@@ -3,8 +3,10 @@
 import argparse
 from pathlib import Path
 
-from dsr.cli.console import describe_metrics, prepare_process, short_errors
+from dsr.cli.console import describe_caveats, describe_metrics, prepare_process, short_errors
 from dsr.errors import DsrError
+
+MOST_EPISODES, LAST_SEED = 1_000_000, 10**9
 
 
 def main() -> None:
@@ -15,9 +17,7 @@ def main() -> None:
         "--seed", type=int, help="the first episode (default: the one after those in summary.json)"
     )
     parser.add_argument("--gif", type=Path, help="where it goes (default: figures/evaluation.gif in the run)")
-    parser.add_argument(
-        "--trust", action="store_true", help="allow an env whose code lies inside the run folder"
-    )
+    parser.add_argument("--trust", action="store_true", help="allow the code that a stranger's run names")
     arguments = parser.parse_args()
     prepare_process()
     with short_errors():
@@ -25,20 +25,23 @@ def main() -> None:
 
 
 def _score(folder: Path, episodes: int | None, seed: int | None, gif: Path | None, trust: bool) -> None:
-    from dsr.config.saved import read_config
+    if not (1 <= (1 if episodes is None else episodes) <= MOST_EPISODES and 0 <= (seed or 0) <= LAST_SEED):
+        raise DsrError(f"--episodes must be from 1 to {MOST_EPISODES:,}, and --seed from 0 to {LAST_SEED:,}.")
+    if gif and gif.suffix.lower() != ".gif":
+        raise DsrError(f"--gif writes a GIF, so its name must end in .gif, and {gif} does not.")
 
-    usual = read_config(folder).eval_episodes
-    episodes, seed = usual if episodes is None else episodes, usual if seed is None else seed
-    if episodes < 1 or seed < 0:
-        raise DsrError("--episodes must be 1 or more, and --seed 0 or more.")
-
-    from dsr.analysis.episodes import FIRST_HELD_OUT_SEED, record_gif
+    from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
     from dsr.analysis.evaluation import evaluate
+    from dsr.analysis.gif import record_gif
     from dsr.runs.folder import FIGURES
-    from dsr.runs.run import load
+    from dsr.runs.run import load_finished
 
-    run = load(folder, trust)
-    print(f"On {episodes} fresh episodes:\n{describe_metrics(evaluate(run, episodes, seed)[0])}", flush=True)
+    run = load_finished(folder, trust)
+    episodes = run.config.eval_episodes if episodes is None else episodes
+    seed = run.config.eval_episodes if seed is None else seed
+    evaluation = evaluate(run, episodes, seed)
+    print(f"After {run.steps:,} steps. On {episodes} fresh episodes:")
+    print(describe_metrics(evaluation.metrics) + describe_caveats(evaluation.caveats), flush=True)
     gif = (gif or folder / FIGURES / "evaluation.gif").expanduser()
     gif.parent.mkdir(parents=True, exist_ok=True)
     recorded = record_gif(run, FIRST_HELD_OUT_SEED + seed, gif)

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from dsr.cli.console import prepare_process, short_errors
+from dsr.errors import DsrError
 
 
 def main() -> None:
@@ -19,6 +20,11 @@ def main() -> None:
 
 
 def _write(paths: list[Path], out: Path | None) -> None:
+    if out and not out.expanduser().is_dir() and out.suffix.lower() not in (".html", ".htm"):
+        raise DsrError(
+            f"A report is an HTML page, so -o must end in .html or be a folder, and {out} does neither."
+        )
+
     from dsr.analysis.records import find_records
     from dsr.analysis.report import render
     from dsr.files import write_text
@@ -26,7 +32,10 @@ def _write(paths: list[Path], out: Path | None) -> None:
 
     records = find_records(paths)
     out = (out or (paths[0] if len(paths) == 1 else Path())).expanduser()
-    out = out / REPORT if out.is_dir() else out
+    if out.is_dir():
+        out /= REPORT
+        if out.exists() and b"<title>dsr: " not in out.read_bytes():
+            raise DsrError(f"{out} is not a report of dsr's, and would be lost. Name another file with -o.")
     out.parent.mkdir(parents=True, exist_ok=True)
     write_text(out, render(records, ", ".join(path.resolve().name for path in paths)))
     print(f"Report of {len(records)} run{'s' * (len(records) > 1)}: {out}")

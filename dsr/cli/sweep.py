@@ -1,176 +1,133 @@
-"""`dsr-train -m`: one run folder for each job. Hydra's launcher decides where and when each job runs."""
+"""`dsr-train -m`: one run folder for each job, which a later command finds again."""
 
 import hashlib
 import re
-import signal
-import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
-import hydra
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
-from omegaconf import DictConfig
 
-from dsr.cli.console import prepare_process, say
+from dsr.api.configure import configure
+from dsr.cli.console import say
+from dsr.cli.launch import Job, launch, launcher_words
 from dsr.commands import command
-from dsr.config.compose import (
-    CONF,
-    RESUME_KEYS,
-    compose_raw,
-    configure,
-    configure_resume,
-    key_of,
-    quote_paths,
-    quoted,
-)
-from dsr.config.saved import read_config
+from dsr.config.compose import Composition
+from dsr.config.overrides import key_of, quote_paths, value_of
 from dsr.config.schema import Config
 from dsr.errors import DsrError
-from dsr.runs.folder import CONFIG, is_finished
+from dsr.runs.claim import check_is_free
+from dsr.runs.folder import CONFIG
+from dsr.runs.settings import SavedSettings, check_is_same_run, may_change
 
-LONGEST_NAME = 120
+LONGEST_NAME, MOST_JOBS = 120, 10_000
 
 
-def sweep(overrides: list[str], config_dir: str | None) -> int:
+def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
     """Every job is checked before the first one starts. Returns the exit status."""
-    outs = [word.partition("=")[2].strip("'\"") for word in overrides if key_of(word) == "out"]
+    outs = [value_of(word) for word in overrides if key_of(word) == "out"]
     root = Path(outs[-1] if outs else f"runs/sweep-{time.strftime('%Y%m%d-%H%M%S')}").expanduser()
     if (root / CONFIG).exists():
         raise DsrError(f"{root} already holds a run. Give the sweep another out.")
-    words = [quote_paths(word, sweep=True) for word in overrides if key_of(word) != "out"]
-    launcher = [word for word in words if key_of(word).startswith("hydra")]
-    words = [word for word in words if word not in launcher]
-    composed = compose_raw([*_combinations(words)[0], *launcher], config_dir, return_hydra_config=True)
-    # An experiment sweeps over its own values, unless the command gives others.
-    preset, given = dict(composed.hydra.sweeper.get("params") or {}), set(map(key_of, words))
-    combinations = _combinations(
-        [*words, *(f"{key}={values}" for key, values in preset.items() if key_of(key) not in given)]
-    )
-    # A preset's keys always name its jobs, so that it can be run in parts.
-    swept = set(map(key_of, preset)) | {
-        key_of(word)
-        for job in combinations
-        for word in job
-        if any(word not in other for other in combinations)
-    }
-    jobs = {root / job_name(job, swept, composed.seed): job for job in combinations}
-    if len(jobs) < len(combinations):
-        raise DsrError("Two jobs of this sweep are the same. Give each value once.")
-    configs = {folder: _checked(folder, job, config_dir) for folder, job in jobs.items()}
+    for_hydra = [word for word in overrides if key_of(word).startswith("hydra")]
+    words = [
+        quote_paths(word, sweep=True) for word in overrides if key_of(word) != "out" and word not in for_hydra
+    ]
+    preset = Composition(_combinations(words)[0], config_dir).merged().get("hydra", {})
+    launcher = launcher_words(preset, for_hydra, config_dir)
+    combinations, swept = _expand(words, preset.get("sweeper", {}).get("params") or {})
+    configs = [configure(*job, config_dir=config_dir, trust=trust) for job in combinations]
+    folders = _folders(root, combinations, configs, swept)
+    jobs = [Job(*parts, config_dir, trust) for parts in zip(folders, combinations, strict=True)]
+    for job, config in zip(jobs, configs, strict=True):
+        _check(job, config)
 
-    def unfinished() -> list[Path]:
+    def unfinished() -> list[Job]:
         return [
-            f for f, config in configs.items() if not ((f / CONFIG).exists() and is_finished(f, config.steps))
+            job for job, config in zip(jobs, configs, strict=True) if not _is_finished(job.folder, config)
         ]
 
-    say(f"{len(jobs)} jobs in {root}; {len(jobs) - len(unfinished())} are finished already.")
-    if waiting := unfinished():
-        _launch(root, [(folder, jobs[folder]) for folder in waiting], launcher, config_dir)
-    if failed := unfinished():
-        raise DsrError(
-            f"These jobs did not finish: {', '.join(map(str, failed))}. Repeat the command to go on."
-        )
+    waiting = unfinished()
+    say(f"{len(jobs)} jobs in {root}; {len(jobs) - len(waiting)} are finished already.")
+    if waiting:
+        launch(root, waiting, launcher, config_dir)
+    if failed := [str(job.folder) for job in unfinished()]:
+        raise DsrError(f"These jobs did not finish: {', '.join(failed)}. Repeat the command to go on.")
     say(f"All jobs are finished. Compare them with:\n  {command('report', root)}")
     return 0
 
 
 def _combinations(words: list[str]) -> list[list[str]]:
     try:
-        return BasicSweeper.split_arguments(OverridesParser.create().parse_overrides(words), None)[0]
+        overrides = OverridesParser.create().parse_overrides(words)
+        jobs = 1
+        for override in filter(lambda each: each.is_sweep_override(), overrides):
+            jobs *= sum(1 for _ in zip(range(MOST_JOBS + 1), override.sweep_iterator(), strict=False))
+        if jobs > MOST_JOBS:
+            raise DsrError(f"A sweep may have at most {MOST_JOBS:,} jobs. Split it.")
+        return BasicSweeper.split_arguments(overrides, None)[0]
     except (HydraException, ValueError, AssertionError) as error:
         raise DsrError(f"Cannot read the sweep: {str(error).splitlines()[0]}. Write key=a,b,c.") from None
 
 
-def job_name(job: Sequence[str], swept: set[str], default_seed: int) -> str:
+def _expand(words: list[str], preset: dict[str, str]) -> tuple[list[list[str]], set[str]]:
+    """Each job's words, and the keys that name it. The command's values replace an experiment's."""
+    given = set(map(key_of, words))
+    combinations = _combinations(
+        [*words, *(f"{key}={values}" for key, values in preset.items() if key_of(key) not in given)]
+    )
+    shared = set(combinations[0]).intersection(*combinations)
+    varied = {key_of(word) for job in combinations for word in job if word not in shared}
+    # A preset's keys always name its jobs, so that it can be run in parts.
+    return combinations, varied | set(map(key_of, preset))
+
+
+def _folders(root: Path, combinations: list[list[str]], configs: list[Config], swept: set[str]) -> list[Path]:
+    """A job that an earlier sweep over other keys began keeps its folder."""
+    named = [
+        root / job_name(job, swept, config.seed) for job, config in zip(combinations, configs, strict=True)
+    ]
+    if len(set(named)) < len(named):
+        raise DsrError("Two jobs of this sweep are the same. Give each value once.")
+    others = [
+        SavedSettings(file.parent) for file in sorted(root.glob(f"*/{CONFIG}")) if file.parent not in named
+    ]
+    folders = []
+    for folder, config in zip(named, configs, strict=True):
+        same = (run for run in others if _is_same_job(run, config, swept))
+        earlier = None if (folder / CONFIG).exists() else next(same, None)
+        if earlier:
+            others.remove(earlier)
+        folders.append(earlier.folder if earlier else folder)
+    return folders
+
+
+def _is_same_job(run: SavedSettings, config: Config, swept: set[str]) -> bool:
+    if run.values.get("seed") != config.seed:
+        return False
+    return all(may_change(key) and key not in swept for key in run.differences(config))
+
+
+def job_name(job: Sequence[str], swept: set[str], seed: int) -> str:
     """Such as `bonus-count_seed-0`. The seed is always there, so that more seeds can be added later."""
-    values = {"seed": str(default_seed)} | {key_of(word): word.partition("=")[2].strip("'\"") for word in job}
+    values = {key_of(word): value_of(word) for word in job} | {"seed": str(seed)}
     parts = [f"{key}-{values[key]}" for key in [*sorted(swept - {"seed"}), "seed"]]
     name = re.sub(r"[^\w.+-]+", "-", "_".join(parts))
     digest = hashlib.sha256(name.encode()).hexdigest()[:8]
     return name if len(name) <= LONGEST_NAME else f"{digest}_{name[-LONGEST_NAME:]}"
 
 
-def _job_config(folder: Path, job: list[str], config_dir: str | None) -> Config:
-    return configure(*job, f"out={quoted(str(folder))}", config_dir=config_dir)
+def _check(job: Job, config: Config) -> None:
+    from dsr.api.build import build_stage
 
-
-def _checked(folder: Path, job: list[str], config_dir: str | None) -> Config:
-    config = _job_config(folder, job, config_dir)
-    if (folder / CONFIG).exists():
-        new, old = config.comparable(), read_config(folder).comparable()
-        for key in new | old:
-            if new.get(key) != old.get(key) and key.split(".")[0] not in (*RESUME_KEYS, "out"):
-                raise DsrError(
-                    f"{folder} holds a run with {key}={old.get(key)}, not {new.get(key)}. Choose another out."
-                )
+    if (job.folder / CONFIG).exists():
+        check_is_same_run(job.folder, config, ignored=())
     else:
-        from dsr.build import build_stage
-
-        build_stage(config)
-    return config
+        check_is_free(job.folder)
+        build_stage(config, job.trust)
 
 
-def _launch(
-    root: Path, jobs: list[tuple[Path, list[str]]], launcher: list[str], config_dir: str | None
-) -> None:
-    """Hydra sweeps over the jobs' numbers, and keeps its own files out of the run folders."""
-    settings = [
-        f"+job={','.join(map(str, range(len(jobs))))}",
-        f"hydra.sweep.dir={quoted(str(root))}",
-        "hydra.sweep.subdir=.",
-        "hydra.output_subdir=null",
-        "hydra/job_logging=none",
-        "hydra/hydra_logging=none",
-    ]
-    search = ["--config-dir", str(Path(config_dir).expanduser().resolve())] if config_dir else []
-    program = sys.argv
-    sys.argv = [program[0], "-m", *search, *launcher, *settings]
-
-    def job(composed: DictConfig) -> None:
-        _run_job(jobs, config_dir, composed.job)
-
-    try:
-        hydra.main(str(CONF), "config", version_base="1.3")(job)()
-    finally:
-        sys.argv = program
-        HydraConfig.instance().cfg = None
-        (root / "multirun.yaml").unlink(missing_ok=True)
-
-
-def _run_job(jobs: list[tuple[Path, list[str]]], config_dir: str | None, index: int) -> None:
-    prepare_process()
-    from dsr.cli.fit import fit
-
-    folder, job = jobs[index]
-    config, resume = _job_config(folder, job, config_dir), (folder / CONFIG).exists()
-    say(f"\nJob {index + 1} of {len(jobs)}: {folder}")
-    words = [*job, f"out={quoted(str(folder))}", *(["--config-dir", config_dir] if config_dir else [])]
-    changes = [word for word in job if key_of(word).split(".")[0] in RESUME_KEYS]
-    changes.append(f"steps={max(config.steps, read_config(folder).steps) if resume else config.steps}")
-    try:
-        if config.trainer.devices == 1 and config.trainer.strategy == "auto":
-            status = fit(configure_resume(folder, changes) if resume else config, resume)
-        else:
-            status = _in_own_process([f"resume={folder}", *changes] if resume else words)
-    except DsrError as error:
-        print(f"Error: {error}", file=sys.stderr)
-    else:
-        if status > 128:
-            say("To go on with the whole sweep, repeat its command.")
-            sys.exit(status)
-
-
-def _in_own_process(words: list[str]) -> int:
-    """Lightning starts its other ranks by repeating the command line, which must name only this job."""
-    with subprocess.Popen([sys.executable, "-m", "dsr", *words]) as process:
-        stops = (signal.SIGINT, signal.SIGTERM)
-        usual = [signal.signal(stop, lambda number, _: process.send_signal(number)) for stop in stops]
-        status = process.wait()
-    for stop, handler in zip(stops, usual, strict=True):
-        signal.signal(stop, handler)
-    return status
+def _is_finished(folder: Path, config: Config) -> bool:
+    return (folder / CONFIG).exists() and SavedSettings(folder).is_finished(config)

@@ -30,7 +30,7 @@ a sweep:
 
 def main() -> None:
     parser = argparse.ArgumentParser(
-        usage="%(prog)s [-m] [--config-dir DIR] [--cfg] key=value ...",
+        usage="%(prog)s [-m] [--config-dir DIR] [--cfg [--sources]] [--trust] key=value ...",
         description="Discover subgoals without reward, and use them to learn sparse-reward tasks.",
         epilog=STAGES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -41,35 +41,44 @@ def main() -> None:
     )
     parser.add_argument("-cd", "--config-dir", metavar="DIR", help="a folder of your own YAML")
     parser.add_argument("--cfg", action="store_true", help="print the config, and do not train")
+    parser.add_argument("--sources", action="store_true", help="with --cfg: say which file set each value")
+    parser.add_argument("--trust", action="store_true", help="allow the code that a stranger's run names")
     arguments = parser.parse_intermixed_args()
     # Hydra spells it `--cfg job`.
     overrides = [word for word in arguments.overrides if not (arguments.cfg and word == "job")]
     prepare_process()
     with short_errors():
-        sys.exit(_dispatch(overrides, arguments.config_dir, arguments.multirun, arguments.cfg))
+        sys.exit(_dispatch(overrides, arguments))
 
 
-def _dispatch(overrides: list[str], config_dir: str | None, multirun: bool, only_show: bool) -> int:
-    from dsr.config.compose import configure, configure_resume, key_of
-    from dsr.runs.folder import check_is_free, config_text
+def _dispatch(overrides: list[str], arguments: argparse.Namespace) -> int:
+    from dsr.api.configure import config_of, configure_resume
+    from dsr.config.compose import Composition
+    from dsr.config.overrides import key_of, value_of
+    from dsr.runs.claim import check_is_free
+    from dsr.runs.settings import config_text
 
     resumed = [word for word in overrides if key_of(word) == "resume"]
     rest = [word for word in overrides if word not in resumed]
-    if multirun:
+    only_show = arguments.cfg or arguments.sources
+    if arguments.multirun:
         if resumed or only_show:
             raise DsrError("-m takes neither resume nor --cfg. To go on with a sweep, repeat its command.")
         from dsr.cli.sweep import sweep
 
-        return sweep(overrides, config_dir)
+        return sweep(overrides, arguments.config_dir, arguments.trust)
+    if resumed and arguments.sources:
+        raise DsrError("A resumed run's values all come from its config.yaml. Leave --sources out.")
     if resumed:
-        config = configure_resume(Path(resumed[-1].partition("=")[2].strip("'\"")).expanduser(), rest)
+        config = configure_resume(Path(value_of(resumed[-1])).expanduser(), rest, arguments.trust)
     else:
-        config = configure(*rest, config_dir=config_dir)
+        composition = Composition(rest, arguments.config_dir)
+        config = config_of(composition, arguments.trust)
     if only_show:
-        say(config_text(config))
+        say(composition.sources(config.plain()) if arguments.sources else config_text(config.plain()))
         return 0
     if config.out and not resumed:
         check_is_free(Path(config.out).expanduser())
     from dsr.cli.fit import fit
 
-    return fit(config, resume=bool(resumed))
+    return fit(config, bool(resumed), arguments.trust)

@@ -1,63 +1,106 @@
-"""Turning a `_target_` into an object."""
+"""Turning a `_target_` into an object. A class's constructor declares its arguments, and their ranges."""
 
 import importlib
 import inspect
-from typing import Any, TypeVar
+from collections.abc import Collection
+from functools import cache
+from typing import Annotated, Any, TypeVar, get_origin
+
+from pydantic import TypeAdapter, ValidationError
 
 from dsr.config.sections import Component
+from dsr.config.trees import Tree
+from dsr.config.variables import revealed, variables_in
 from dsr.errors import DsrError, unknown
 
 T = TypeVar("T")
+OWN_KEYS = ("name", "_target_", "keys")
 
 
-def find_class(group: str, target: str) -> type:
-    module, _, name = target.rpartition(".")
+def find_class(key: str, target: str) -> Any:
+    """`key` is where the config names it."""
+    module, _, name = str(target).rpartition(".")
     try:
         found = getattr(importlib.import_module(module), name)
-    except (ImportError, AttributeError, ValueError) as error:
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise DsrError(
-            f"Cannot import {group}._target_={target} ({error}). "
+            f"Cannot import {key}={target} ({error}). "
             "Name it as module.Class, with the module in this folder or on PYTHONPATH."
         ) from None
     if not isinstance(found, type):
-        raise DsrError(f"{group}._target_={target} is not a class. Name it as module.Class.")
+        raise DsrError(f"{key}={target} is not a class. Name it as module.Class.")
     return found
 
 
-def accepted_arguments(cls: type) -> set[str]:
+def find_subclass(group: str, target: str, base: type) -> Any:
+    found = find_class(f"{group}._target_", target)
+    if not issubclass(found, base):
+        raise DsrError(f"{group}._target_={target} must subclass {base.__module__}.{base.__name__}.")
+    return found
+
+
+@cache
+def parameters_of(cls: type) -> dict[str, inspect.Parameter]:
     """The constructor's named arguments, with those that it passes up through `**kwargs`."""
-    names: set[str] = set()
+    found: dict[str, inspect.Parameter] = {}
     for base in cls.__mro__:
         if "__init__" in vars(base):
-            parameters = list(inspect.signature(vars(base)["__init__"]).parameters.values())[1:]
-            names |= {p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+            _, *parameters = inspect.signature(vars(base)["__init__"]).parameters.values()
+            named = {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+            found = named | found
             if all(p.kind is not p.VAR_KEYWORD for p in parameters):
                 break
-    return names
+    return found
 
 
-def drop_inherited_arguments(group: str, values: dict[str, Any], given: set[str]) -> dict[str, Any]:
-    """A user's class replaces the default one, whose arguments it gets only if it asks for them."""
-    cls = find_class(group, values["_target_"])
-    keep = accepted_arguments(cls) | {"_target_", "scale", "keys"}
-    kept = {key: value for key, value in values.items() if key in keep or f"{group}.{key}" in given}
-    return {"name": cls.__name__, **kept}
+def fit_to_class(group: str, values: Tree, given: Collection[str]) -> Tree:
+    """A class gets our default arguments only if it asks for them, and must take those that a user gave."""
+    if "_target_" not in values:
+        return values
+    cls = find_class(f"{group}._target_", values["_target_"])
+    parameters, kept = parameters_of(cls), {}
+    for key, value in values.items():
+        if key in OWN_KEYS:
+            kept[key] = value
+        elif key in parameters:
+            kept[key] = _checked(f"{group}.{key}", parameters[key].annotation, value)
+        elif any(f"{name}.".startswith(f"{group}.{key}.") for name in given):
+            raise unknown(f"argument of {cls.__name__}", key, parameters)
+    if f"{group}._target_" in given and f"{group}.name" not in given:
+        kept["name"] = cls.__name__
+    return kept
+
+
+@cache
+def _adapter(annotation: Any) -> TypeAdapter:
+    return TypeAdapter(annotation)
+
+
+def _checked(key: str, annotation: Any, value: Any) -> Any:
+    if get_origin(annotation) is not Annotated or variables_in(value):
+        return value
+    try:
+        return _adapter(annotation).validate_python(value)
+    except ValidationError as error:
+        raise bad_value(key, error.errors()[0]) from None
+
+
+def bad_value(key: str, problem: Any) -> DsrError:
+    shown = repr(problem["input"])[:80]
+    return DsrError(f"Bad value {key}={shown}: {problem['msg'].replace('Input', 'it')}.")
 
 
 def build(group: str, component: Component, base: type[T], **offered: Any) -> T:
     """The component's object. Of `offered`, its constructor gets what it names."""
-    cls = find_class(group, component.target)
-    if not issubclass(cls, base):
-        raise DsrError(
-            f"{group}._target_={component.target} must subclass {base.__module__}.{base.__name__}."
-        )
-    accepted = accepted_arguments(cls)
-    arguments = {key: value for key, value in component.arguments.items() if key != "keys"}
-    for key in arguments.keys() - accepted:
-        raise unknown(f"argument of {cls.__name__}", key, accepted - offered.keys())
-    arguments |= {key: value for key, value in offered.items() if key in accepted}
+    cls = find_subclass(group, component.target, base)
+    parameters = parameters_of(cls)
+    arguments = {key: value for key, value in offered.items() if key in parameters}
+    for key, value in revealed(component.arguments).items():
+        if key not in parameters or key in arguments:
+            raise unknown(f"argument of {cls.__name__}", key, parameters.keys() - offered.keys())
+        arguments[key] = _checked(f"{group}.{key}", parameters[key].annotation, value)
     try:
         inspect.signature(cls).bind(**arguments)
     except TypeError as error:
-        raise DsrError(f"Cannot build {cls.__name__}: {error}. Add it with +{group}.NAME=VALUE.") from None
+        raise DsrError(f"Cannot build {cls.__name__}: {error}. Add it with {group}.NAME=VALUE.") from None
     return cls(**arguments)

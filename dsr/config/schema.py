@@ -1,40 +1,37 @@
-"""The whole config of each stage, and its validation."""
+"""What the config of every stage holds, and its validation. A stage's own file adds the rest."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import ValidationError, model_validator
+from pydantic import ConfigDict, Field, ValidationError, model_validator
 
+from dsr.config.components import bad_value, find_class, parameters_of
+from dsr.config.env import EnvSettings
 from dsr.config.sections import (
-    BonusSettings,
-    BottleneckSettings,
-    Count,
-    EntropySettings,
-    EnvSettings,
-    EpsilonSettings,
+    Component,
     LossSettings,
-    MetricSettings,
     ModelSettings,
     OptimizerSettings,
-    OptionSettings,
     PartitionSettings,
-    Positive,
-    QSettings,
-    ReplaySettings,
-    RolloutSettings,
-    Section,
     TrainerSettings,
-    Weight,
-    Whole,
 )
+from dsr.config.trees import Place, Tree, dotted, flatten
+from dsr.config.types import Count, Positive, Repeats, Section, Seed, Weight
 from dsr.errors import DsrError, unknown
+
+RESUME_KEYS = ("steps", "threads", "compile", "checkpoint_seconds", "eval_episodes", "trainer")
+"""The settings that may change without making it another run."""
+MOST_PROCESSES = 1024
 
 
 class Config(Section):
+    model_config = ConfigDict(serialize_by_alias=True)
     stage: str
     """What to train."""
+    target: str = Field(alias="_target_")
+    """The stage's class."""
     recipe: str
     """`fast` or `paper`."""
-    seed: Whole
+    seed: Seed
     """Seed of the weights and of every random stream."""
     steps: Count
     """The budget in agent steps, over all envs and ranks; rounded up to whole batches."""
@@ -42,17 +39,17 @@ class Config(Section):
     """The run folder. `null` is a new one under `runs/`."""
     pretrained: str | None
     """The run folder of the earlier stage."""
-    num_envs: Count
+    num_envs: Annotated[int, Field(ge=1, le=16_384)]
     """Envs, over all ranks."""
-    threads: Count | None
+    threads: Repeats | None
     """CPU threads of each rank. `null` is one for small networks, and all for images."""
-    compile: bool | Literal["reduce-overhead", "max-autotune", "cuda-graph"] = False
+    compile: bool | Literal["reduce-overhead", "max-autotune", "cuda-graph"]
     """`true` or a mode compiles the loss. `cuda-graph` only replays its kernels, and starts at once."""
     log_every: Count
     """Steps between rows of metrics."""
     checkpoint_seconds: Weight
     """Time between checkpoints."""
-    eval_episodes: Count
+    eval_episodes: Annotated[int, Field(ge=1, le=1_000_000)]
     """Episodes in the final evaluation."""
     env: EnvSettings
     loss: LossSettings
@@ -63,111 +60,95 @@ class Config(Section):
     trainer: TrainerSettings
 
     @model_validator(mode="after")
-    def _check_compile(self) -> "Config":
-        if self.compile == "cuda-graph" and not isinstance(self, EffortConfig):
-            raise ValueError("compile=cuda-graph is only for stage=ee_pretrain and stage=pellet_q")
+    def _check_processes(self) -> "Config":
+        if getattr(self.env, "subprocesses", False) and self.num_envs > MOST_PROCESSES:
+            raise ValueError(f"with env.subprocesses=true, num_envs must be at most {MOST_PROCESSES}")
         return self
 
-    def plain(self) -> dict[str, Any]:
+    @property
+    def stage_class(self) -> Any:
+        return stage_class_of({"_target_": self.target})
+
+    def plain(self) -> Tree:
         return self.model_dump(exclude_unset=True)
 
-    def comparable(self) -> dict[str, Any]:
-        """Dotted keys, with the defaults of those that are newer than this config."""
-        return flatten(self.model_dump(exclude_none=True)) | flatten(self.plain())
+    def bonus_class(self) -> Any:
+        """The bonus that the user chose, in a stage that has such a choice."""
+        return None
 
+    def idle_keys(self) -> dict[str, str]:
+        """The keys, or whole sections, that do nothing in this run, each with what it is for."""
+        return {
+            "model.recurrent": "goal_transfer's policy",
+            "model.dueling": "pellet_q's network",
+            "model.memory": "recurrent networks",
+            "model.latent": "bottleneck encoders",
+        }
 
-class DiscoveryConfig(Config):
-    options: OptionSettings
-    entropy: EntropySettings
-    bottleneck: BottleneckSettings
-    map_estimate: Literal["prior", "mixture"]
-    """The KL that the main decision-state map shows; both are scored."""
-
-    @model_validator(mode="after")
-    def _check_options(self) -> "DiscoveryConfig":
-        if self.options.initial > self.options.max:
-            raise ValueError("options.initial must not exceed options.max")
-        return self
+    def idle_but(self, *used: str) -> dict[str, str]:
+        """`idle_keys` for a stage that uses these parts of `model`."""
+        return {key: use for key, use in Config.idle_keys(self).items() if key not in used}
 
 
 class RewardConfig(Config):
-    bonus: BonusSettings
+    """The config of a stage that learns a task with a bonus."""
+
+    bonus: Component
     partitions: PartitionSettings
     reward_scale: Positive
     """Factor on the task reward in training."""
 
+    def bonus_class(self) -> Any:
+        return find_class("bonus._target_", self.bonus.target)
 
-class TransferConfig(RewardConfig):
-    rollout: RolloutSettings
-    entropy: EntropySettings
-
-
-class InfoBotConfig(TransferConfig):
-    bottleneck: BottleneckSettings
-
-
-class EffortConfig(Config):
-    replay: ReplaySettings
-    metric: MetricSettings
-    partitions: PartitionSettings
-
-    @model_validator(mode="after")
-    def _check_sizes(self) -> "EffortConfig":
-        if self.partitions.initial > self.partitions.max:
-            raise ValueError("partitions.initial must not exceed partitions.max")
-        if self.replay.size < 16 * self.num_envs:
-            raise ValueError(f"replay.size must be at least {16 * self.num_envs}, 16 steps for each env")
-        return self
+    def idle_but(self, *used: str) -> dict[str, str]:
+        arguments = parameters_of(self.bonus_class())
+        builds_encoder = "estimate" in arguments and "source" not in arguments
+        idle = super().idle_but(*used, *(("model.memory", "model.latent") if builds_encoder else ()))
+        if "partitions" not in arguments:
+            idle["partitions"] = "bonus=pellets"
+        if self.bonus.name == "none":
+            idle["bonus.scale"] = "a bonus that pays"
+        return idle | {"partitions.initial": "ee_pretrain"}
 
 
-class PelletConfig(EffortConfig, RewardConfig):
-    q: QSettings
-    epsilon: EpsilonSettings
+def stage_class_of(values: Tree) -> Any:
+    if "_target_" not in values:
+        raise DsrError(
+            f"stage={values.get('stage')} names no class. Add `_target_: module.Class` to its file."
+        )
+    found = find_class("_target_", values["_target_"])
+    if not issubclass(getattr(found, "config_class", object), Config):
+        raise DsrError(f"_target_={values['_target_']} must subclass dsr.Stage.")
+    return found
 
 
-SCHEMAS: dict[str, type[Config]] = {
-    "option_discovery": DiscoveryConfig,
-    "goal_transfer": TransferConfig,
-    "infobot_pretrain": InfoBotConfig,
-    "ee_pretrain": EffortConfig,
-    "pellet_q": PelletConfig,
-}
-
-
-def validate(values: dict[str, Any]) -> Config:
-    stage = str(values.get("stage"))
-    if stage not in SCHEMAS:
-        raise unknown("stage", stage, SCHEMAS)
+def validate(values: Tree) -> Config:
+    """This imports the stage's class, so values from a stranger must be checked first."""
     try:
-        return SCHEMAS[stage].model_validate(values)
+        return stage_class_of(values).config_class.model_validate(values)
     except ValidationError as error:
-        raise _explain(error, values) from None
+        raise explain(error, values) from None
 
 
-def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested settings under their dotted keys."""
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        nested = isinstance(value, dict) and value
-        flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
-    return flat
-
-
-def _explain(error: ValidationError, values: dict[str, Any]) -> DsrError:
+def explain(error: ValidationError, values: Tree, under: Place = ()) -> DsrError:
     problem = error.errors()[0]
     # A location also names the members of unions, which are no part of the key.
-    parts, node = [], values
-    for part in problem["loc"]:
+    parts: list[str] = []
+    node: Any = values
+    for part in (*under, *problem["loc"]):
         if isinstance(node, dict) and part in node:
             parts.append(str(part))
-            node = node[str(part)]
-    key = ".".join(parts)
+            node = node[part]
+    key = dotted(tuple(parts))
     if problem["type"] == "extra_forbidden":
-        return unknown(
-            "key", key, (name for name in flatten(values) if name != key and not name.startswith(f"{key}."))
-        )
+        known = {name for name in flatten(values) if not f"{name}.".startswith(f"{key}.")}
+        # The same name in another section is likelier than a near one in this.
+        moved = {name for name in known if name.endswith(f".{parts[-1]}")}
+        whole = next(iter(flatten({key: node})))
+        return unknown(f"{values.get('stage', 'env')} key", whole, moved or {*known, "resume"})
     if problem["type"] == "missing":
-        return DsrError(f"The config lacks {'.'.join([*parts, str(problem['loc'][-1])])}. Give it a value.")
+        return DsrError(f"The config lacks {dotted((*parts, str(problem['loc'][-1])))}. Give it a value.")
     if problem["type"] == "value_error":
         return DsrError(f"Bad settings: {problem['ctx']['error']}.")
-    return DsrError(f"Bad value {key}={problem['input']!r}: {problem['msg'].replace('Input', 'it')}.")
+    return bad_value(key, problem)

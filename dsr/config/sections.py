@@ -1,94 +1,14 @@
-"""The sections of a config. Values live in `conf/`; types, ranges and meanings live here."""
+"""The sections that stages share. Values live in `conf/`; types, ranges and meanings live here."""
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field
 
-Count = Annotated[int, Field(ge=1)]
-Whole = Annotated[int, Field(ge=0)]
-Positive = Annotated[float, Field(gt=0)]
-Weight = Annotated[float, Field(ge=0)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Discount = Annotated[float, Field(gt=0, lt=1)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
-
-
-class GridSettings(Section):
-    name: Literal["multiroom", "four_rooms", "maze"]
-    rooms: Count | None = None
-    """Number of rooms (`multiroom` only)."""
-    room_size: Annotated[int, Field(ge=4)] | None = None
-    """Largest side of a room, walls included (`multiroom` only)."""
-    grid_size: Annotated[int, Field(ge=5, le=500)]
-    """Side of the grid. A maze needs an odd one."""
-    max_steps: Count | None
-    """Time limit. `null` is 20 steps a room in `multiroom`, and 100 elsewhere."""
-    view_size: Annotated[int, Field(ge=3, le=31)]
-    """Side of the agent's view; odd."""
-    goal_vector: bool
-    """Show the policy the vector from the agent to the goal."""
-    layout_seed: Whole | None
-    """Use this one layout in every episode. `null` draws a new one each time."""
-    goal: bool
-    """Place a goal square."""
-    doors_open: bool
-    """Start with the doors open."""
-    random_start: bool
-    """Start anywhere on the floor, not where the layout says."""
-
-    @model_validator(mode="after")
-    def _check_sizes(self) -> "GridSettings":
-        if self.view_size % 2 == 0:
-            raise ValueError(f"env.view_size must be odd, not {self.view_size}")
-        if self.name == "maze" and self.grid_size % 2 == 0:
-            raise ValueError(f"a maze needs an odd env.grid_size, not {self.grid_size}")
-        if self.name == "multiroom" and not (self.rooms and self.room_size):
-            raise ValueError("multiroom needs env.rooms and env.room_size")
-        return self
-
-    @property
-    def time_limit(self) -> int:
-        return self.max_steps or (20 * self.rooms if self.rooms else 100)
-
-
-class AtariSettings(Section):
-    name: Literal["atari"]
-    game: str
-    """`freeway`, `MontezumaRevenge` and `ALE/Venture-v5` all work."""
-    sticky: Share
-    """Chance that a frame repeats the previous action."""
-    frame_skip: Count
-    """Frames in a step."""
-    full_action_space: bool
-    """All 18 actions, not only those that the game uses."""
-    max_steps: Count
-    """Time limit of a game, in steps."""
-
-
-class GymSettings(Section):
-    name: Literal["gym", "mountain_car"]
-    id: str
-    """A Gymnasium id, or `module:Name-v0`."""
-    kwargs: dict[str, Any]
-    """Passed to `gymnasium.make`."""
-    max_steps: Count | None
-    """Time limit. `null` is the env's own, or 1,000 steps if it has none."""
-    subprocesses: bool
-    """Run each env in a process of its own."""
-    position_key: str | None
-    """The observation or info key that holds position."""
-    cell_size: Positive | None
-    """Side of the cells in which visits are counted. `null` is 1 for integers, else 1/20 of the range."""
-
-
-EnvSettings = Annotated[GridSettings | AtariSettings | GymSettings, Field(discriminator="name")]
+from dsr.config.types import Count, Discount, Positive, Repeats, Section, Share, Size, Weight, Whole, Width
 
 
 class Component(Section):
-    """A class and its arguments. A user's own class may take arguments that are not listed here."""
+    """A class and its arguments, which the class's constructor declares."""
 
     model_config = ConfigDict(extra="allow", serialize_by_alias=True)
     name: str
@@ -97,49 +17,18 @@ class Component(Section):
 
     @property
     def arguments(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"name", "target"}, exclude_unset=True)
+        return dict(self.model_extra or {})
 
 
 class LossSettings(Component):
     keys: dict[str, str | list[str]] | None = None
-    """Renames the keys that the loss reads, as in `+loss.keys.advantage=value_target`."""
-    entropy_coeff: Weight | None = None
-    """Weight of the policy's entropy (alpha in Eq. 6)."""
-    critic_coeff: Weight | None = None
-    """Weight of the critic's squared error."""
-    normalize_advantage: bool | None = None
-    """Standardise the advantages of each minibatch."""
-    clip_epsilon: Positive | None = None
-    """PPO's clipping range."""
-    gamma: Share | None = None
-    """Discount within an option (discovery)."""
-    gae_lambda: Share | None = None
-    """GAE's lambda within an option (discovery)."""
-    monte_carlo_share: Share | None = None
-    """Share of the Monte Carlo return in the Q-target (eta)."""
-    double: bool | None = None
-    """Double Q-learning."""
-
-
-class BonusSettings(Component):
-    scale: Weight
-    """The coefficient: kappa in Eq. 8, or beta of the pellets."""
-    novelty: Literal["first_visit", "count", "rnd"] | None = None
-    """1 on a cell's first visit in the episode, 1 / sqrt(visits in the episode), or RND's error."""
-    normalize: bool | None = None
-    """Divide salience by its running mean."""
-    estimate: Literal["prior", "mixture"] | None = None
-    """Measure the encoder's KL against N(0, I), or against the mixture over options."""
-    landmark_weight: Weight | None = None
-    """Salience of corners and doorways (`heuristic`)."""
-    cap: Positive | None = None
-    """The most that one pellet pays."""
+    """Renames the keys that the loss reads, as in `loss.keys.advantage=value_target`."""
 
 
 class ModelSettings(Section):
-    hidden: list[Count]
+    hidden: Annotated[list[Width], Field(max_length=16)]
     """Widths of the dense layers that follow the observation."""
-    channels: Annotated[list[Count], Field(min_length=3, max_length=3)]
+    channels: Annotated[list[Repeats], Field(min_length=3, max_length=3)]
     """Widths of the three convolutions."""
     grid_cnn: bool
     """Read a MiniGrid view with the convolutions, not as a flat vector."""
@@ -147,15 +36,15 @@ class ModelSettings(Section):
     """Run image networks in bfloat16 where the hardware has it."""
     recurrent: bool
     """Give the `goal_transfer` policy a GRU. A bottleneck encoder always has one."""
-    memory: Count
+    memory: Width
     """Width of a GRU."""
-    latent: Count
+    latent: Width
     """Dimensions of the bottleneck z."""
     dueling: bool
     """Give the Q-network a dueling head."""
-    saturate: bool = False
+    saturate: bool
     """Scale frames by one deviation and clip them at two, so that a dim sprite counts like a bright one."""
-    moments: bool = False
+    moments: bool
     """Reduce each last feature map to three sums that say where it fires, in place of all its cells."""
 
 
@@ -171,17 +60,17 @@ class OptimizerSettings(Section):
 
 
 class OptionSettings(Section):
-    horizon: Count
+    horizon: Size
     """Steps for which an option is followed (H)."""
-    initial: Annotated[int, Field(ge=2)]
+    initial: Annotated[int, Field(ge=2, le=1024)]
     """Options at the curriculum's start."""
-    max: Annotated[int, Field(ge=2)]
+    max: Annotated[int, Field(ge=2, le=1024)]
     """Options at its end."""
     threshold: Share
     """The classifier's mean confidence at which options are added."""
     classifier_lr: Positive
     """Adam's learning rate for the option classifier."""
-    classifier_steps: Count
+    classifier_steps: Repeats
     """Classifier updates for each batch."""
 
 
@@ -204,11 +93,11 @@ class EntropySettings(Section):
 
 
 class RolloutSettings(Section):
-    length: Count
+    length: Size
     """Steps of each env in a batch."""
-    epochs: Count
+    epochs: Repeats
     """Passes over each batch."""
-    minibatches: Count
+    minibatches: Size
     """Updates in a pass."""
     gamma: Share
     """Discount."""
@@ -226,7 +115,7 @@ class ReplaySettings(Section):
 
 
 class UpdateSettings(Section):
-    batch: Count
+    batch: Size
     """Samples in an update."""
     every: Count
     """Steps between updates."""
@@ -237,7 +126,7 @@ class UpdateSettings(Section):
 
 
 class MetricSettings(UpdateSettings):
-    horizon: Annotated[int, Field(ge=2)]
+    horizon: Annotated[int, Field(ge=2, le=10_000)]
     """Pairs are fewer than this many steps apart (m)."""
     monte_carlo_share: Share
     """Share of the Monte Carlo return in the target (eta)."""
@@ -245,20 +134,27 @@ class MetricSettings(UpdateSettings):
     """Limit of the Monte Carlo error, for each action."""
     reward_scale: Positive
     """Scale of the auxiliary reward (kappa)."""
-    lr: Positive
-    """Adam's learning rate in `pellet_q`; `ee_pretrain` uses `optimizer.lr`."""
+
+
+class TandemSettings(MetricSettings):
+    loss: LossSettings
+    """The metric's loss in `pellet_q`. `ee_pretrain` has `loss`."""
     tandem: bool
     """Go on training the metric in `pellet_q`."""
+    lr: Positive
+    """Adam's learning rate for that. `ee_pretrain` has `optimizer.lr`."""
 
 
 class QSettings(UpdateSettings):
-    n_step: Count
+    n_step: Size
     """Steps before the temporal-difference target bootstraps."""
     clip_reward: bool
     """Learn from task rewards clipped to [-1, 1]. Scores are never clipped."""
-    priority: Share = 0.0
+    normalize_reward: bool
+    """Learn from task rewards over the largest one so far, if that exceeds 1."""
+    priority: Share
     """Replay steps by the `td_error` that the loss last wrote for them, to this power. 0 is uniform."""
-    average: Count | None = None
+    average: Count | None
     """Hand on a moving average of the weights over about this many steps. `null` hands on the last ones."""
 
 
@@ -269,16 +165,16 @@ class EpsilonSettings(Section):
     """Length of the decay."""
     patience: Count
     """After this many steps with no reward or pellet, act at random until the episode ends."""
-    spell: Count | None = None
+    spell: Count | None
     """End that random play after this many steps, if the episode lasts so long. `null` is no limit."""
     evaluation: Share
     """Chance of a random action in evaluation."""
 
 
 class PartitionSettings(Section):
-    initial: Count
+    initial: Width
     """Partitions that `ee_pretrain` finds, at the end of its budget."""
-    max: Count
+    max: Width
     """The most partitions there can be."""
     gap: Count
     """Steps before this stage's first new partition."""
@@ -293,12 +189,12 @@ class PartitionSettings(Section):
 class TrainerSettings(Section):
     model_config = ConfigDict(extra="allow")
     accelerator: str
-    """`cpu`, `cuda` or `auto`. Add any other `Trainer` argument with a plus: `+trainer.profiler=simple`."""
-    devices: Count | list[Whole] | Literal["auto", -1]
+    """`cpu`, `cuda` or `auto`. Any other `Trainer` argument may be added, as in `trainer.profiler=simple`."""
+    devices: Repeats | list[Whole] | Literal["auto", -1]
     """Devices on each machine."""
-    num_nodes: Count
+    num_nodes: Repeats
     """Machines."""
-    strategy: str
+    strategy: Literal["auto", "ddp", "ddp_find_unused_parameters_true", "ddp_find_unused_parameters_false"]
     """`ddp` for several devices."""
     precision: Literal["32-true", "32", 32, "bf16-mixed"]
     """Precision of the updates."""

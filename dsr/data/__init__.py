@@ -1,1 +1,3 @@
 """Collection and replay."""
+
+from dsr import torchrl_import  # noqa: F401

@@ -1,10 +1,11 @@
 """Compiled walks along the replay's episodes. Each array is [envs, capacity], and each row is a ring."""
 
 import numpy as np
-from numba import njit
+
+from dsr.compiled import compiled
 
 
-@njit(cache=True)
+@compiled
 def discounted_returns(
     envs: np.ndarray,
     slots: np.ndarray,
@@ -37,7 +38,7 @@ def discounted_returns(
     return totals, ends, discounts
 
 
-@njit(cache=True)
+@compiled
 def reach(
     envs: np.ndarray, slots: np.ndarray, limit: int, acted: np.ndarray, doomed: np.ndarray
 ) -> np.ndarray:
@@ -52,7 +53,7 @@ def reach(
     return lengths
 
 
-@njit(cache=True)
+@compiled
 def stack_frames(
     rows: np.ndarray,
     envs: np.ndarray,

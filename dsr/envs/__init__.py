@@ -1,6 +1,7 @@
 """Batched TorchRL envs: the compiled gridworld, Atari, and any Gymnasium env."""
 
-from dsr.config.sections import AtariSettings, GridSettings, GymSettings
+from dsr import torchrl_import  # noqa: F401
+from dsr.config.env import AtariSettings, GridSettings, GymSettings
 from dsr.envs.base import Backend
 
 
@@ -14,6 +15,6 @@ def backend_for(settings: GridSettings | AtariSettings | GymSettings) -> Backend
         from dsr.envs.atari import AtariBackend
 
         return AtariBackend(settings)
-    from dsr.envs.gym import GymBackend
+    from dsr.envs.gym.backend import GymBackend
 
     return GymBackend(settings)

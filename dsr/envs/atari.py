@@ -9,17 +9,20 @@ import numpy as np
 import torch
 from ale_py.vector_env import AtariVectorEnv
 
-from dsr.config.sections import AtariSettings
+from dsr.config.env import AtariSettings
+from dsr.envs.actions import ActionSpec
 from dsr.envs.base import Backend, BatchedEnv
 from dsr.envs.observations import Arrays
 from dsr.envs.spec import EnvSpec, Field
-from dsr.errors import unknown
+from dsr.errors import DsrError, unknown
 
 STACK, SIDE, MOST_NOOPS = 4, 84, 30
 POSITION_BYTES = {"freeway": [14], "montezuma_revenge": [42, 43], "venture": [85, 26]}
 """The RAM bytes that hold the player's position."""
-
-ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+TWO_PLAYERS_ONLY = ("combat", "joust", "maze_craze", "warlords")
+"""ALE ships these ROMs, and ends the process that loads one."""
+FIXED_GAME_FRAMES = 8192
+"""The length of a game that no play shortens, such as Freeway."""
 
 
 def rom_name(game: str) -> str:
@@ -28,6 +31,10 @@ def rom_name(game: str) -> str:
     letters = re.sub(r"^ale/|(noframeskip|deterministic)?-v\d+$|[^a-z0-9]", "", game.lower())
     if letters not in roms:
         raise unknown("game", game, roms.values())
+    if roms[letters] in TWO_PLAYERS_ONLY:
+        raise DsrError(
+            f"{roms[letters]} has no one-player mode, so ALE cannot run it. Choose another env.game."
+        )
     return roms[letters]
 
 
@@ -39,12 +46,17 @@ class AtariEnv(BatchedEnv):
         self.pixels = np.zeros((self.size, STACK, SIDE, SIDE), np.uint8)
         self.lives = np.zeros(self.size, np.int32)
 
-    def begin(self) -> Arrays:
-        frame, info = self.emulators.reset(seed=self.first_seed)
+    def restart(self, which: np.ndarray) -> Arrays:
+        options = None if which.all() else {"reset_mask": which}
+        frame, info = self.emulators.reset(seed=self.first_seed, options=options)
         self.first_seed, self.lives = None, info["lives"].copy()
-        self.pixels = np.zeros_like(self.pixels)
-        self.pixels[:, -1:] = frame
+        self._start_stacks(which, frame)
         return {"pixels": self.pixels}
+
+    def _start_stacks(self, which: np.ndarray, frame: np.ndarray) -> None:
+        self.pixels = self.pixels.copy()
+        self.pixels[which] = 0
+        self.pixels[which, -1:] = frame[which]
 
     def advance(self, action: np.ndarray) -> tuple[Arrays, Arrays, Arrays]:
         frame, reward, game_over, truncated, info = self.emulators.step(action)
@@ -56,9 +68,7 @@ class AtariEnv(BatchedEnv):
         if restarted.any():
             reached[restarted, -1:] = info["final_obs"][restarted]
         if (done := restarted | life_lost).any():
-            self.pixels = reached.copy()
-            self.pixels[done] = 0
-            self.pixels[done, -1:] = frame[done]
+            self._start_stacks(done, frame)
         outcome = {
             "reward": reward.astype(np.float32),
             "terminated": game_over | life_lost,
@@ -73,21 +83,29 @@ class AtariBackend(Backend):
     def __init__(self, settings: AtariSettings) -> None:
         self.settings = settings
         self.rom = rom_name(settings.game)
+        ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
         self.rules: dict[str, Any] = {
             "repeat_action_probability": settings.sticky,
             "full_action_space": settings.full_action_space,
             "max_num_frames_per_episode": settings.max_steps * settings.frame_skip,
         }
 
+    def kind(self) -> str:
+        return "pixels"
+
+    def task(self) -> dict[str, Any]:
+        return {"task": "atari"}
+
     def describe(self) -> EnvSpec:
         shape = (STACK, SIDE, SIDE)
         return EnvSpec(
-            actions=int(self._emulators(1).single_action_space.n),
+            action=ActionSpec.of(self._emulators(1).single_action_space),
             shapes={"pixels": shape},
             fields=[Field(kind="frames", shape=shape)],
             extras=[],
             frame_stack=STACK,
             has_lives=True,
+            episode_steps=min(self.settings.max_steps, FIXED_GAME_FRAMES // self.settings.frame_skip),
             dying_steps=80 if self.rom == "venture" else 30,
             dynamics={
                 "env.game": self.rom,

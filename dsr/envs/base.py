@@ -14,6 +14,8 @@ from dsr.envs.observations import Arrays, privileged, read
 from dsr.envs.spec import EnvSpec
 
 FLAGS = ("done", "terminated", "truncated")
+UNKNOWN = -1
+"""The `success` of an episode whose env has not said."""
 
 
 def as_tensordict(arrays: Arrays, size: int) -> TensorDict:
@@ -30,6 +32,8 @@ class BatchedEnv(EnvBase):
         self.never = np.zeros((size, 1), bool)
         self.pending: dict[str, Arrays] = {}
         """Under "observation": what the next reset returns, in place of starting over."""
+        self.countdown = np.zeros(size, np.int64)
+        """Steps until each env's first episode is cut short; 0 once it has ended."""
 
         dtypes = {"grid": torch.uint8, "pixels": torch.uint8, "cell": torch.int64, "room": torch.int64}
         shapes = {"cell": (), "room": (), "landmark": (), "goal": (2,), **env_spec.shapes}
@@ -42,12 +46,21 @@ class BatchedEnv(EnvBase):
         flag = Categorical(2, (size, 1), dtype=torch.bool)
         self.observation_spec = Composite(leaves | {"is_init": flag}, shape=[size])
         self.done_spec = Composite({key: flag.clone() for key in FLAGS}, shape=[size])
-        self.action_spec = Categorical(env_spec.actions, (size,))
+        self.action_spec = env_spec.action.batched(size)
         self.reward_spec = Unbounded((size, 1))
 
     @abstractmethod
+    def restart(self, which: np.ndarray) -> Arrays:
+        """Start a new episode in the envs of this mask, and return every env's observation."""
+
     def begin(self) -> Arrays:
-        """Start a new episode in every env, and return the observations."""
+        return self.restart(np.ones(self.size, bool))
+
+    def stagger(self) -> None:
+        """Cut the first episodes at evenly spread times, or each batch would be one slice of the episode."""
+        self.countdown = np.ceil(np.linspace(0, self.env_spec.episode_steps, self.size + 1)[1:]).astype(
+            np.int64
+        )
 
     @abstractmethod
     def advance(self, action: np.ndarray) -> tuple[Arrays, Arrays, Arrays]:
@@ -72,12 +85,24 @@ class BatchedEnv(EnvBase):
 
     def _advance(self, tensordict: TensorDict) -> tuple[TensorDict, Arrays]:
         reached, outcome, current = self.advance(tensordict.get("action").numpy())
+        if self.countdown.any() and (cut := self._count_down(outcome)).any():
+            current = self.restart(cut)
         outcome = {key: value[:, None] for key, value in outcome.items()}
         done = outcome["terminated"] | outcome["truncated"]
         return (
             as_tensordict({**reached, **outcome, "done": done}, self.size),
             {**current, **dict.fromkeys(FLAGS, self.never), "is_init": done},
         )
+
+    def _count_down(self, outcome: Arrays) -> np.ndarray:
+        """Which first episodes are cut now. The outcome shows them as time-outs."""
+        ended = outcome.get("game_over", outcome["terminated"] | outcome["truncated"])
+        self.countdown[ended] = 0
+        cut = self.countdown == 1
+        self.countdown = np.maximum(self.countdown - 1, 0)
+        for key in outcome.keys() & {"truncated", "game_over"}:
+            outcome[key] = outcome[key] | cut
+        return cut
 
     def _step(self, tensordict: TensorDict) -> TensorDict:
         reached, self.pending["restarted"] = self._advance(tensordict)
@@ -98,6 +123,14 @@ class Backend(ABC):
     """One configured kind of env."""
 
     @abstractmethod
+    def kind(self) -> str:
+        """`grid`, `pixels` or `vector`: what the env shows. Default settings follow this."""
+
+    @abstractmethod
+    def task(self) -> dict[str, Any]:
+        """The `task`, if it is one that recipes know, and its `room_size`."""
+
+    @abstractmethod
     def describe(self) -> EnvSpec:
         """Check the settings, and say what the env offers."""
 
@@ -108,6 +141,10 @@ class Backend(ABC):
     @abstractmethod
     def stock(self, render: bool = False) -> gymnasium.Env:
         """The Gymnasium env to score on."""
+
+    def success(self, reward: float, terminated: bool, info: dict[str, Any]) -> bool | None:
+        """What a step of the stock env says of its episode's success. The last word counts."""
+        return None
 
     def started(self, seed: int, render: bool = False) -> tuple[gymnasium.Env, Any, dict[str, Any]]:
         """A stock env that has been reset, with its first observation and info."""

@@ -1,13 +1,10 @@
 """From a stock Gymnasium observation to the arrays that networks read."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import cv2
 import gymnasium
 import numpy as np
-from gymnasium import spaces
-from minigrid.core.mission import MissionSpace
 
 from dsr.envs.spec import Field, Position
 from dsr.errors import DsrError
@@ -16,28 +13,11 @@ Arrays = dict[str, np.ndarray]
 LARGEST_IMAGE = 84
 
 
-def describe(space: spaces.Space, minigrid: bool, path: tuple[str | int, ...] = ()) -> Iterator[Field]:
-    """The leaves of an observation space. Text, such as MiniGrid's mission, is left out."""
-    here = list(path)
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        children: Any = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
-        for key, child in children:
-            yield from describe(child, minigrid, (*path, key))
-    elif isinstance(space, spaces.Discrete):
-        yield Field(path=here, kind="discrete", shape=(), classes=[int(space.n)], first=[int(space.start)])
-    elif isinstance(space, spaces.MultiDiscrete):
-        classes, first = space.nvec.ravel().tolist(), space.start.ravel().tolist()
-        yield Field(path=here, kind="discrete", shape=space.shape, classes=classes, first=first)
-    elif isinstance(space, spaces.Box) and space.dtype == np.uint8 and len(space.shape) in (2, 3):
-        is_view = minigrid and len(space.shape) == 3 and space.shape[0] == space.shape[1] <= 31
-        kind: Any = "grid" if is_view else "image" if space.high.max() == 255 else "box"
-        yield Field(path=here, kind=kind, shape=space.shape)
-    elif isinstance(space, spaces.Box | spaces.MultiBinary):
-        yield Field(path=here, kind="box", shape=space.shape)
-    elif not isinstance(space, MissionSpace | spaces.Text):
-        raise DsrError(
-            f"dsr cannot read {space} observations. Wrap the env to give arrays, integers or dicts."
-        )
+def leaf_of(whole: Any, field: Field) -> Any:
+    """A field's part of an observation, or of its space."""
+    for key in field.path:
+        whole = whole[key]
+    return whole
 
 
 def read(fields: list[Field], observation: Any) -> Arrays:
@@ -46,10 +26,7 @@ def read(fields: list[Field], observation: Any) -> Arrays:
     vectors: list[np.ndarray] = []
     images: list[np.ndarray] = []
     for field in fields:
-        leaf = observation
-        for key in field.path:
-            leaf = leaf[key]
-        leaf = np.asarray(leaf)
+        leaf = np.asarray(leaf_of(observation, field))
         if leaf.shape != field.shape:
             raise DsrError(f"This run reads observations of shape {field.shape}, not {leaf.shape}.")
         if field.kind == "box":
@@ -58,9 +35,11 @@ def read(fields: list[Field], observation: Any) -> Arrays:
             for value, classes, first in zip(leaf.ravel(), field.classes, field.first, strict=True):
                 vectors.append(np.arange(classes) == value - first)
         elif field.kind == "image":
-            images.append(_channels_first(leaf, images[0].shape[1:] if images else None))
+            size = images[0].shape[1:] if images else None
+            images.append(_channels_first(as_bytes(leaf, *field.levels), size))
         else:
-            arrays["pixels" if field.kind == "frames" else field.kind] = leaf
+            # An env may write its next observation into the same array.
+            arrays["pixels" if field.kind == "frames" else field.kind] = leaf.copy()
     if vectors:
         arrays["vector"] = np.concatenate(vectors, dtype=np.float32)
     if images:
@@ -68,7 +47,16 @@ def read(fields: list[Field], observation: Any) -> Arrays:
     return arrays
 
 
+def as_bytes(image: np.ndarray, black: float, white: float) -> np.ndarray:
+    if image.dtype == np.uint8 and (black, white) == (0, 255):
+        return image
+    scaled = (image.astype(np.float32) - black) * (255 / (white - black))
+    return scaled.round().clip(0, 255).astype(np.uint8)
+
+
 def _channels_first(image: np.ndarray, size: tuple[int, ...] | None) -> np.ndarray:
+    if image.ndim == 4:
+        return np.concatenate([_channels_first(frame, size) for frame in image])
     image = np.atleast_3d(image)
     if image.shape[2] <= image.shape[0]:
         image = image.transpose(2, 0, 1)

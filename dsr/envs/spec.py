@@ -1,10 +1,14 @@
 """What networks and stages may know about an env."""
 
+import math
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from dsr.envs.actions import ActionSpec
 from dsr.errors import DsrError
+
+FULL_VIEW = "FullyObsWrapper"
 
 
 class Field(BaseModel):
@@ -17,6 +21,12 @@ class Field(BaseModel):
     """For a discrete leaf: each entry's number of values."""
     first: list[int] = []
     """For a discrete leaf: each entry's lowest value."""
+    levels: tuple[float, float] = (0, 255)
+    """For an image: the values of black and white."""
+
+    @property
+    def vector_width(self) -> int:
+        return math.prod(self.shape) if self.kind == "box" else sum(self.classes)
 
 
 class Position(BaseModel):
@@ -30,8 +40,7 @@ class Position(BaseModel):
 
 
 class EnvSpec(BaseModel):
-    actions: int
-    first_action: int = 0
+    action: ActionSpec
     shapes: dict[str, tuple[int, ...]]
     """The observation: any of `grid` (a MiniGrid view), `pixels`, `vector` and `goal`."""
     fields: list[Field]
@@ -42,8 +51,14 @@ class EnvSpec(BaseModel):
     has_lives: bool = False
     dying_steps: int = 0
     """How long before a life is counted as lost the player may have died."""
+    episode_steps: int = 0
+    """About how long an untrained agent's episodes last; 0 if unknown."""
     only_rooms: bool = False
-    """The views hold nothing but floor, walls, doors and goals."""
+    """Networks read nothing of a view but floor, walls, doors and goals."""
+    objects: list[str] = []
+    """What else the views hold."""
+    wrappers: list[str] | None = None
+    """The wrappers through which the stock env is seen; `None` if unknown."""
     vector_centre: list[float] = []
     vector_scale: list[float] = []
     dynamics: dict[str, Any] = {}
@@ -53,6 +68,11 @@ class EnvSpec(BaseModel):
     def has_compass(self) -> bool:
         """`vector` is MiniGrid's heading, one-hot."""
         return "grid" in self.shapes and self.shapes.get("vector") == (4,)
+
+    def bytes_in_a_batch(self) -> int:
+        """A rough figure for one collected step, with what a network makes of it."""
+        entries = sum(math.prod(shape) for shape in self.shapes.values())
+        return 2000 + 16 * entries
 
     def death_window(self, chosen: int | None) -> int:
         return chosen if chosen is not None and self.has_lives else self.dying_steps
@@ -67,19 +87,31 @@ class EnvSpec(BaseModel):
     def check_feeds(self, earlier: "EnvSpec") -> None:
         """Raise unless networks made for the `earlier` env can read this one."""
         mine, theirs = self._contract(), earlier._contract()
+        if "grid" in self.shapes and self.wrappers is not None and earlier.wrappers is not None:
+            # A whole level can have the shape of the agent's view.
+            mine["full view"], theirs["full view"] = (FULL_VIEW in spec.wrappers for spec in (self, earlier))  # type: ignore[operator]
         for name in {**theirs, **mine}:
             if mine.get(name) != theirs.get(name):
                 raise DsrError(
                     f"The pretrained run was made for other observations or actions: its {name} is "
                     f"{theirs.get(name)}, and here it is {mine.get(name)}. Use the same in both stages."
                 )
+        earlier.check_sees(self.objects)
         if "goal" in earlier.shapes and "goal" not in {*self.shapes, *self.extras}:
             raise DsrError("The pretrained run reads the vector to the goal. Use a built-in gridworld.")
 
+    def check_sees(self, objects: list[str]) -> None:
+        if self.only_rooms and objects:
+            raise DsrError(
+                f"The run was trained on plain rooms, and is blind to this env's {', '.join(objects)}. "
+                "Train it on this env."
+            )
+
     def _contract(self) -> dict[str, Any]:
-        contract = {
+        contract: dict[str, Any] = {
             f"{key} shape": shape for key, shape in self.shapes.items() if key not in ("goal", "grid")
         }
         if "grid" in self.shapes:
-            contract["env.view_size"] = self.shapes["grid"][0]  # type: ignore[assignment]
-        return {**contract, **self.dynamics, "number of actions": self.actions}
+            width, height, _ = self.shapes["grid"]
+            contract["env.view_size"] = width if width == height else (width, height)
+        return {**contract, **self.dynamics, "action": str(self.action)}

@@ -5,6 +5,8 @@ import math
 import torch
 from torch import Tensor
 
+from dsr.functional.shapes import expect
+
 
 def empowerment_bound(option_log_prob: Tensor, options: int) -> Tensor:
     """log q(option | first state, last state) - log p(option), for a uniform prior (DS-VIC, Eq. 1)."""
@@ -16,11 +18,13 @@ def prior_information(mean: Tensor, log_std: Tensor) -> Tensor:
 
     Shapes: [..., latent] -> [...].
     """
+    expect("... latent, ... latent", mean, log_std)
     return (0.5 * (mean.square() + (2 * log_std).exp() - 1) - log_std).sum(-1)
 
 
 def _log_posterior(mean: Tensor, log_std: Tensor, noise: Tensor) -> Tensor:
     """log p(option | z) for each option's samples of z: [..., samples, options drawn from, options]."""
+    expect("... options latent, ... options latent, .. samples options latent", mean, log_std, noise)
     mean = mean - mean.mean(-2, keepdim=True)  # Keeps the expanded square below well conditioned.
     z = (mean.unsqueeze(-3) + log_std.exp().unsqueeze(-3) * noise).flatten(-3, -2)
     precision = (-2 * log_std).exp()
@@ -45,7 +49,8 @@ def mean_mixture_information(mean: Tensor, log_std: Tensor, noise: Tensor) -> Te
     In this form even a few samples give a value between 0 and log(options).
     """
     log_posterior = _log_posterior(mean, log_std, noise)
-    return (log_posterior.exp() * (log_posterior + math.log(mean.shape[-2]))).sum(-1).mean((-2, -1))
+    log_ratio = log_posterior + math.log(mean.shape[-2])
+    return (log_posterior.exp() * log_ratio).sum(-1).mean((-2, -1))
 
 
 def count_novelty(visits: Tensor) -> Tensor:
@@ -60,9 +65,12 @@ def next_option_count(options: int, limit: int) -> int:
 
 def annealed_beta(beta: float, steps_since_start: int, ramp: int) -> float:
     """Beta, growing linearly from zero (DS-VIC, Appendix A.8)."""
-    return beta if steps_since_start >= ramp else beta * max(steps_since_start, 0) / max(ramp, 1)
+    if steps_since_start >= ramp:
+        return beta
+    return beta * max(steps_since_start, 0) / max(ramp, 1)
 
 
 def first_episode_mask(done: Tensor) -> Tensor:
     """True up to and including each row's first ending. Shapes: [envs, time] -> the same."""
+    expect("envs time", done)
     return torch.cumsum(done, 1) == done.long()

@@ -4,9 +4,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from dsr.functional.shapes import expect
+
 
 def epsilon_greedy_probs(greedy: Tensor, epsilon: Tensor, actions: int) -> Tensor:
     """The behaviour policy (Dann et al., Algorithm 1, line 23). Shapes: [...] -> [..., actions]."""
+    expect("..., ...", greedy, epsilon)
     epsilon = epsilon.unsqueeze(-1)
     return epsilon / actions + (1 - epsilon) * one_hot(greedy, actions)
 
@@ -16,6 +19,7 @@ def auxiliary_reward(action: Tensor, action_probs: Tensor, scale: float) -> Tens
 
     Shapes: action [...], action_probs [..., actions] -> [..., actions]. Its mean under the policy is zero.
     """
+    expect("..., ... actions", action, action_probs)
     return scale * (one_hot(action, action_probs.shape[-1]) - action_probs)
 
 
@@ -24,6 +28,7 @@ def auxiliary_return(rewards: Tensor, length: Tensor, gamma: float) -> Tensor:
 
     Shapes: rewards [batch, time, actions], length [batch] -> [batch, actions].
     """
+    expect("batch time actions, batch", rewards, length)
     time = torch.arange(rewards.shape[1], device=rewards.device)
     weights = gamma**time * (time < length.unsqueeze(-1))
     return (weights.unsqueeze(-1) * rewards).sum(1)
@@ -31,11 +36,13 @@ def auxiliary_return(rewards: Tensor, length: Tensor, gamma: float) -> Tensor:
 
 def mixed_target(temporal_difference: Tensor, monte_carlo: Tensor, share: float) -> Tensor:
     """The mixed Monte Carlo target (Dann et al., Algorithm 1, lines 90 and 106)."""
+    expect("..., ...", temporal_difference, monte_carlo)
     return (1 - share) * temporal_difference + share * monte_carlo
 
 
 def clipped_return(monte_carlo: Tensor, prediction: Tensor, limit: float) -> Tensor:
     """The return, moved to within `limit` of the prediction (Dann et al., "Training Parameters")."""
+    expect("..., ...", monte_carlo, prediction)
     return prediction + (monte_carlo - prediction).clamp(-limit, limit)
 
 
@@ -45,11 +52,13 @@ def paired_distance(a: Tensor, b: Tensor) -> Tensor:
     A state is given by its profile: E(reference, state) and E(state, reference) for every reference.
     Shapes: [batch, 2 * references, actions] -> [batch].
     """
+    expect("a references actions, b references actions", a, b)
     return torch.linalg.vector_norm(a - b, dim=-1).amax(-1)
 
 
 def cross_distance(a: Tensor, b: Tensor) -> Tensor:
     """`paired_distance` from every row of `a` to every row of `b` (Dann et al., Eq. 5 and 6)."""
+    expect("a references actions, b references actions", a, b)
     return torch.cdist(a.transpose(0, 1), b.transpose(0, 1)).amax(0)
 
 

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torchrl.objectives.value.functional import generalized_advantage_estimate
 
+from dsr.functional.shapes import expect
+
 
 def advantages(
     reward: Tensor,
@@ -15,22 +17,20 @@ def advantages(
     gae_lambda: float,
 ) -> tuple[Tensor, Tensor]:
     """GAE and the critic's target. A time-out bootstraps, a termination does not. Shapes: [envs, time]."""
+    expect(", ".join(["envs time"] * 5), reward, value, next_value, done, terminated)
     columns = (x.unsqueeze(-1) for x in (value, next_value, reward, done, terminated))
     advantage, target = generalized_advantage_estimate(gamma, gae_lambda, *columns)
     return advantage.squeeze(-1), target.squeeze(-1)
 
 
-def log_prob_and_entropy(logits: Tensor, action: Tensor) -> tuple[Tensor, Tensor]:
-    log_probs = logits.log_softmax(-1)
-    return pick(log_probs, action), -(log_probs.exp() * log_probs).sum(-1)
-
-
 def pick(values: Tensor, index: Tensor) -> Tensor:
     """One entry of the last dimension for each row."""
+    expect("... n, ...", values, index)
     return values.gather(-1, index.unsqueeze(-1)).squeeze(-1)
 
 
 def clipped_surrogate(log_ratio: Tensor, advantage: Tensor, epsilon: float) -> Tensor:
     """PPO's objective (Schulman et al. 2017, Eq. 7)."""
+    expect("..., ...", log_ratio, advantage)
     ratio = log_ratio.exp()
     return torch.minimum(ratio * advantage, ratio.clamp(1 - epsilon, 1 + epsilon) * advantage)

@@ -1,12 +1,15 @@
 """A2C and PPO. They equal TorchRL's, but run the shared trunk once: see docs/architecture.md."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
+from pydantic import Field
 from tensordict import TensorDict
 from torch import Tensor, nn
 
-from dsr.functional.policy_gradient import clipped_surrogate, log_prob_and_entropy
-from dsr.losses.base import Key, KeyedLoss
+from dsr.config.types import Positive
+from dsr.functional.policy_gradient import clipped_surrogate
+from dsr.losses.base import CriticCoeff, EntropyCoeff, Key, KeyedLoss, NormalizeAdvantage
 
 
 class A2CLoss(KeyedLoss):
@@ -22,9 +25,9 @@ class A2CLoss(KeyedLoss):
     def __init__(
         self,
         network: nn.Module,
-        entropy_coeff: float,
-        critic_coeff: float,
-        normalize_advantage: bool,
+        entropy_coeff: EntropyCoeff,
+        critic_coeff: CriticCoeff,
+        normalize_advantage: NormalizeAdvantage,
         value_scale: float = 1,
     ) -> None:
         super().__init__(network)
@@ -37,17 +40,18 @@ class A2CLoss(KeyedLoss):
 
     def forward(self, batch: TensorDict) -> TensorDict:
         keys, outputs = self.tensor_keys, self.network(batch)
-        log_prob, entropy = log_prob_and_entropy(outputs["logits"], batch[keys.action])
+        policy = self.network.head.distribution(outputs["logits"])
+        log_prob, entropy = policy.log_prob(batch[keys.action]), policy.entropy()
         advantage = batch[keys.advantage].squeeze(-1)
         spread: Tensor | float = 1
         if self.normalize_advantage and advantage.numel() > 1:
             spread = advantage.std().clamp(min=1e-6)
             advantage = (advantage - advantage.mean()) / spread
         entropy = entropy.mean()
+        error = nn.functional.mse_loss(outputs["state_value"], batch[keys.value_target])
         terms = {
             "loss_objective": -self.objective(log_prob, batch[keys.sample_log_prob], advantage).mean(),
-            "loss_critic": self.critic_coeff
-            * nn.functional.mse_loss(outputs["state_value"], batch[keys.value_target]),
+            "loss_critic": self.critic_coeff * error,
             "loss_entropy": -self.entropy_coeff * entropy,
             "entropy": entropy.detach(),
         }
@@ -62,10 +66,10 @@ class PPOLoss(A2CLoss):
     def __init__(
         self,
         network: nn.Module,
-        entropy_coeff: float,
-        critic_coeff: float,
-        normalize_advantage: bool,
-        clip_epsilon: float,
+        entropy_coeff: EntropyCoeff,
+        critic_coeff: CriticCoeff,
+        normalize_advantage: NormalizeAdvantage,
+        clip_epsilon: Annotated[Positive, Field(description="PPO's clipping range.")],
         value_scale: float = 1,
     ) -> None:
         super().__init__(network, entropy_coeff, critic_coeff, normalize_advantage, value_scale)

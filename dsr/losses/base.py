@@ -1,12 +1,18 @@
 """What our losses add to TorchRL's."""
 
 from dataclasses import fields
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import Field
 from torch import nn
-from torchrl.objectives import LossModule
+from torchrl.objectives import A2CLoss, LossModule, PPOLoss
+
+from dsr.config.types import Weight
 
 Key = str | tuple[str, ...]
+EntropyCoeff = Annotated[Weight, Field(description="Weight of the policy's entropy (alpha in Eq. 6).")]
+CriticCoeff = Annotated[Weight, Field(description="Weight of the critic's squared error.")]
+NormalizeAdvantage = Annotated[bool, Field(description="Standardise the advantages of each minibatch.")]
 
 
 class KeyedLoss(LossModule):
@@ -26,3 +32,12 @@ class KeyedLoss(LossModule):
 
 def declared_keys(loss: LossModule) -> list[Key]:
     return [getattr(loss.tensor_keys, field.name) for field in fields(loss.tensor_keys)]
+
+
+def keys_read(loss: LossModule) -> list[Key]:
+    """TorchRL's losses also list the keys of `next` that they would need to estimate advantages."""
+    keys = list(getattr(loss, "in_keys", None) or declared_keys(loss))
+    if isinstance(loss, PPOLoss | A2CLoss):
+        read = [key for key in keys if isinstance(key, str)]
+        return [*read, loss.tensor_keys.advantage, loss.tensor_keys.value_target]
+    return keys

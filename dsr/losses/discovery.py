@@ -1,15 +1,18 @@
 """The objectives that discover options. A batch is [envs, horizon], one option to a row."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import torch
+from pydantic import Field
 from tensordict import TensorDict
 from torch import Tensor, nn
 
+from dsr.config.types import Share
 from dsr.functional.decision_states import empowerment_bound
-from dsr.functional.policy_gradient import advantages, log_prob_and_entropy, pick
-from dsr.losses.base import Key, KeyedLoss
-from dsr.models.policies import OptionPolicy
+from dsr.functional.policy_gradient import advantages, pick
+from dsr.losses.base import CriticCoeff, EntropyCoeff, Key, KeyedLoss, NormalizeAdvantage
+from dsr.models.options import OptionPolicy
 
 
 def option_log_probs(
@@ -44,11 +47,11 @@ class VICLoss(KeyedLoss):
     def __init__(
         self,
         network: OptionPolicy,
-        entropy_coeff: float,
-        critic_coeff: float,
-        normalize_advantage: bool,
-        gamma: float,
-        gae_lambda: float,
+        entropy_coeff: EntropyCoeff,
+        critic_coeff: CriticCoeff,
+        normalize_advantage: NormalizeAdvantage,
+        gamma: Annotated[Share, Field(description="Discount within an option.")],
+        gae_lambda: Annotated[Share, Field(description="GAE's lambda within an option.")],
     ) -> None:
         super().__init__(network)
         self.entropy_coeff, self.critic_coeff = entropy_coeff, critic_coeff
@@ -72,7 +75,8 @@ class VICLoss(KeyedLoss):
         alive = batch[keys.alive]
         last, weight = last_step(alive), alive / alive.sum()
         outputs = network(batch)
-        log_prob, entropy = log_prob_and_entropy(outputs["logits"], batch[keys.action])
+        policy = self.network.head.distribution(outputs["logits"])
+        log_prob, entropy = policy.log_prob(batch[keys.action]), policy.entropy()
         option_log_prob, judged = self._judge(batch)
         value = network.value(batch, batch[keys.position], batch[keys.option], self.every_step)
         penalty = self.penalty(outputs["information"])
@@ -85,9 +89,9 @@ class VICLoss(KeyedLoss):
                 reward, value, value.roll(-1, 1), last, last, self.gamma, self.gae_lambda
             )
             # Both terms share the factor, so beta keeps its meaning; only the entropy's weight moves.
-            spread = (
-                (weight * advantage.square()).sum().sqrt().clamp(min=1e-6) if self.normalize_advantage else 1
-            )
+            spread: Tensor | float = 1
+            if self.normalize_advantage:
+                spread = (weight * advantage.square()).sum().sqrt().clamp(min=1e-6)
         return TensorDict(
             loss_objective=-(weight * log_prob * advantage).sum() / spread,
             loss_information=(weight * penalty).sum() / spread,

@@ -1,16 +1,19 @@
 """The two mixed Monte Carlo losses of Dann et al., Algorithm 1."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import torch
+from pydantic import Field
 from tensordict import TensorDict
 from torch import nn
 
 from dsr.config.sections import MetricSettings
+from dsr.config.types import Share
 from dsr.functional.effort import auxiliary_return, auxiliary_reward, clipped_return, mixed_target
 from dsr.functional.policy_gradient import pick
 from dsr.losses.base import Key, KeyedLoss
-from dsr.models.effort import EffortNet, QNet
+from dsr.models.q import QNet
 
 
 class EffortLoss(KeyedLoss):
@@ -26,7 +29,7 @@ class EffortLoss(KeyedLoss):
 
     default_keys = _AcceptedKeys
 
-    def __init__(self, network: EffortNet, lagged: EffortNet, metric: MetricSettings) -> None:
+    def __init__(self, network: nn.Module, lagged: nn.Module, metric: MetricSettings) -> None:
         super().__init__(network)
         self.lagged, self.settings = lagged, metric
 
@@ -59,7 +62,15 @@ class MixedQLoss(KeyedLoss):
 
     default_keys = _AcceptedKeys
 
-    def __init__(self, network: QNet, lagged: QNet, monte_carlo_share: float, double: bool) -> None:
+    def __init__(
+        self,
+        network: QNet,
+        lagged: QNet,
+        monte_carlo_share: Annotated[
+            Share, Field(description="Share of the Monte Carlo return in the Q-target (eta).")
+        ],
+        double: Annotated[bool, Field(description="Double Q-learning.")],
+    ) -> None:
         super().__init__(network)
         self.lagged, self.monte_carlo_share, self.double = lagged, monte_carlo_share, double
 

@@ -1,14 +1,13 @@
-"""The pieces that read observations, positions and histories."""
+"""The pieces that read observations."""
 
 from collections.abc import Mapping
 from functools import cache
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
 from dsr.config.sections import ModelSettings
-from dsr.envs.spec import EnvSpec, Position
+from dsr.envs.spec import EnvSpec
 from dsr.models.layers import RELU_GAIN, convolutions, convolve_patches, mlp, orthogonal
 from dsr.models.pixels import PixelFeatures
 
@@ -120,65 +119,3 @@ class ObservationEncoder(nn.Module):
         else:
             features = self._encode(observation, extra)
         return features.float().view(*first.shape[: -len(shape)], self.width)
-
-
-class PositionFeatures(nn.Module):
-    """Each coordinate as itself and as soft one-hot bins, which on a grid are its cells."""
-
-    low: Tensor
-    span: Tensor
-    bins: Tensor
-
-    def __init__(self, position: Position) -> None:
-        super().__init__()
-        low, high = torch.tensor(position.low), torch.tensor(position.high)
-        cells = int(((high - low) / torch.tensor(position.cell_size)).max().round().clamp(1, 50))
-        self.register_buffer("low", low)
-        self.register_buffer("span", high - low)
-        self.register_buffer("bins", torch.arange(cells + 1.0), persistent=False)
-        self.width = len(low) * (cells + 2)
-
-    def forward(self, position: Tensor) -> Tensor:
-        unit = ((position - self.low) / self.span).unsqueeze(-1)
-        closeness = (1 - (unit * (len(self.bins) - 1) - self.bins).abs()).relu()
-        return torch.cat([closeness, 2 * unit - 1], -1).flatten(-2)
-
-    def displacement(self, first: Tensor, last: Tensor) -> Tensor:
-        """In units of a few bins, which is about as far as an untrained policy gets."""
-        return (last - first) / self.span * (len(self.bins) - 1) / 3
-
-
-class Memory(nn.Module):
-    """A GRU that forgets at each episode's start."""
-
-    def __init__(self, inputs: int, width: int) -> None:
-        super().__init__()
-        self.gru = nn.GRU(inputs, width)
-        self.width = width
-
-    def step(self, features: Tensor, memory: Tensor) -> Tensor:
-        gru = self.gru
-        weights = gru.weight_ih_l0, gru.weight_hh_l0, gru.bias_ih_l0, gru.bias_hh_l0
-        return torch.gru_cell(features, memory, *weights).float()  # type: ignore[arg-type]
-
-    @torch.compiler.disable  # Every batch has other segments.
-    def forward(
-        self, features: Tensor, memory: Tensor, is_init: Tensor, fresh: Tensor | None = None
-    ) -> Tensor:
-        """The memory after each step. Where `is_init`, it starts from `fresh`, or from zero.
-
-        Shapes: features [envs, time, inputs], memory [envs, width], is_init [envs, time, 1].
-        """
-        starts = [0, *(is_init[:, 1:, 0].any(0).nonzero().flatten() + 1).tolist()]
-        lengths = [end - start for start, end in pairwise([*starts, features.shape[1]])]
-        outputs = []
-        for start, segment in zip(starts, features.transpose(0, 1).contiguous().split(lengths), strict=True):
-            memory = torch.where(is_init[:, start], 0.0 if fresh is None else fresh[:, start], memory)
-            if len(segment) == 1:
-                memory = self.step(segment.squeeze(0), memory)
-                outputs.append(memory.unsqueeze(0))
-            else:
-                states, last = self.gru(segment, memory.unsqueeze(0))
-                memory = last.squeeze(0).float()
-                outputs.append(states.float())
-        return torch.cat(outputs).transpose(0, 1)

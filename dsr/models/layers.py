@@ -6,10 +6,18 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from dsr.errors import DsrError
+
 RELU_GAIN = 2**0.5
+LARGEST_LAYER = 200_000_000
 
 
 def linear(inputs: int, outputs: int, gain: float = RELU_GAIN) -> nn.Linear:
+    if inputs * outputs > LARGEST_LAYER:
+        raise DsrError(
+            f"A layer of {inputs:,} by {outputs:,} is past the limit of {LARGEST_LAYER:,} weights. "
+            "Lower model.hidden or model.channels."
+        )
     layer = nn.Linear(inputs, outputs)
     orthogonal(layer, gain)
     return layer
@@ -27,7 +35,10 @@ def orthogonal(module: nn.Module, gain: float) -> None:
 
 def mlp(*widths: int) -> nn.Sequential:
     """Dense layers, each followed by a ReLU."""
-    return nn.Sequential(*(part for pair in pairwise(widths) for part in (linear(*pair), nn.ReLU(True))))
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(widths):
+        layers += [linear(inputs, outputs), nn.ReLU(True)]
+    return nn.Sequential(*layers)
 
 
 class FoldedConv2d(nn.Conv2d):
@@ -40,11 +51,13 @@ class FoldedConv2d(nn.Conv2d):
         down, across = self.stride
         if not input.is_cpu or any(self.padding) or input.shape[-1] % across or self.kernel_size[1] % across:
             return super().forward(input)
-        image, weight = (
-            part.movedim(1, -1).unflatten(2, (-1, across)).flatten(3).movedim(-1, 1)
-            for part in (input, self.weight)
-        )
-        return nn.functional.conv2d(image, weight, self.bias, (down, 1))
+        return nn.functional.conv2d(_fold(input, across), _fold(self.weight, across), self.bias, (down, 1))
+
+
+def _fold(images: Tensor, across: int) -> Tensor:
+    """[n, channels, y, x] -> [n, across * channels, y, x / across]."""
+    groups = images.movedim(1, -1).unflatten(2, (-1, across))
+    return groups.flatten(3).movedim(-1, 1)
 
 
 def convolutions(

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor, nn
 
 from dsr import ranks
+from dsr.compiled import compiled
 from dsr.config.sections import ModelSettings
 from dsr.envs.spec import EnvSpec
 from dsr.models.layers import convolutions
@@ -17,20 +17,20 @@ SMALLEST_NATURE_IMAGE = 36
 SATURATION = 2.0
 
 
-@njit(cache=True)
+@compiled
 def _standard(pixel: int, mean: Any, scale: float, limit: float) -> Any:
     bound = np.float32(limit)
     return min(max((np.float32(pixel) - mean) * np.float32(scale), -bound), bound)
 
 
-@njit(cache=True)
+@compiled
 def _one_pass(rows: np.ndarray, mean: np.ndarray, scale: float, limit: float, out: np.ndarray) -> None:
     for row in range(len(rows)):
         for i in range(len(mean)):
             out[row, i] = _standard(rows[row, i], mean[i], scale, limit)
 
 
-@njit(cache=True)
+@compiled
 def _one_pass_bf16(rows: np.ndarray, mean: np.ndarray, scale: float, limit: float, out: np.ndarray) -> None:
     """Numba has no bfloat16, which is the upper half of a float32, rounded to even."""
     for row in range(len(rows)):
@@ -44,9 +44,9 @@ def standardize(pixels: Tensor, mean: Tensor, scale: Tensor, limit: float) -> Te
     device = pixels.device.type
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
     if device != "cpu" or pixels.dtype != torch.uint8 or dtype == torch.half or torch.compiler.is_compiling():
-        frames = pixels.to(dtype, memory_format=torch.channels_last, copy=True)
-        frames.sub_(mean.to(dtype)).mul_(scale)
-        return frames.clamp_(-limit, limit) if math.isfinite(limit) else frames
+        # Rounded last: in bfloat16 the mean frame is off by as much as a dim sprite differs from it.
+        frames = pixels.to(torch.float32, memory_format=torch.channels_last, copy=True)
+        return frames.sub_(mean).mul_(scale).clamp_(-limit, limit).to(dtype)
     # A batch is far larger than the cache, and the four passes above take a fifth of an update.
     rows, centre = (part.permute(0, 2, 3, 1).flatten(1).contiguous().numpy() for part in (pixels, mean))
     frames = torch.empty(pixels.permute(0, 2, 3, 1).shape, dtype=dtype)
@@ -100,3 +100,10 @@ class PixelFeatures(nn.Module):
         frames = standardize(pixels, self.mean, scale, limit)
         maps = self.cnn(frames).permute(0, 2, 3, 1)
         return (spatial_moments(maps) if self.moments and min(maps.shape[1:3]) > 1 else maps).flatten(1)
+
+
+def calibrate(network: nn.Module, frames: Tensor) -> None:
+    """Fit the input statistics of every part of a network that reads frames."""
+    for module in network.modules():
+        if isinstance(module, PixelFeatures):
+            module.calibrate(frames)

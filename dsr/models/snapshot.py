@@ -1,28 +1,13 @@
 """A trained run as data: enough to rebuild its networks with no env and no other folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from dsr.config.schema import Config, DiscoveryConfig, InfoBotConfig, PelletConfig, TransferConfig, validate
+from dsr.config.schema import Config
 from dsr.envs.spec import EnvSpec
-from dsr.models.effort import EffortNet, QNet
-from dsr.models.policies import ActorCritic, GoalPolicy, OptionPolicy
-
-
-def build_network(config: Config, spec: EnvSpec, pellets: bool = False) -> nn.Module:
-    """The network that a stage trains."""
-    if isinstance(config, DiscoveryConfig):
-        return OptionPolicy(spec, config.model, config.options)
-    if isinstance(config, InfoBotConfig):
-        return GoalPolicy(spec, config.model)
-    if isinstance(config, TransferConfig):
-        return ActorCritic(spec, config.model)
-    if isinstance(config, PelletConfig):
-        return QNet(spec, config.model, config.partitions.max if pellets else 0)
-    return EffortNet(spec, config.model)
 
 
 @dataclass
@@ -32,6 +17,8 @@ class Snapshot:
     weights: dict[str, Tensor]
     source: "Snapshot | None" = None
     """The run that this one was pretrained from."""
+    caveats: list[str] = field(default_factory=list)
+    """Reasons to doubt that it learnt anything."""
 
     def part(self, name: str) -> dict[str, Tensor]:
         prefix = f"{name}."
@@ -39,24 +26,19 @@ class Snapshot:
             key.removeprefix(prefix): value for key, value in self.weights.items() if key.startswith(prefix)
         }
 
-    @property
-    def has_pellets(self) -> bool:
-        return "bonus.partitions.count" in self.weights
-
     def network(self) -> Any:
         """The trained network, frozen."""
         with torch.random.fork_rng(devices=[]):
-            network = build_network(self.config, self.spec, self.has_pellets)
+            network = self.config.stage_class.blank_network(self)
         network.load_state_dict(self.part("network"))
         return network.requires_grad_(False)
 
     def plain(self) -> dict[str, Any]:
         """Only types that `torch.load(weights_only=True)` accepts."""
-        source = self.source and self.source.plain()
-        spec = self.spec.model_dump()
-        return {"config": self.config.plain(), "spec": spec, "weights": self.weights, "source": source}
-
-    @classmethod
-    def from_plain(cls, saved: dict[str, Any]) -> "Snapshot":
-        source = saved["source"] and cls.from_plain(saved["source"])
-        return cls(validate(saved["config"]), EnvSpec.model_validate(saved["spec"]), saved["weights"], source)
+        return {
+            "config": self.config.plain(),
+            "spec": self.spec.model_dump(),
+            "weights": self.weights,
+            "source": self.source and self.source.plain(),
+            "caveats": self.caveats,
+        }

@@ -3,21 +3,35 @@
 import warnings
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import torch
 
-from dsr.config.saved import check_format, read_config
+from dsr.config.schema import Config
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError
 from dsr.models.snapshot import Snapshot
 from dsr.runs.folder import CHECKPOINT
+from dsr.runs.migrations import check_format, migrate_checkpoint
+from dsr.runs.settings import checked_config
 
 
-def read_checkpoint(folder: Path) -> dict[str, Any]:
-    path = folder / CHECKPOINT
+class Saved(TypedDict):
+    """What a Lightning checkpoint holds under `dsr`."""
+
+    format: int
+    spec: dict[str, Any]
+    source: dict[str, Any] | None
+    steps: int
+    seconds: float
+    latest: dict[str, float]
+    ranks: list[dict[str, Any]]
+
+
+def read_checkpoint(folder: Path, name: str = CHECKPOINT) -> dict[str, Any]:
+    path = folder / name
     if not path.is_file():
-        raise DsrError(f"{folder} is damaged: it has no {CHECKPOINT}. Restore it or train again.")
+        raise DsrError(f"{folder} is damaged: it has no {name}. Restore it or train again.")
     try:
         # Torch does not check the archive's checksums, and a flipped bit would load as a weight.
         with zipfile.ZipFile(path) as archive:
@@ -25,31 +39,30 @@ def read_checkpoint(folder: Path) -> dict[str, Any]:
                 raise zipfile.BadZipFile
         with warnings.catch_warnings(action="ignore"):
             checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-        version = int(checkpoint["dsr"]["format"])
+        check_format(int(checkpoint["dsr"]["format"]), folder)
+        migrate_checkpoint(checkpoint)
+    except DsrError:
+        raise
     except Exception:  # A damaged archive can fail in any way.
         raise DsrError(
             f"{path} is damaged, or holds more than plain data. Restore it or train again."
         ) from None
-    check_format(version, folder)
     return checkpoint
 
 
-def snapshot_of(folder: Path, checkpoint: dict[str, Any]) -> Snapshot:
-    """The run as it is handed on: with its best or its averaged weights, where it keeps them."""
-    saved = checkpoint["dsr"]
-    weights = {
-        key: value
-        for key, value in checkpoint["state_dict"].items()
-        if key.startswith(("network.", "bonus."))
-    }
-    weights |= {
-        key.replace("averaged.", "network.", 1): value
-        for key, value in checkpoint["state_dict"].items()
-        if key.startswith("averaged.")
-    }
-    source = saved["source"] and Snapshot.from_plain(saved["source"])
-    best = saved["best"]["weights"] if saved["best"] else {}
-    snapshot = Snapshot(read_config(folder), EnvSpec.model_validate(saved["spec"]), weights | best, source)
+def has_learnt(checkpoint: dict[str, Any]) -> bool:
+    """Has the stage's first optimiser taken a step?"""
+    return all(optimizer["state"] for optimizer in checkpoint["optimizer_states"][:1])
+
+
+def snapshot_of(folder: Path, config: Config, checkpoint: dict[str, Any], trust: bool) -> Snapshot:
+    """The run as it is handed on: its best or averaged weights, and the steps that it really took."""
+    saved: Saved = checkpoint["dsr"]
+    config = config.model_copy(update={"steps": max(1, min(config.steps, saved["steps"]))})
+    weights = config.stage_class.handed_weights(checkpoint)
+    snapshot = Snapshot(
+        config, EnvSpec.model_validate(saved["spec"]), weights, _source(saved["source"], trust)
+    )
     try:
         snapshot.network()
     except RuntimeError:
@@ -57,3 +70,10 @@ def snapshot_of(folder: Path, checkpoint: dict[str, Any]) -> Snapshot:
             f"{folder} is damaged: its config.yaml does not fit its weights. Restore it."
         ) from None
     return snapshot
+
+
+def _source(saved: dict[str, Any] | None, trust: bool) -> Snapshot | None:
+    if saved is None:
+        return None
+    config, spec = checked_config(saved["config"], trust), EnvSpec.model_validate(saved["spec"])
+    return Snapshot(config, spec, saved["weights"], _source(saved["source"], trust), saved["caveats"])

@@ -5,37 +5,37 @@ import json
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from dsr.config.saved import read_config
-from dsr.config.schema import Config
 from dsr.errors import DsrError
+from dsr.files import atomic_writer
 
 CONFIG, METRICS, SUMMARY, REPORT = "config.yaml", "metrics.csv", "summary.json", "report.html"
 CHECKPOINT, FIGURES = "checkpoints/last.ckpt", "figures"
+FINISHED_CHECKPOINT = "checkpoints/finished.ckpt"
+"""While a finished run is being extended: the weights that its summary is of."""
 
 
-def config_text(config: Config) -> str:
-    return yaml.safe_dump(config.plain(), sort_keys=False, allow_unicode=True)
-
-
-def check_is_free(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise DsrError(f"out={folder} is a file. Name a folder.")
-    if any((folder / name).exists() for name in (CONFIG, METRICS, SUMMARY, CHECKPOINT)):
-        raise DsrError(f"{folder} already holds a run. Choose another out, or go on with resume={folder}.")
+def replay_folder(checkpoint: Path, steps: int) -> Path:
+    """Named by its step, so that a checkpoint can only ever meet its own replay."""
+    return checkpoint.parent / f"replay-{steps}"
 
 
 def read_summary(folder: Path) -> dict[str, Any] | None:
     """The summary is written last, so a run without one is unfinished."""
-    return json.loads((folder / SUMMARY).read_bytes()) if (folder / SUMMARY).is_file() else None
+    if not (folder / SUMMARY).is_file():
+        return None
+    try:
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        return {"caveats": [], **summary, "format": int(summary["format"])}
+    except (ValueError, TypeError, KeyError):
+        raise DsrError(f"{folder} is damaged: {SUMMARY} is unreadable. Restore it or train again.") from None
 
 
-def is_finished(folder: Path, steps: int = 0) -> bool:
-    """Has the run spent its own budget, and at least `steps`?"""
-    budget = max(read_config(folder).steps, steps)
+def keep_finished_weights(folder: Path, steps: int) -> None:
+    """Call it before training on from `steps`."""
     summary = read_summary(folder)
-    return summary is not None and summary["steps"] >= budget
+    if summary and summary["steps"] == steps:
+        with atomic_writer(folder / FINISHED_CHECKPOINT) as file:
+            file.write((folder / CHECKPOINT).read_bytes())
 
 
 def read_metrics(folder: Path) -> list[dict[str, str]]:

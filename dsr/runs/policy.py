@@ -5,29 +5,12 @@ from typing import Any
 import numpy as np
 import torch
 from tensordict import TensorDict
-from torch import Tensor
 
-from dsr.config.schema import EffortConfig, PelletConfig, RewardConfig
 from dsr.envs.base import as_tensordict
+from dsr.envs.grid.tiles import objects_in
 from dsr.envs.observations import Arrays, read, stack
 from dsr.errors import DsrError
-from dsr.models.actors import EpsilonGreedyActor, SamplingActor
 from dsr.models.snapshot import Snapshot
-from dsr.subgoals import Pellets
-
-
-def saved_pellets(snapshot: Snapshot) -> Pellets:
-    """The run's metric, partitions and visit counts, frozen."""
-    config = snapshot.config
-    assert isinstance(config, EffortConfig | RewardConfig)
-    scale, cap = (
-        (config.bonus.scale, config.bonus.cap or 1.0) if isinstance(config, RewardConfig) else (1.0, 1.0)
-    )
-    with torch.random.fork_rng(devices=[]):
-        pellets = Pellets(scale, cap, config.partitions, snapshot.spec, config.model, snapshot.source)
-    state = snapshot.part("bonus")
-    pellets.load_state_dict({key: state[key] for key in pellets.state_dict()})
-    return pellets.eval()
 
 
 class Policy:
@@ -37,25 +20,12 @@ class Policy:
     """
 
     def __init__(self, snapshot: Snapshot, seed: int, option: int | None = None) -> None:
-        config, self._spec = snapshot.config, snapshot.spec
-        self._pellets = (
-            saved_pellets(snapshot) if isinstance(config, PelletConfig) and snapshot.has_pellets else None
+        if not 0 <= seed < 2**64:
+            raise DsrError(f"A policy's seed must be from 0 to 2**64 - 1, not {seed}.")
+        stage, self._spec = snapshot.config.stage_class, snapshot.spec
+        self._actor = (
+            stage.trained_actor(snapshot) if option is None else stage.option_actor(snapshot, option)
         )
-        self._actor: SamplingActor | EpsilonGreedyActor
-        if isinstance(config, PelletConfig):
-            values = self._pellet_values if self._pellets else None
-            self._actor = EpsilonGreedyActor(
-                snapshot.network(),
-                self._spec.actions,
-                lambda: config.epsilon.evaluation,
-                pellet_values=values,
-            )
-        elif isinstance(config, EffortConfig):
-            self._actor = EpsilonGreedyActor(None, self._spec.actions, lambda: 1.0)
-        else:
-            self._actor = SamplingActor(snapshot.network(), option)
-        if option is not None and not 0 <= option < (options := getattr(self._actor.network, "options", 0)):
-            raise DsrError(f"This run has {options} options, counted from 0, so it has no option {option}.")
         self._actor.generator = torch.Generator().manual_seed(seed)
         self.reset()
 
@@ -65,7 +35,10 @@ class Policy:
 
     def __call__(self, observation: Any, info: dict[str, Any] | None = None) -> int:
         """With Atari's `info`, a lost life renews the pellets, as it does in training."""
-        return int(self.act(stack([read(self._spec.fields, observation)]), [info or {}])["action"][0])
+        state = read(self._spec.fields, observation)
+        if self._spec.only_rooms:
+            self._spec.check_sees(objects_in(state["grid"]))
+        return self._spec.action.to_env(self.act(stack([state]), [info or {}])["action"][0])
 
     @torch.no_grad()
     def act(self, states: Arrays, infos: list[dict[str, Any]]) -> TensorDict:
@@ -73,16 +46,4 @@ class Policy:
         lives = np.array([info.get("lives", 0) if self._spec.has_lives else 0 for info in infos])
         is_init = np.ones(len(infos), bool) if self._lives is None else lives < self._lives
         self._lives = lives
-        step = self._actor(as_tensordict(states | {"is_init": is_init[:, None]}, len(infos)))
-        return step.set("action", step["action"] + self._spec.first_action)
-
-    def _pellet_values(self, step: TensorDict) -> Tensor:
-        pellets, is_init = self._pellets, step["is_init"]
-        assert pellets
-        entered = self._actor.per_env.get(
-            "entered", torch.zeros(len(step), pellets.partitions.limit, dtype=torch.bool)
-        )
-        entered = entered.scatter(1, pellets.partitions.nearest(step)[1].unsqueeze(1), True)
-        # An episode's first state collects nothing: no step reached it.
-        self._actor.per_env["entered"] = entered = entered & ~is_init
-        return pellets.collected_values(entered)
+        return self._actor(as_tensordict(states | {"is_init": is_init[:, None]}, len(infos)))

@@ -1,7 +1,6 @@
 """`dsr.load`: a trained run, for use from Python."""
 
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -9,25 +8,34 @@ import gymnasium
 import numpy as np
 import torch
 
-from dsr.config.saved import read_config
-from dsr.config.sections import GymSettings
+from dsr.bonuses.pellets import saved_pellets
+from dsr.commands import resume_command
 from dsr.envs import backend_for
 from dsr.envs.base import Backend
 from dsr.envs.observations import read, stack
 from dsr.errors import DsrError
-from dsr.runs.checkpoint import read_checkpoint, snapshot_of
-from dsr.runs.folder import read_summary
-from dsr.runs.policy import Policy, saved_pellets
+from dsr.runs.checkpoint import has_learnt, read_checkpoint, snapshot_of
+from dsr.runs.folder import CHECKPOINT, FINISHED_CHECKPOINT
+from dsr.runs.policy import Policy
+from dsr.runs.settings import SavedSettings
+from dsr.runs.trust import env_risks, untrusted
 from dsr.subgoals.partitions import Partitions
 
 
 class Run:
-    def __init__(self, folder: Path, trust: bool) -> None:
-        self.folder = folder
-        self.config = read_config(folder)
-        self.summary = read_summary(folder)
-        self.trust = trust
-        self.snapshot = snapshot_of(folder, read_checkpoint(folder))
+    def __init__(self, folder: Path, trust: bool, checkpoint_name: str | None = None) -> None:
+        self.folder, self.trust = folder, trust
+        self._saved = SavedSettings(folder)
+        self.config, self.summary = self._saved.config(trust), self._saved.summary
+        checkpoint = read_checkpoint(folder, checkpoint_name or CHECKPOINT)
+        is_being_extended = self.summary and self.summary["steps"] != checkpoint["dsr"]["steps"]
+        if is_being_extended and not checkpoint_name:
+            checkpoint = read_checkpoint(folder, FINISHED_CHECKPOINT)
+        self.steps: int = checkpoint["dsr"]["steps"]
+        """The steps that its weights were trained for."""
+        self.has_learnt = has_learnt(checkpoint)
+        self.snapshot = snapshot_of(folder, self.config, checkpoint, trust)
+        self.snapshot.caveats = self.summary["caveats"] if self.summary else []
 
     def __repr__(self) -> str:
         return f"<{self.config.stage} run in {self.folder}>"
@@ -64,30 +72,53 @@ class Run:
         return {key: torch.from_numpy(value) for key, value in arrays.items()}
 
     @cached_property
+    def _partitions(self) -> Partitions | None:
+        pellets = saved_pellets(self.snapshot)
+        return pellets.partitions if pellets else None
+
+    @property
+    def has_partitions(self) -> bool:
+        return self._partitions is not None
+
+    @property
     def partitions(self) -> Partitions:
-        if not self.snapshot.has_pellets:
+        if self._partitions is None:
             raise DsrError(
                 f"{self.folder} has no distance. Load an ee_pretrain run, or one with bonus=pellets."
             )
-        return saved_pellets(self.snapshot).partitions
+        return self._partitions
 
     @cached_property
     def backend(self) -> Backend:
-        settings = self.config.env
-        if isinstance(settings, GymSettings) and ":" in settings.id and not self.trust:
-            module = find_spec(settings.id.split(":")[0].split(".")[0])
-            places = [module.origin, *(module.submodule_search_locations or [])] if module else []
-            if any(Path(place).resolve().is_relative_to(self.folder.resolve()) for place in places if place):
-                raise untrusted(settings.id)
-        return backend_for(settings)
+        if not (self.trust or self._saved.is_own):
+            for risk in env_risks(self.config.env.model_dump(), self.folder):
+                raise untrusted(risk)
+        return backend_for(self.config.env)
 
+    def check_is_finished(self) -> None:
+        if self.summary is None:
+            raise DsrError(
+                f"{self.folder} is unfinished, at step {self.steps:,} of {self.config.steps:,}. "
+                f"Go on with `{resume_command(self.folder)}`; "
+                f"with steps={max(self.steps, 1)} it ends where it is."
+            )
 
-def untrusted(name: str) -> DsrError:
-    return DsrError(
-        f"This run names the code {name}. To allow it, pass trust=True to dsr.load, or --trust to dsr-eval."
-    )
+    def check_has_learnt(self) -> None:
+        if not self.has_learnt:
+            raise DsrError(
+                f"{self.folder} ended inside its warm-up, so its weights are untrained. "
+                f"Extend it with `{resume_command(self.folder)}` and a larger steps=."
+            )
 
 
 def load(folder: str | Path, trust: bool = False) -> Run:
     """Open a run folder. No class that it names outside dsr is imported unless you `trust` it."""
     return Run(Path(folder).expanduser(), trust)
+
+
+def load_finished(folder: str | Path, trust: bool) -> Run:
+    """As the commands do, which trust the user's own runs."""
+    path = Path(folder).expanduser()
+    run = Run(path, trust or SavedSettings(path).is_own)
+    run.check_is_finished()
+    return run

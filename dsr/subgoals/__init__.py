@@ -1,7 +1,12 @@
-"""Decision-state scores, partitions, pellets and the bonuses made from them."""
+"""Sets of subgoals. The bonuses that pay for them live in `dsr.bonuses`, and are named from here too."""
 
-from dsr.subgoals.bonus import Bonus
-from dsr.subgoals.pellets import Pellets
-from dsr.subgoals.salience import DecisionStates, InfoBot, Landmarks, Novelty, RandomEncoder
+from importlib import import_module
+from typing import Any
 
-__all__ = ["Bonus", "DecisionStates", "InfoBot", "Landmarks", "Novelty", "Pellets", "RandomEncoder"]
+__all__ = ["DIAYN", "Bonus", "DecisionStates", "InfoBot", "Landmarks", "Novelty", "Pellets", "RandomEncoder"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'dsr.subgoals' has no attribute '{name}'")
+    return getattr(import_module("dsr.bonuses"), name)

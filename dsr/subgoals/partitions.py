@@ -3,8 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from dsr.functional.effort import cross_distance, paired_distance
-from dsr.models.effort import EffortNet
+from dsr.distances.base import Distance
 from dsr.models.encoders import Observation
 
 
@@ -14,22 +13,22 @@ class Partitions(nn.Module):
     count: Tensor
     positions: Tensor
 
-    def __init__(self, metric: EffortNet, limit: int, position_size: int) -> None:
+    def __init__(self, metric: Distance, limit: int, position_size: int) -> None:
         super().__init__()
         self.metric, self.limit = metric, limit
         self.register_buffer("count", torch.tensor(0))
         self.register_buffer("positions", torch.zeros(limit, position_size))
-        for key, shape in metric.encoder.shapes.items():
+        for key, shape in metric.shapes.items():
             dtype = torch.uint8 if key in ("grid", "pixels") else torch.float32
             self.register_buffer(key, torch.zeros(limit, *shape, dtype=dtype))
         self._cache: tuple[Tensor, Tensor] | None = None
-        self.register_load_state_dict_post_hook(lambda module, _: module.forget())
+        self._loads = 0
 
     def __len__(self) -> int:
         return int(self.count)
 
     def representatives(self) -> dict[str, Tensor]:
-        return {key: self.get_buffer(key)[: len(self)] for key in self.metric.encoder.shapes}
+        return {key: self.get_buffer(key)[: len(self)] for key in self.metric.shapes}
 
     def add(self, state: Observation) -> None:
         """Make one state, with its `position` if it has one, the next representative."""
@@ -41,30 +40,36 @@ class Partitions(nn.Module):
         self.forget()
 
     def forget(self) -> None:
-        """Drop the cached embeddings; call it whenever the metric's weights change."""
+        """Drop the cached embeddings."""
         self._cache = None
 
     def _references(self) -> tuple[Tensor, Tensor]:
-        """The representatives' embeddings and profiles: with them, a look-up encodes only its own state."""
-        if self._cache is None or self._cache[0].device != self.count.device:
+        """The representatives' embeddings and points: with them, a look-up encodes only its own state."""
+        if (
+            self._cache is None
+            or self._cache[0].device != self.count.device
+            or self._loads != self.metric.loads
+        ):
+            self._loads = self.metric.loads
             embeddings = self.metric.embed(self.representatives())
-            self._cache = embeddings, self.metric.profile(embeddings, embeddings)
+            self._cache = embeddings, self.metric.locate(embeddings, embeddings)
         return self._cache
 
-    def profile(self, states: Observation) -> Tensor:
-        states = {key: value.to(self.count.device) for key, value in self.metric.single(states).items()}
-        return self.metric.profile(self.metric.embed(states).flatten(0, -3), self._references()[0])
+    def _points(self, states: Observation) -> Tensor:
+        single, shapes = self.metric.single(states), self.metric.shapes
+        flat = {key: single[key].reshape(-1, *shape).to(self.count.device) for key, shape in shapes.items()}
+        return self.metric.locate(self.metric.embed(flat), self._references()[0])
 
     @torch.no_grad()
     def nearest(self, states: Observation) -> tuple[Tensor, Tensor]:
         """Each state's distance to its partition's representative, and that partition, flattened."""
         with torch.autocast(self.count.device.type, enabled=False):
-            distance, partition = cross_distance(self.profile(states), self._references()[1]).min(-1)
+            distance, partition = self.metric.pairwise(self._points(states), self._references()[1]).min(-1)
         return distance, partition
 
     @torch.no_grad()
     def distance(self, a: Observation, b: Observation) -> Tensor:
-        return paired_distance(self.profile(a), self.profile(b))
+        return self.metric.paired(self._points(a), self._points(b))
 
 
 class VisitCounts(nn.Module):

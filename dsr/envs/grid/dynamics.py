@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 
+from dsr.compiled import compiled
 from dsr.envs.grid.tiles import CLEAR, DOOR, ENCODING, FLOOR, GOAL, GOAL_X, GOAL_Y, HEADING, STEPS, WALL, X, Y
 
 ACTIONS = 7
@@ -10,7 +11,7 @@ TURN_LEFT, TURN_RIGHT, FORWARD, TOGGLE = 0, 1, 2, 5
 AHEAD = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 
 
-@njit(cache=True)
+@compiled
 def move(
     tiles: np.ndarray, agents: np.ndarray, actions: np.ndarray, time_limit: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -55,7 +56,7 @@ def _spread_sight(visible: int, clear: int, side: int) -> tuple[int, int]:
     return visible, beyond | passing | passing >> 1
 
 
-@njit(cache=True)
+@compiled
 def views(tiles: np.ndarray, agents: np.ndarray, side: int) -> np.ndarray:
     """Each agent's egocentric view [x, y, (type, colour, state)], with unseen cells zero."""
     size, middle = tiles.shape[1], side // 2
@@ -83,7 +84,7 @@ def views(tiles: np.ndarray, agents: np.ndarray, side: int) -> np.ndarray:
     return view
 
 
-@njit(cache=True)
+@compiled
 def whereabouts(tiles: np.ndarray, rooms: np.ndarray, agents: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each agent's compass, vector to the goal, position, cell, room, and whether it is on a landmark."""
     envs = len(agents)

@@ -10,7 +10,8 @@ import torch
 from minigrid.envs import MultiRoomEnv
 from minigrid.minigrid_env import MiniGridEnv
 
-from dsr.config.sections import GridSettings
+from dsr.config.env import GridSettings
+from dsr.envs.actions import ActionSpec
 from dsr.envs.base import Backend, BatchedEnv
 from dsr.envs.grid import dynamics, layouts
 from dsr.envs.grid.stock import GoalVector, LayoutEnv, goal_vector, on_landmark
@@ -60,8 +61,8 @@ class GridEnv(BatchedEnv):
         self.grids = Grids(settings, size, seed)
         self.time_limit = settings.time_limit
 
-    def begin(self) -> Arrays:
-        self.grids.restart(np.ones(self.size, bool))
+    def restart(self, which: np.ndarray) -> Arrays:
+        self.grids.restart(which)
         return self.grids.observe()
 
     def advance(self, action: np.ndarray) -> tuple[Arrays, Arrays, Arrays]:
@@ -69,27 +70,36 @@ class GridEnv(BatchedEnv):
         reward, terminated, truncated = dynamics.move(grids.tiles, grids.agents, action, self.time_limit)
         reached = current = grids.observe()
         if (done := terminated | truncated).any():
-            grids.restart(done)
-            current = grids.observe()
+            current = self.restart(done)
         outcome = {"reward": reward, "terminated": terminated, "truncated": truncated, "success": terminated}
         return reached, outcome, current
 
     def save(self) -> dict[str, Any]:
         # As bytes, because ranks cannot exchange uint64 tensors.
-        return {
-            name: torch.tensor(getattr(self.grids, name).view(np.uint8))
-            for name in ("tiles", "rooms", "agents", "rngs")
-        }
+        return {name: torch.tensor(array.view(np.uint8)) for name, array in self._state().items()}
+
+    def _state(self) -> Arrays:
+        arrays = {name: getattr(self.grids, name) for name in ("tiles", "rooms", "agents", "rngs")}
+        return arrays | {"countdown": self.countdown}
 
     def restore(self, state: dict[str, Any]) -> None:
         for name, saved in state.items():
-            getattr(self.grids, name).view(np.uint8)[:] = saved.numpy()
+            self._state()[name].view(np.uint8)[:] = saved.numpy()
         self.pending["observation"] = {**self.grids.observe(), "is_init": self.grids.agents[:, [STEPS]] == 0}
 
 
 class GridBackend(Backend):
     def __init__(self, settings: GridSettings) -> None:
         self.settings = settings
+
+    def kind(self) -> str:
+        return "grid"
+
+    def task(self) -> dict[str, Any]:
+        return {"task": self.settings.name, "room_size": self.settings.room_size}
+
+    def success(self, reward: float, terminated: bool, info: dict[str, Any]) -> bool | None:
+        return terminated
 
     def describe(self) -> EnvSpec:
         settings = self.settings
@@ -108,12 +118,14 @@ class GridBackend(Backend):
             extras.append("goal")
         position = Position(source="agent", low=[0, 0], high=[settings.grid_size - 1] * 2, cell_size=[1, 1])
         return EnvSpec(
-            actions=dynamics.ACTIONS,
+            action=ActionSpec(count=dynamics.ACTIONS),
             shapes=shapes,
             fields=fields,
             extras=extras,
             position=position,
+            episode_steps=settings.time_limit,
             only_rooms=True,
+            wrappers=[],
         )
 
     def _check_rooms_fit(self) -> None:

@@ -6,6 +6,7 @@ A random generator is one uint64 in an array (SplitMix64), so that it is saved l
 import numpy as np
 from numba import njit
 
+from dsr.compiled import compiled
 from dsr.envs.grid.tiles import (
     COLOURS,
     DOOR,
@@ -49,7 +50,7 @@ def _below(rng: np.ndarray, n: int) -> int:
     return _take(_bits(rng) >> np.uint64(10), n)[0]
 
 
-@njit(cache=True)
+@compiled
 def chain_rooms(rng: np.ndarray, boxes: np.ndarray, size: int, largest: int, attempts: int) -> bool:
     """Fill `boxes` with a chain of rooms as MultiRoomEnv does: start over whenever one does not fit.
 
@@ -102,14 +103,14 @@ def chain_rooms(rng: np.ndarray, boxes: np.ndarray, size: int, largest: int, att
     return False
 
 
-@njit(cache=True)
+@compiled
 def _fill(grid: np.ndarray, left: int, top: int, width: int, height: int, value: int) -> None:
     for x in range(left, left + width):
         for y in range(top, top + height):
             grid[x, y] = value
 
 
-@njit(cache=True)
+@compiled
 def _multiroom(rng: np.ndarray, tiles: np.ndarray, rooms: np.ndarray, boxes: np.ndarray, closed: int) -> None:
     colour = 0
     for index in range(len(boxes)):
@@ -123,7 +124,7 @@ def _multiroom(rng: np.ndarray, tiles: np.ndarray, rooms: np.ndarray, boxes: np.
             rooms[x, y] = index - 1
 
 
-@njit(cache=True)
+@compiled
 def _four_rooms(rng: np.ndarray, tiles: np.ndarray, rooms: np.ndarray) -> None:
     size = len(tiles)
     half = size // 2
@@ -140,7 +141,7 @@ def _four_rooms(rng: np.ndarray, tiles: np.ndarray, rooms: np.ndarray) -> None:
         tiles[x, half], rooms[x, half] = FLOOR, side
 
 
-@njit(cache=True)
+@compiled
 def _maze(rng: np.ndarray, tiles: np.ndarray, rooms: np.ndarray) -> None:
     """A perfect maze, carved depth first."""
     size = len(tiles)
@@ -163,7 +164,7 @@ def _maze(rng: np.ndarray, tiles: np.ndarray, rooms: np.ndarray) -> None:
             path.pop()
 
 
-@njit(cache=True)
+@compiled
 def _free_cell(rng: np.ndarray, tiles: np.ndarray, rooms: np.ndarray, room: int) -> tuple[int, int]:
     """A uniform floor cell of one room, or of any if `room` is OUTSIDE."""
     while True:
@@ -172,7 +173,7 @@ def _free_cell(rng: np.ndarray, tiles: np.ndarray, rooms: np.ndarray, room: int)
             return x, y
 
 
-@njit(cache=True)
+@compiled
 def restart(
     which: np.ndarray,
     all_tiles: np.ndarray,

@@ -19,3 +19,17 @@ OUTSIDE = -1
 
 # The columns of an agent's state.
 X, Y, HEADING, STEPS, GOAL_X, GOAL_Y = range(6)
+
+LARGEST_CODES = (10, 5, 3)
+OBJECTS = {3: "coloured floor", 5: "keys", 6: "balls", 7: "boxes", 9: "lava"}
+
+
+def are_tile_codes(values: np.ndarray) -> bool:
+    return values.shape[-1] == 3 and bool((values <= LARGEST_CODES).all())
+
+
+def objects_in(codes: np.ndarray) -> list[str]:
+    """What a view or a level [x, y, 3] holds beyond floor, walls, unlocked doors and goals."""
+    kind, state = codes[..., 0], codes[..., 2]
+    found = [OBJECTS[code] for code in np.unique(kind) if code in OBJECTS]
+    return [*found, "locked doors"] if ((kind == 4) & (state == 2)).any() else found

@@ -1,3 +1,0 @@
-# The loss of goal_transfer under recipe=fast.
-defaults:
-  - ppo

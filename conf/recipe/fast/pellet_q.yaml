@@ -1,0 +1,25 @@
+# @package _global_
+when:
+  env=multiroom|four_rooms|maze:
+    env: {layout_seed: 0}
+  kind=grid:
+    # Episodes last about 100 steps. Random play must begin soon after the last pellet, or it finds no new room.
+    steps: 250_000
+    epsilon: {patience: 15}
+    q: {gamma: 0.95}
+    # An episode's pellets sum to 1 or 2, and the agent would tour them rather than end it at the goal.
+    reward_scale: 10
+  kind=pixels:
+    steps: 250_000
+    model: {hidden: [256]}
+    optimizer: {lr: 2.5e-4}
+    metric: {every: 128, target_every: 4000, lr: 1.0e-4}
+    q: {target_every: 4000, n_step: 3}
+    epsilon: {final: 0.02, steps: 40_000}
+    partitions: {gap: 3000, growth: 1.15}
+  task=atari:
+    eval_episodes: 10
+    q: {clip_reward: true}
+  task=mountain_car:
+    # Every step costs 1, which would drown pellets of 0.1.
+    reward_scale: 0.01

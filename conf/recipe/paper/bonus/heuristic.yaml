@@ -1,2 +1,0 @@
-# @package _global_
-bonus: {scale: 0.1, novelty: count}

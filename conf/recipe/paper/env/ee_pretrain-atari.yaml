@@ -1,2 +1,0 @@
-# @package _global_
-env: {full_action_space: true}

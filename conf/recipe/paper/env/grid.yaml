@@ -1,2 +1,0 @@
-# @package _global_
-env: {view_size: 3, goal_vector: true}

@@ -1,2 +1,0 @@
-# @package _global_
-bonus: {cap: 0.3}

@@ -1,0 +1,83 @@
+"""From a config to a stage that is ready to fit, with its pretrained run."""
+
+import warnings
+from pathlib import Path
+
+import torch
+
+from dsr.api.hints import earlier_command
+from dsr.config.schema import Config
+from dsr.envs import backend_for
+from dsr.envs.spec import EnvSpec
+from dsr.errors import DsrError, DsrWarning
+from dsr.models.snapshot import Snapshot
+from dsr.runs.checkpoint import read_checkpoint, snapshot_of
+from dsr.runs.run import load_finished
+from dsr.runs.settings import SavedSettings
+from dsr.stages.base import Stage
+
+
+def build_stage(config: Config, trust: bool = False) -> Stage:
+    """The LightningModule of the config's stage. It brings its own data and schedules to any `Trainer`."""
+    spec = backend_for(config.env).describe()
+    return assemble(config, spec, _pretrained(config, spec, trust))
+
+
+def resumed_stage(config: Config, folder: Path, trust: bool = False) -> Stage:
+    """The stage that a run's checkpoint loads into."""
+    checkpoint = read_checkpoint(folder)
+    snapshot = snapshot_of(folder, config, checkpoint, trust or SavedSettings(folder).is_own)
+    stage, done = assemble(config, snapshot.spec, snapshot.source), checkpoint["dsr"]["steps"]
+    if config.steps <= done - stage.steps_per_batch:
+        raise DsrError(f"{folder} has already taken {done:,} steps. Give more, or leave steps out.")
+    return stage
+
+
+def assemble(config: Config, spec: EnvSpec, source: Snapshot | None) -> Stage:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(config.seed)
+        stage: Stage = config.stage_class(config, spec, source)
+    stage.check(world_size=1)
+    return stage
+
+
+def _pretrained(config: Config, spec: EnvSpec, trust: bool) -> Snapshot | None:
+    bonus = config.bonus_class()
+    if bonus is None and config.pretrained:
+        raise DsrError(f"stage={config.stage} starts from nothing. Leave pretrained out, or use resume=.")
+    needs, needs_loss = getattr(bonus, "needs", None), getattr(bonus, "needs_loss", None)
+    if needs is None:
+        if config.pretrained:
+            _check_is_a_run(config.pretrained)  # A sweep gives it to every bonus, and some need none.
+        return None
+    try:
+        source = _source(config, needs, needs_loss, trust)
+    except DsrError as error:
+        raise DsrError(f"{error} Make one with:\n  {earlier_command(config, needs, needs_loss)}") from None
+    spec.check_feeds(source.spec)
+    for caveat in source.caveats:
+        warnings.warn(f"{config.stage} starts from {config.pretrained}. {caveat}", DsrWarning, stacklevel=3)
+    return source
+
+
+def _check_is_a_run(pretrained: str) -> None:
+    try:
+        SavedSettings(Path(pretrained).expanduser())
+    except DsrError as error:
+        raise DsrError(f"Bad pretrained run. {error}") from None
+
+
+def _source(config: Config, needs: str, needs_loss: str | None, trust: bool) -> Snapshot:
+    wants = f"bonus={config.plain()['bonus']['name']} needs"
+    if not config.pretrained:
+        raise DsrError(f"{wants} pretrained=RUN, a run of stage={needs}.")
+    try:
+        run = load_finished(config.pretrained, trust)
+        run.check_has_learnt()
+    except DsrError as error:
+        raise DsrError(f"Bad pretrained run. {error}") from None
+    if run.config.stage != needs:
+        raise DsrError(f"{wants} a run of stage={needs}, and {run.folder} is of stage={run.config.stage}.")
+    if needs_loss not in (None, run.config.loss.name):
+        raise DsrError(f"{wants} a run of loss={needs_loss}, and {run.folder} is not one.")
+    return run.snapshot

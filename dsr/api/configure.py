@@ -1,0 +1,163 @@
+"""From command-line overrides to a validated config."""
+
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from dsr.config.components import fit_to_class
+from dsr.config.compose import Composition
+from dsr.config.env import EnvSettings
+from dsr.config.files import CONF, Layer
+from dsr.config.overrides import as_tree, key_of, parse
+from dsr.config.schema import RESUME_KEYS, Config, explain, stage_class_of, validate
+from dsr.config.trees import Tree, dotted, flatten, leaves, put
+from dsr.config.variables import resolve
+from dsr.errors import DsrError, DsrWarning
+from dsr.runs.settings import SavedSettings, may_change
+from dsr.runs.trust import env_risks, risks, untrusted
+
+_ENV_SETTINGS: TypeAdapter = TypeAdapter(EnvSettings)
+
+
+def configure(*overrides: str, config_dir: str | Path | None = None, trust: bool = False) -> Config:
+    """The config that `dsr-train` would use for these overrides, such as `"stage=goal_transfer"`."""
+    return config_of(Composition(overrides, config_dir), trust)
+
+
+def config_of(composition: Composition, trust: bool = False) -> Config:
+    stage = stage_class_of(composition.merged())
+    if stage.inherits_env:
+        _inherit_env(composition, trust)
+    facts = Facts(composition.merged())
+    merged = composition.merged(facts)
+    given = composition.given()
+    if "hydra" in composition.command.values:
+        raise DsrError(
+            "Hydra's own settings are only for the launcher of a sweep, with -m. For a folder, give out=."
+        )
+    _check_loss_suits(stage, merged, given)
+    values = resolve(merged)
+    for group in ("loss", "bonus"):
+        if isinstance(values.get(group), dict):
+            values[group] = fit_to_class(group, values[group], given)
+    config = validate(values)
+    _check_given_keys_count(config, given, facts)
+    return config
+
+
+class Facts:
+    """What a `when` can ask about: any setting, and the env's `kind`, `task` and `room_size`."""
+
+    def __init__(self, values: Tree) -> None:
+        self.values, self.settings = values, flatten(values)
+
+    def __call__(self, key: str) -> Any:
+        if key == "kind":
+            return self.kind
+        if key in ("task", "room_size"):
+            return self.task.get(key)
+        if f"{key}.name" not in self.settings and key not in self.settings:
+            raise DsrError(f"A `when` asks about {key}, which is no setting of this stage.")
+        return self.settings.get(f"{key}.name", self.settings.get(key))
+
+    @cached_property
+    def backend(self) -> Any:
+        from dsr.envs import backend_for
+
+        env = resolve(self.values, only="env")["env"]
+        try:
+            return backend_for(_ENV_SETTINGS.validate_python(env))
+        except ValidationError as error:
+            raise explain(error, self.values | {"env": env}, under=("env",)) from None
+
+    @cached_property
+    def kind(self) -> str:
+        return self.backend.kind()
+
+    @cached_property
+    def task(self) -> dict[str, Any]:
+        return self.backend.task()
+
+
+def _inherit_env(composition: Composition, trust: bool) -> None:
+    """The pretrained run's env lies over our defaults, and under whatever an experiment or the user says."""
+    values = composition.merged()
+    if not (pretrained := resolve(values, only="pretrained")["pretrained"]):
+        return
+    try:
+        earlier = SavedSettings(Path(str(pretrained)).expanduser())
+    except DsrError:
+        return  # Building the stage reports it, with the command that makes such a run.
+    env = earlier.values["env"]
+    if "env" not in composition.chosen:
+        composition.choose(env=env["name"])
+        values = composition.merged()
+    if values["env"]["name"] != env["name"] or values["env"].get("id") not in ("???", env.get("id")):
+        return  # Another env has other arguments.
+    composition.inherited = [Layer(str(earlier.folder / "config.yaml"), {"env": env})]
+    if not (trust or earlier.is_own):
+        composition.merged()
+        kept = {
+            dotted(place[1:]): value
+            for place, value in leaves({"env": env})
+            if composition.origins[place] in composition.inherited
+        }
+        interpolations = [f"the interpolation {value}" for value in kept.values() if "${" in str(value)]
+        for risk in env_risks(kept, earlier.folder) + interpolations:
+            raise untrusted(risk)
+
+
+def _check_loss_suits(stage: Any, values: Tree, given: set[str]) -> None:
+    name = values.get("loss", {}).get("name")
+    is_ours = (CONF / "loss" / f"{name}.yaml").is_file() and "loss._target_" not in given
+    if is_ours and stage.losses and name not in stage.losses:
+        raise DsrError(
+            f"loss={name} is not for stage={values['stage']}. Choose from: {', '.join(stage.losses)}."
+        )
+
+
+def _check_given_keys_count(config: Config, given: set[str], facts: Facts) -> None:
+    """A switch that would do nothing is refused. The size of a part that a run lacks may serve a sweep."""
+    idle = config.idle_keys() | _idle_for_env(config, given, facts)
+    values = flatten(config.plain())
+    for key in sorted(given):
+        use = idle.get(key) or idle.get(key.split(".")[0])
+        if use and values.get(key) is True:
+            raise DsrError(f"{key}=true would do nothing here: it is for {use}. Leave it out.")
+        if use and values.get(key):
+            warnings.warn(
+                f"{config.stage} has no use for {key} here: it is for {use}.", DsrWarning, stacklevel=4
+            )
+
+
+def _idle_for_env(config: Config, given: set[str], facts: Facts) -> dict[str, str]:
+    idle = {} if config.env.name == "atari" else {"partitions.death_window": "games with lives"}
+    if "entropy_coeff" not in config.loss.arguments:
+        idle["entropy"] = "a loss with an entropy_coeff"
+    for_images = given & {"model.saturate", "model.moments", "model.channels"}
+    if "model.grid_cnn" in given and facts.kind != "grid":
+        idle["model.grid_cnn"] = "MiniGrid views"
+    if for_images and facts.kind != "pixels":
+        idle |= dict.fromkeys(
+            for_images - {"model.channels"} if config.model.grid_cnn else for_images, "images"
+        )
+    return idle
+
+
+def configure_resume(folder: Path, overrides: Sequence[str], trust: bool = False) -> Config:
+    """A run's own config, with the few changes that leave it the same run."""
+    for key in map(key_of, overrides):
+        if not may_change(key):
+            raise DsrError(f"{key} cannot change on resume; only {', '.join(RESUME_KEYS)} can. Leave it out.")
+    saved = SavedSettings(folder)
+    if not (trust or saved.is_own):
+        for risk in risks(saved.values, folder):
+            raise untrusted(risk)
+    values = saved.values | {"out": str(folder)}
+    for place, value in leaves(resolve(as_tree(parse(overrides)))):
+        put(values, place, value)
+    return validate(values)

@@ -1,0 +1,64 @@
+"""The commands that make a run's earlier and later stages, on the same env."""
+
+from pathlib import Path
+
+from dsr.api.configure import Facts
+from dsr.commands import command
+from dsr.config.compose import Composition
+from dsr.config.env import GridSettings
+from dsr.config.files import CONF
+from dsr.config.overrides import as_words
+from dsr.config.schema import Config, stage_class_of
+from dsr.config.trees import Tree
+from dsr.stages.base import Stage
+
+ALWAYS_NAMED = ("id", "game", "view_size")
+
+
+def _defaults(stage: str, config: Config) -> tuple[type[Stage], Tree]:
+    """A stage's class, and the settings that it would give the config's env."""
+    if not (CONF / "stage" / f"{stage}.yaml").is_file():  # A user's own.
+        return Stage, {}
+    words = [f"stage={stage}", *_recipe(config), f"env={config.env.name}"]
+    composition = Composition(words, None)
+    facts = Facts(composition.merged() | {"env": config.env.model_dump()})
+    values = composition.merged(facts)
+    return stage_class_of(values), values["env"]
+
+
+def _recipe(config: Config) -> list[str]:
+    return ["recipe=paper"] if config.recipe == "paper" else []
+
+
+def _env_words(config: Config, defaults: Tree) -> list[str]:
+    env = config.env.model_dump(exclude_unset=True)
+    named = {key for key in env if key in ALWAYS_NAMED or env[key] != defaults.get(key)} - {"name"}
+    if named & {"rooms", "room_size"}:
+        named |= {"rooms", "room_size"}
+    return [f"env={env['name']}", *as_words({"env": {key: env[key] for key in env if key in named}})]
+
+
+def earlier_command(config: Config, stage: str, loss: str | None) -> str:
+    """The command that makes a pretrained run to suit this config."""
+    words = [f"stage={stage}", *_recipe(config), *([f"loss={loss}"] if loss else [])]
+    earlier, defaults = _defaults(stage, config)
+    if earlier.has_own_level and isinstance(config.env, GridSettings):
+        defaults = config.env.model_dump()
+    is_new = config.pretrained and not Path(config.pretrained).expanduser().exists()
+    out = config.pretrained if is_new else f"runs/{stage}"
+    return command("train", *words, *_env_words(config, defaults), f"out={out}")
+
+
+def later_command(config: Config, folder: Path) -> str:
+    """What to do with a finished run."""
+    stage = config.stage_class
+    if not stage.next_stage:
+        return command("eval", folder)
+    words = [f"stage={stage.next_stage}", f"pretrained={folder}", *_recipe(config)]
+    words.append(f"bonus={stage.handed_bonus(config)}")
+    later, defaults = _defaults(stage.next_stage, config)
+    if stage.has_own_level and isinstance(config.env, GridSettings):
+        _, defaults = _defaults(config.stage, config)  # Only what the user chose carries over.
+    if not later.inherits_env:
+        words += _env_words(config, defaults)
+    return command("train", *words)

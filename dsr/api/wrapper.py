@@ -1,0 +1,104 @@
+"""`dsr.SubgoalBonus`: a run's bonus for any other library's agent."""
+
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from minigrid.minigrid_env import MiniGridEnv
+
+from dsr.api.configure import configure
+from dsr.bonuses import Bonus
+from dsr.config.components import build
+from dsr.config.variables import variables_in
+from dsr.envs import backend_for
+from dsr.envs.base import as_tensordict
+from dsr.envs.grid.stock import goal_vector
+from dsr.envs.grid.tiles import objects_in
+from dsr.envs.observations import Arrays, stack
+from dsr.errors import DsrError
+from dsr.runs.run import Run, load
+from dsr.runs.tap import Tap, layer_for
+from dsr.runs.trust import is_foreign, untrusted
+
+
+def frozen_bonus(run: Run) -> Bonus:
+    """The bonus that a run ended with, or else the default one that is made from it."""
+    run.check_is_finished()
+    snapshot, config = run.snapshot, run.config
+    later: Any = config
+    if handed := config.stage_class.handed_bonus(config):
+        run.check_has_learnt()
+        recipe = "paper" if config.recipe == "paper" else "fast"
+        later = configure("stage=goal_transfer", f"recipe={recipe}", f"bonus={handed}")
+    elif getattr(config, "bonus", None) is None or later.bonus.name == "none":
+        raise DsrError(f"{run.folder} was trained with bonus=none. Give a run that has subgoals.")
+    if (is_foreign(later.bonus.target) or variables_in(later.bonus.arguments)) and not run.trust:
+        raise untrusted(f"the code {later.bonus.target}")
+    offered = {
+        "spec": snapshot.spec,
+        "model": config.model,
+        "partitions": getattr(config, "partitions", later.partitions),
+        "source": snapshot if handed else snapshot.source,
+    }
+    with torch.random.fork_rng(devices=[]):
+        bonus = build("bonus", later.bonus, Bonus, **offered)
+    if not handed:
+        bonus.load_state_dict(snapshot.part("bonus"))
+    return bonus.requires_grad_(False).eval()
+
+
+class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
+    """Adds a run's bonus to the reward, and puts `task_reward`, `bonus` and `subgoal` in `info`.
+
+    The bonus is frozen: episodic counts and memory run, but nothing is learnt. `scale` multiplies it.
+    """
+
+    def __init__(self, env: gymnasium.Env, run: Run | str | Path, scale: float = 1.0) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(self, run=run, scale=scale, _disable_deepcopy=True)
+        gymnasium.Wrapper.__init__(self, env)
+        run = run if isinstance(run, Run) else load(run)
+        self._env_spec, self._backend = run.snapshot.spec, backend_for(run.config.env)
+        self._bonus, self._scale = frozen_bonus(run), scale
+        self._state: Arrays = {}
+        self._lives = 0
+        layer = layer_for(self._env_spec, env)
+        if layer is None or getattr(layer.action_space, "n", None) != self._env_spec.action.count:
+            raise DsrError(
+                f"{run.folder} was made for other observations or actions than this env has at any of its "
+                "wrappers. Wrap run.make_env(), or an env like it."
+            )
+        self._tap = Tap(layer)
+        self.env = self._tap.slip_into(env)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        if self._env_spec.only_rooms and isinstance(self.unwrapped, MiniGridEnv):
+            self._env_spec.check_sees(objects_in(self.unwrapped.grid.encode()))
+        self._state = self._read() | {"is_init": np.array([True])}
+        self._lives = self._tap.info.get("lives", 0)
+        return observation, {**info, "task_reward": 0.0, "bonus": 0.0, "subgoal": -1}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        reached, lives = self._read(), self._tap.info.get("lives", 0)
+        life_lost = self._env_spec.has_lives and lives < self._lives
+        flags = {"terminated": terminated or life_lost, "truncated": truncated, "life_lost": life_lost}
+        flags["done"] = any(flags.values())
+        outcome = {key: np.array([flag]) for key, flag in flags.items()}
+        outcome["reward"] = np.array([reward], np.float32)
+        taken = {"action": np.array(self._env_spec.action.from_env(self._tap.action))}
+        batch = as_tensordict(stack([self._state | taken]), 1)
+        batch["next"] = as_tensordict(stack([reached | outcome]), 1)
+        with torch.no_grad():
+            bonus = self._scale * float(self._bonus(batch.unsqueeze(1)))
+        self._state, self._lives = reached | {"is_init": np.array([life_lost])}, lives
+        info = {**info, "task_reward": float(reward), "bonus": bonus, "subgoal": self._bonus.subgoal()}
+        return observation, float(reward) + bonus, terminated, truncated, info
+
+    def _read(self) -> Arrays:
+        observation = self._tap.observation
+        if "goal" in self._env_spec.shapes:
+            observation = {**observation, "goal": goal_vector(self)}
+        return self._backend.read(self._env_spec, self._tap, observation, self._tap.info)

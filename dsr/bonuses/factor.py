@@ -1,0 +1,23 @@
+"""One factor of a bonus."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tensordict import TensorDict
+from torch import Tensor, nn
+
+
+class Factor(nn.Module):
+    """A novelty or a salience: a number for the state that each step reaches. This base class gives 1."""
+
+    in_keys: Sequence[str] = ()
+    is_pretrained = False
+
+    def forward(self, batch: TensorDict, per_env: dict[str, Any]) -> Tensor | float:
+        return 1.0
+
+    def loss(self, batch: TensorDict) -> Tensor | None:
+        return None
+
+    def subgoal(self) -> int:
+        return -1

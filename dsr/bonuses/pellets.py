@@ -1,0 +1,184 @@
+"""Pellet rewards: the first entry into each partition in an episode pays (Dann et al., Algorithm 1)."""
+
+from itertools import chain
+from typing import Annotated
+
+import torch
+from pydantic import Field
+from tensordict import TensorDict
+from torch import Tensor
+
+from dsr import ranks
+from dsr.bonuses.base import Bonus, Scale
+from dsr.config.sections import ModelSettings, PartitionSettings
+from dsr.config.types import Positive
+from dsr.distances.base import Distance
+from dsr.distances.effort import EffortDistance
+from dsr.envs.spec import EnvSpec
+from dsr.functional.effort import pellet_value
+from dsr.models.snapshot import Snapshot
+from dsr.subgoals.partitions import Partitions, VisitCounts
+
+NONE = -1
+
+
+class Pellets(Bonus):
+    """Besides returning the bonus, `forward` writes `pellet`: the partition newly entered, or -1."""
+
+    needs = "ee_pretrain"
+
+    def __init__(
+        self,
+        scale: Scale,
+        cap: Annotated[Positive, Field(description="The most that one pellet pays.")],
+        partitions: PartitionSettings,
+        spec: EnvSpec,
+        model: ModelSettings,
+        source: Snapshot | None,
+    ) -> None:
+        super().__init__(scale)
+        self.cap, self.slots = cap, partitions.max
+        self.death_window = spec.death_window(partitions.death_window)
+        metric = source.config.stage_class.blank_network(source) if source else EffortDistance(spec, model)
+        position_size = len(spec.position.low) if spec.position else 0
+        self.partitions = Partitions(metric.requires_grad_(False), partitions.max, position_size)
+        self.visits = VisitCounts(partitions.max, partitions.rate_decay)
+        self.latest = NONE
+        if source:
+            self._inherit(source.part("bonus"))
+
+    def _inherit(self, earlier: dict[str, Tensor]) -> None:
+        """Take over another run's metric, partitions and counts, whose limit may differ from ours."""
+        state = self.state_dict()
+        for key, value in earlier.items():
+            if value.shape == state[key].shape:
+                state[key].copy_(value)
+            elif value.shape[1:] == state[key].shape[1:]:
+                state[key][: len(value)] = value[: self.partitions.limit]
+        self.partitions.count.clamp_(max=self.partitions.limit)
+
+    def distance(self) -> Distance:
+        return self.partitions.metric
+
+    def calibrate(self, frames: Tensor) -> None:
+        """The metric keeps the input statistics of its pre-training."""
+
+    def gauges(self) -> dict[str, float]:
+        return {"partitions": len(self.partitions)}
+
+    def values(self) -> Tensor:
+        return pellet_value(self.visits.counts.cpu(), self.scale, self.cap)
+
+    def collected_values(self, collected: Tensor) -> Tensor:
+        """The Q-network's input: the collected pellets' values, as shares of the cap."""
+        return collected * (self.values() / self.cap)
+
+    def collected(self, envs: int) -> Tensor:
+        if "entered" not in self.per_env:
+            self.per_env["entered"] = torch.full((envs, self.partitions.limit), NONE)
+            self.per_env["clock"] = 0
+            self._clear_candidates()
+        return self.per_env["entered"] > NONE
+
+    def forward(self, batch: TensorDict) -> Tensor:
+        self.collected(len(batch))
+        reached = batch["next"]
+        distance, partition = (
+            value.view(batch.batch_size).cpu() for value in self.partitions.nearest(reached)
+        )
+        is_init, done = batch["is_init"].squeeze(-1).cpu(), reached["done"].squeeze(-1).cpu()
+        life_lost = reached["life_lost"].squeeze(-1).cpu() if self.death_window else torch.zeros_like(done)
+        entered, envs = self.per_env["entered"], torch.arange(len(batch))
+        pellet, finished = torch.empty_like(partition), []
+        for t in range(batch.shape[1]):
+            now = self.per_env["clock"] = self.per_env["clock"] + 1
+            entered[is_init[:, t]] = NONE
+            first = entered[envs, partition[:, t]] == NONE
+            entered[envs[first], partition[first, t]] = now
+            pellet[:, t] = partition[:, t].where(first, NONE)
+            if not self.training:
+                continue
+            self._track_candidates(reached, t, distance[:, t].tolist(), life_lost[:, t].tolist(), now)
+            for env in done[:, t].nonzero().flatten().tolist():
+                latest = now - self.death_window if life_lost[env, t] else now
+                times = entered[env, : len(self.partitions)]
+                finished.append(((times > NONE) & (times <= latest)).tolist())
+        self.latest = int(partition[0, -1])
+        bonus = self.values()[pellet] * (pellet > NONE)
+        if self.training:
+            for visited in chain.from_iterable(ranks.gather(finished)):
+                self.visits.record(torch.tensor(visited))
+        batch["pellet"] = pellet
+        return bonus.to(reached["done"].device)
+
+    def _track_candidates(
+        self, reached: TensorDict, t: int, distance: list[float], life_lost: list[bool], now: int
+    ) -> None:
+        """Keep the farthest state, once its life has outlasted the death window."""
+        state = self.per_env
+        for env, waiting in enumerate(state["waiting"]):
+            if distance[env] > max(state["farthest"], waiting[-1][0] if waiting else 0):
+                keys = [key for key in (*self.partitions.metric.shapes, "position") if key in reached]
+                candidate = {key: reached[key][env, t].cpu().clone() for key in keys}
+                waiting.append((distance[env], now, candidate))
+            while waiting and waiting[0][1] <= now - self.death_window:
+                far, _, candidate = waiting.pop(0)
+                if far > state["farthest"]:
+                    state["farthest"], state["candidate"] = far, candidate
+            if life_lost[env]:
+                waiting.clear()
+
+    def _clear_candidates(self) -> None:
+        # A floor above zero, so that rounding never makes a representative its own candidate.
+        self.per_env |= {
+            "farthest": 1e-2,
+            "candidate": None,
+            "waiting": [[] for _ in self.per_env["entered"]],
+        }
+
+    def grow(self) -> None:
+        """Make the farthest candidate of any rank a representative, if there is one."""
+        if len(self.partitions) == self.partitions.limit:
+            return
+        offers = ranks.gather((self.per_env.get("farthest", 0.0), self.per_env.get("candidate")))
+        _, candidate = max(offers, key=lambda offer: offer[0])
+        if candidate is not None:
+            self.partitions.add(candidate)
+            self._clear_candidates()
+
+    def start_over(self) -> None:
+        """Keep only the first representative, and no visits."""
+        self.partitions.count.clamp_(max=1)
+        self.partitions.forget()
+        for buffer in self.visits.buffers():
+            buffer.zero_()
+        self.per_env.clear()
+
+    def subgoal(self) -> int:
+        return self.latest
+
+    def follow(self, step: TensorDict) -> Tensor:
+        """`collected_values` for a trained policy, which sees only the states that it acts in."""
+        entered = self.per_env.get("followed")
+        if entered is None or step["is_init"].all():
+            entered = torch.zeros(len(step), self.slots, dtype=torch.bool)
+        _, partition = self.partitions.nearest(step)
+        entered = entered.scatter(1, partition.unsqueeze(1), True)
+        # An episode's first state collects nothing: no step reached it.
+        self.per_env["followed"] = entered & ~step["is_init"]
+        return self.collected_values(self.per_env["followed"])
+
+
+def saved_pellets(snapshot: Snapshot) -> Pellets | None:
+    """A run's metric, partitions and visit counts, frozen. No class that the run names is imported."""
+    state, values = snapshot.part("bonus"), snapshot.config.plain()
+    if "partitions.count" not in state:
+        return None
+    bonus = {"scale": 1.0, "cap": 1.0} | values.get("bonus", {})
+    partitions = PartitionSettings(**values["partitions"])
+    with torch.random.fork_rng(devices=[]):
+        pellets = Pellets(
+            bonus["scale"], bonus["cap"], partitions, snapshot.spec, snapshot.config.model, snapshot.source
+        )
+    pellets.load_state_dict({key: state[key] for key in pellets.state_dict()})
+    return pellets.eval()

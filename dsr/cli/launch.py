@@ -1,0 +1,158 @@
+"""Running a sweep's jobs. Hydra's launcher decides where and when."""
+
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import DictConfig
+
+from dsr.api.configure import configure, configure_resume
+from dsr.cli.console import prepare_process, say
+from dsr.config.overrides import as_words, key_of, quoted
+from dsr.config.trees import Tree
+from dsr.errors import DsrError, unknown
+from dsr.runs.folder import CONFIG
+from dsr.runs.settings import SavedSettings, may_change
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+@dataclass
+class Job:
+    folder: Path
+    words: list[str]
+    config_dir: str | None
+    trust: bool
+
+
+def launcher_words(preset: Tree, given: list[str], config_dir: str | None) -> list[str]:
+    """The launcher and its settings, from an experiment's `hydra` section and the command line."""
+    words = [f"hydra/launcher={preset['/launcher']}"] if "/launcher" in preset else []
+    if preset.get("launcher") and not any(key_of(word) == "hydra/launcher" for word in given):
+        words += as_words({"hydra": {"launcher": preset["launcher"]}})
+    words = list({key_of(word): word for word in [*words, *given]}.values())
+    for key in map(key_of, given):
+        if not key.startswith(("hydra/launcher", "hydra.launcher.", "hydra.job.env_")):
+            raise DsrError(
+                f"{key} would do nothing: dsr uses only Hydra's launcher. For a folder, give out=."
+            )
+    if not words:
+        return []
+    try:
+        with hydra.initialize_config_dir(_search_folder(config_dir), version_base="1.3"):
+            hydra.compose(None, words, return_hydra_config=True)
+    except MissingConfigException as error:
+        name = str(error.missing_cfg_file).rpartition("/")[2]
+        if name.startswith("submitit"):
+            raise DsrError(
+                f"hydra/launcher={name} needs a package. Run: pip install hydra-submitit-launcher"
+            ) from None
+        raise unknown("hydra/launcher", name, error.options or []) from None
+    except HydraException as error:
+        raise DsrError(f"Bad launcher settings: {' '.join(str(error).split())}") from None
+    return words
+
+
+def _search_folder(config_dir: str | None) -> str:
+    return str(Path(config_dir or Path(__file__).parent).expanduser().resolve())
+
+
+def launch(root: Path, jobs: list[Job], launcher: list[str], config_dir: str | None) -> None:
+    """Hydra sweeps over the jobs' numbers, and keeps its own files in a folder apart."""
+    root.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix="launcher-", dir=root))
+    settings = [
+        f"+job={','.join(map(str, range(len(jobs))))}",
+        f"hydra.sweep.dir={quoted(str(scratch))}",
+        "hydra.sweep.subdir=.",
+        "hydra.output_subdir=null",
+        "hydra/job_logging=none",
+        "hydra/hydra_logging=none",
+    ]
+    program = sys.argv
+    sys.argv = [program[0], "-m", *launcher, *settings]
+
+    def job(composed: DictConfig) -> None:
+        _run_job(jobs, composed.job)
+
+    try:
+        hydra.main(_search_folder(config_dir), None, version_base="1.3")(job)()
+    finally:
+        sys.argv = program
+        HydraConfig.instance().cfg = None
+        (scratch / "multirun.yaml").unlink(missing_ok=True)
+        if not any(scratch.iterdir()):  # Otherwise it holds the jobs' logs.
+            shutil.rmtree(scratch)
+
+
+def _run_job(jobs: list[Job], index: int) -> None:
+    prepare_process()
+    say(f"\nJob {index + 1} of {len(jobs)}: {jobs[index].folder}")
+    try:
+        with _saving_before_a_requeue():
+            status = _train(jobs[index])
+    except DsrError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return
+    if status > 128:
+        say("To go on with the whole sweep, repeat its command.")
+        sys.exit(status)
+
+
+def _train(job: Job) -> int:
+    from dsr.cli.fit import fit
+
+    words = [*job.words, f"out={quoted(str(job.folder))}"]
+    config = configure(*words, config_dir=job.config_dir, trust=job.trust)
+    words += ["--config-dir", job.config_dir] if job.config_dir else []
+    # The sweep has checked that the folder names only what the user's own command does.
+    if resume := (job.folder / CONFIG).exists():
+        changes = {key: value for key, value in config.plain().items() if may_change(key)}
+        changes["steps"] = max(config.steps, SavedSettings(job.folder).values["steps"])
+        config = configure_resume(job.folder, as_words(changes), trust=True)
+        words = [f"resume={job.folder}", *as_words(changes), "--trust"]
+    if config.trainer.devices == 1 and config.trainer.strategy == "auto":
+        return fit(config, resume, job.trust)
+    return _in_own_process([*words, *(["--trust"] if job.trust else [])])
+
+
+def _in_own_process(words: list[str]) -> int:
+    """Lightning starts its other ranks by repeating the command line, which must name only this job."""
+    with subprocess.Popen([sys.executable, "-m", "dsr", *words]) as process:
+        usual = [signal.signal(stop, lambda number, _: process.send_signal(number)) for stop in STOP_SIGNALS]
+        status = process.wait()
+    for stop, handler in zip(STOP_SIGNALS, usual, strict=True):
+        signal.signal(stop, handler)
+    return status
+
+
+@contextmanager
+def _saving_before_a_requeue() -> Iterator[None]:
+    """Submitit requeues a job the moment that SIGUSR2 warns of the time limit. It can wait for a save."""
+    requeue: Any = signal.getsignal(signal.SIGUSR2) if hasattr(signal, "SIGUSR2") else None
+    if not callable(requeue):
+        yield
+        return
+    warned = []
+
+    def stop(number: int, frame: Any) -> None:
+        warned.append(number)
+        signal.raise_signal(signal.SIGTERM)
+
+    signal.signal(signal.SIGUSR2, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGUSR2, requeue)
+    if warned:
+        requeue(signal.SIGUSR2, None)

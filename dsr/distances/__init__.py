@@ -1,0 +1,1 @@
+"""Learnt distances between observations, and their learner."""

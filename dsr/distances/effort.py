@@ -1,0 +1,51 @@
+"""The exploration-effort distance of Dann et al."""
+
+import torch
+from torch import Tensor, nn
+
+from dsr.config.sections import ModelSettings
+from dsr.distances.base import Distance
+from dsr.envs.spec import EnvSpec
+from dsr.functional.effort import cross_distance, paired_distance
+from dsr.models.encoders import Observation, ObservationEncoder
+
+PAIR_WIDTH = 128
+
+
+class EffortDistance(Distance):
+    """E(s, s'): how much each action must be oversampled to get from one observation to another."""
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
+        super().__init__(spec)
+        self.encoder = ObservationEncoder(spec.single_frame(), model)
+        self.of_mean = nn.Linear(self.encoder.width, PAIR_WIDTH)
+        self.of_difference = nn.Linear(self.encoder.width, PAIR_WIDTH, bias=False)
+        self.head = nn.Linear(PAIR_WIDTH, spec.action.count)
+
+    def embed(self, observation: Observation) -> Tensor:
+        """A state's share of the pair layer as its source and as its destination: [..., 2, PAIR_WIDTH].
+
+        That layer is linear in the pair's mean and difference, and so in each state alone.
+        """
+        features = self.encoder(self.single(observation))
+        mean, difference = 0.5 * self.of_mean(features), self.of_difference(features)
+        return torch.stack([mean - difference, mean + difference], -2).float()
+
+    def effort(self, source: Tensor, destination: Tensor) -> Tensor:
+        """E between two embeddings, which broadcast."""
+        return self.head((source[..., 0, :] + destination[..., 1, :]).relu_()).float()
+
+    def locate(self, embeddings: Tensor, references: Tensor) -> Tensor:
+        """Each state's profile: E from and to every reference."""
+        states = embeddings.unsqueeze(1)
+        return torch.cat([self.effort(references, states), self.effort(states, references)], 1)
+
+    def pairwise(self, a: Tensor, b: Tensor) -> Tensor:
+        return cross_distance(a, b)
+
+    def paired(self, a: Tensor, b: Tensor) -> Tensor:
+        return paired_distance(a, b)
+
+    def forward(self, pair: Observation) -> Tensor:
+        """E for observations of shape [batch, 2, ...]."""
+        return self.effort(*self.embed(pair).unbind(1))

@@ -1,0 +1,34 @@
+"""Training a distance beside whatever else a stage does."""
+
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+
+from tensordict import TensorDict
+from torch import nn
+from torchrl.objectives import LossModule
+
+from dsr import ranks
+from dsr.config.sections import MetricSettings
+from dsr.data.replay import FrameReplay
+from dsr.distances.base import Distance
+
+PAIR_KEYS = ["pair", "next_pair", "length", "actions", "action_probs"]
+
+
+class DistanceLearner(nn.Module):
+    """Trains a copy of a distance. The one in use lags behind it, so that its embeddings can be cached."""
+
+    def __init__(
+        self, lagged: Distance, settings: MetricSettings, build_loss: Callable[..., LossModule]
+    ) -> None:
+        super().__init__()
+        self.settings, self.lagged = settings, lagged
+        self.network = deepcopy(lagged).requires_grad_(True)
+        self.loss = build_loss(PAIR_KEYS, network=self.network, lagged=lagged, metric=settings)
+
+    def batches(self, replay: FrameReplay, count: int) -> Iterator[TensorDict]:
+        for _ in range(count):
+            yield replay.sample_pairs(ranks.share(self.settings.batch), self.settings.horizon)
+
+    def publish(self) -> None:
+        self.lagged.load_state_dict(self.network.state_dict())

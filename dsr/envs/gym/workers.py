@@ -1,0 +1,57 @@
+"""Envs in processes of their own, which neither die before the trainer has saved nor outlive it."""
+
+import atexit
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import gymnasium
+from gymnasium.vector import AsyncVectorEnv
+
+SECONDS_TO_CLOSE = 2
+
+
+class EnvWorkers(AsyncVectorEnv):
+    def __init__(self, makers: list[Callable[[], gymnasium.Env]], **options: Any) -> None:
+        # At exit Python sends its children SIGTERM, which these ignore, and waits for ever.
+        atexit.register(self._kill)
+        # A spawned worker would import torch anew, which takes seconds and half a gigabyte each.
+        context = "fork" if sys.platform == "linux" else None
+        super().__init__([partial(_start, make, os.getpid()) for make in makers], context=context, **options)
+
+    def close_extras(self, timeout: float | None = None, terminate: bool = False) -> None:
+        """Gymnasium's own waits for an answer, which a failed or stuck worker never gives."""
+        for pipe in filter(None, self.parent_pipes):
+            with suppress(OSError), pipe:
+                pipe.send(("close", None))
+                pipe.poll(SECONDS_TO_CLOSE)
+        self._kill()
+        atexit.unregister(self._kill)
+
+    def _kill(self) -> None:
+        for process in getattr(self, "processes", []):
+            if process.is_alive():
+                process.kill()
+                process.join()
+
+
+def _start(make: Callable[[], gymnasium.Env], trainer: int) -> gymnasium.Env:
+    if os.getpid() != trainer:
+        # The trainer gets these too, and needs its envs until it has saved.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        threading.Thread(target=_end_with_parent, daemon=True).start()
+    return make()
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,25 @@
+"""The target network of a TorchRL loss, which keeps its own copy of the weights."""
+
+from tensordict import TensorDict
+from torch import nn
+from torchrl.objectives import DQNLoss, HardUpdate, LossModule
+
+
+class TorchRLTargets:
+    """Does nothing for a loss that takes the stage's `lagged` network."""
+
+    def __init__(self, loss: LossModule, modules: dict[str, nn.Module], gamma: float) -> None:
+        self.loss = loss if isinstance(loss, DQNLoss) else None
+        self.network = modules["value_network"]
+        if self.loss is not None:
+            # Made now: one that is made at the first update cannot load a checkpoint.
+            loss.make_value_estimator(gamma=gamma)
+            self.updater = HardUpdate(loss) if loss.delay_value else None
+
+    def copy(self) -> None:
+        if self.loss is None:
+            return
+        # On a device, the loss has copies of the network's buffers, such as its input statistics.
+        self.loss.value_network_params.data.update_(TensorDict.from_module(self.network).data)
+        if self.updater:
+            self.updater.init_()

@@ -1,0 +1,55 @@
+"""The transfer policy. `step` acts on one observation of every env, and `forward` replays a batch."""
+
+import torch
+from tensordict import TensorDict
+from torch import Tensor, nn
+
+from dsr.config.sections import ModelSettings
+from dsr.envs.spec import EnvSpec
+from dsr.models.encoders import Observation, ObservationEncoder
+from dsr.models.heads import ActionHead
+from dsr.models.layers import linear, orthogonal
+from dsr.models.memory import Memory
+
+Outputs = dict[str, Tensor]
+
+
+class ActorCritic(nn.Module):
+    """The transfer policy, feed-forward or recurrent, and its critic."""
+
+    latent = 0
+    step_outputs = ("state_value",)
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
+        super().__init__()
+        self.encoder = ObservationEncoder(spec, model)
+        self.memory = Memory(self.encoder.width, model.memory) if model.recurrent else None
+        if self.memory is not None:
+            orthogonal(self.memory, gain=1)
+        self.memory_width = model.memory if model.recurrent else 0
+        self.policy = ActionHead(self.encoder.width + self.memory_width, spec.action, gain=0.01)
+        self.critic = linear(self.encoder.width + self.memory_width, 1, gain=0.01)
+        self.step_keys = list(spec.shapes)
+        self.in_keys = [*spec.shapes, *(("memory", "is_init") if model.recurrent else ())]
+
+    @property
+    def head(self) -> ActionHead:
+        return self.policy
+
+    def step(self, inputs: Observation) -> Outputs:
+        features = self.encoder(inputs)
+        if self.memory is None:
+            return self._heads(features)
+        memory = self.memory.step(features, inputs["memory"])
+        return self._heads(features, memory) | {"next_memory": memory}
+
+    def forward(self, batch: TensorDict) -> Outputs:
+        features = self.encoder(batch)
+        if self.memory is None:
+            return self._heads(features)
+        return self._heads(features, self.memory(features, batch["memory"][:, 0], batch["is_init"]))
+
+    def _heads(self, features: Tensor, memory: Tensor | None = None) -> Outputs:
+        # The critic soon turns the GRU into a clock, so the heads also get the present view directly.
+        state = features if memory is None else torch.cat([features, memory], -1)
+        return {"logits": self.policy(state).float(), "state_value": self.critic(state).float()}

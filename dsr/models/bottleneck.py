@@ -1,0 +1,119 @@
+"""Policies that are told what to do only through a bottleneck. They step and replay as `ActorCritic` does."""
+
+import torch
+from tensordict import TensorDict
+from torch import Tensor, nn
+
+from dsr.config.sections import ModelSettings
+from dsr.envs.spec import EnvSpec
+from dsr.functional.decision_states import prior_information
+from dsr.models.actor_critic import Outputs
+from dsr.models.encoders import GOAL_SCALE, Observation, ObservationEncoder
+from dsr.models.heads import ActionHead
+from dsr.models.layers import linear, mlp
+from dsr.models.memory import Memory
+
+HEAD_WIDTH = 128
+
+
+class BottleneckEncoder(nn.Module):
+    """p(z | s, condition), where s is a GRU's summary of the observations (DS-VIC, Section 2.4).
+
+    The condition joins after the GRU, so one pass over an episode serves every option.
+    """
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings, conditions: int) -> None:
+        super().__init__()
+        shapes = {key: shape for key, shape in spec.shapes.items() if key != "goal"}
+        # Only the heading tells a room's corners apart, and at its own size it is lost beside the view.
+        louder = {"vector_centre": [0.0] * 4, "vector_scale": [0.25] * 4} if spec.has_compass else {}
+        self.features = ObservationEncoder(spec.model_copy(update={"shapes": shapes, **louder}), model)
+        self.memory = Memory(self.features.width, model.memory)
+        self.state = linear(model.memory, HEAD_WIDTH)
+        self.condition = nn.Linear(conditions, HEAD_WIDTH, bias=False)
+        nn.init.normal_(self.condition.weight, std=0.5)
+        self.gaussian = linear(HEAD_WIDTH, 2 * model.latent, gain=1)
+
+    def forward(self, memory: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and log deviation of z."""
+        hidden = (self.state(memory) + self.condition(condition)).relu_()
+        mean, log_std = self.gaussian(hidden).float().chunk(2, -1)
+        return mean, (0.1 * log_std).clamp(-5, 2)
+
+
+class BottleneckPolicy(nn.Module):
+    """A reactive policy that learns of its option, or goal, only through z."""
+
+    beta: Tensor
+    noise_scale: Tensor
+    mean_information: Tensor
+    condition_key: str
+    step_outputs: tuple[str, ...] = ()
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings, conditions: int) -> None:
+        super().__init__()
+        self.encoder = BottleneckEncoder(spec, model, conditions)
+        self.policy = nn.Sequential(
+            mlp(self.encoder.features.width + model.latent, HEAD_WIDTH),
+            ActionHead(HEAD_WIDTH, spec.action, gain=1),
+        )
+        self.memory_width, self.latent = model.memory, model.latent
+        self.step_keys = [*self.encoder.features.shapes, self.condition_key]
+        self.in_keys = [*self.step_keys, "memory", "noise", "is_init"]
+        self.register_buffer("beta", torch.tensor(0.0))
+        self.register_buffer("noise_scale", torch.tensor(0.0))
+        self.register_buffer("mean_information", torch.tensor(1.0))
+
+    @property
+    def head(self) -> nn.Module:
+        return self.policy[-1]
+
+    def condition(self, inputs: Observation) -> Tensor:
+        """What the policy is told to do, as a vector."""
+        raise NotImplementedError
+
+    def possible_conditions(self, inputs: Observation) -> Tensor:
+        """The conditions over which salience is averaged, along the second last dimension."""
+        raise NotImplementedError
+
+    def step(self, inputs: Observation) -> Outputs:
+        features = self.encoder.features(inputs)
+        memory = self.encoder.memory.step(features, inputs["memory"])
+        return self._heads(inputs, features, memory) | {"next_memory": memory}
+
+    def forward(self, batch: TensorDict) -> Outputs:
+        features = self.encoder.features(batch)
+        memory = self.encoder.memory(features, batch["memory"][:, 0], batch["is_init"])
+        return self._heads(batch, features, memory, replay=True)
+
+    def logits(self, features: Tensor, z: Tensor) -> Tensor:
+        return self.policy(torch.cat([features, z], -1)).float()
+
+    def _heads(self, inputs: Observation, features: Tensor, memory: Tensor, replay: bool = False) -> Outputs:
+        mean, log_std = self.encoder(memory, self.condition(inputs))
+        z = mean + self.noise_scale * log_std.exp() * inputs["noise"]
+        outputs = {"logits": self.logits(features, z)}
+        if replay:
+            outputs["information"] = prior_information(mean, log_std)
+        return outputs
+
+
+class GoalPolicy(BottleneckPolicy):
+    """InfoBot's policy: the vector to the goal passes through the bottleneck (Goyal et al. 2019)."""
+
+    condition_key = "goal"
+    step_outputs = ("information", "state_value")
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
+        super().__init__(spec, model, conditions=2)
+        self.critic = nn.Sequential(mlp(model.memory + 2, HEAD_WIDTH), linear(HEAD_WIDTH, 1, gain=0.01))
+
+    def condition(self, inputs: Observation) -> Tensor:
+        return GOAL_SCALE * inputs["goal"]
+
+    def possible_conditions(self, inputs: Observation) -> Tensor:
+        return self.condition(inputs).unsqueeze(-2)
+
+    def _heads(self, inputs: Observation, features: Tensor, memory: Tensor, replay: bool = False) -> Outputs:
+        value = self.critic(torch.cat([memory, self.condition(inputs)], -1)).float()
+        return super()._heads(inputs, features, memory, replay=True) | {"state_value": value}

@@ -1,0 +1,51 @@
+"""Guessing an option from where it led."""
+
+import torch
+from torch import Tensor, nn
+
+from dsr.config.sections import ModelSettings
+from dsr.envs.spec import Position
+from dsr.models.layers import linear, mlp
+
+
+class PositionFeatures(nn.Module):
+    """Each coordinate as itself and as soft one-hot bins, which on a grid are its cells."""
+
+    low: Tensor
+    span: Tensor
+    bins: Tensor
+
+    def __init__(self, position: Position) -> None:
+        super().__init__()
+        low, high = torch.tensor(position.low), torch.tensor(position.high)
+        cells = int(((high - low) / torch.tensor(position.cell_size)).max().round().clamp(1, 50))
+        self.register_buffer("low", low)
+        self.register_buffer("span", high - low)
+        self.register_buffer("bins", torch.arange(cells + 1.0), persistent=False)
+        self.width = len(low) * (cells + 2)
+
+    def forward(self, position: Tensor) -> Tensor:
+        unit = ((position - self.low) / self.span).unsqueeze(-1)
+        closeness = (1 - (unit * (len(self.bins) - 1) - self.bins).abs()).relu()
+        return torch.cat([closeness, 2 * unit - 1], -1).flatten(-2)
+
+    def displacement(self, first: Tensor, last: Tensor) -> Tensor:
+        """In units of a few bins, which is about as far as an untrained policy gets."""
+        return (last - first) / self.span * (len(self.bins) - 1) / 3
+
+
+class OptionClassifier(nn.Module):
+    """q(option | first position, last position), over the active options (DS-VIC, Eq. 1)."""
+
+    def __init__(self, position: PositionFeatures, model: ModelSettings, options: int) -> None:
+        super().__init__()
+        self.position = position
+        widths = [2 * position.width + len(position.low), *model.hidden]
+        self.layers = nn.Sequential(mlp(*widths), linear(widths[-1], options, gain=0.01))
+
+    def forward(self, first: Tensor | None, last: Tensor, options: int) -> Tensor:
+        """Log-probabilities. With no `first`, the guess is from the last position alone."""
+        end = self.position(last)
+        start = torch.zeros_like(end) if first is None else self.position(first)
+        moved = torch.zeros_like(last) if first is None else self.position.displacement(first, last)
+        return self.layers(torch.cat([start, end, moved], -1)).float()[..., :options].log_softmax(-1)

@@ -1,0 +1,64 @@
+"""Taking a folder for a run: no other process trains in it, and nothing in it is overwritten."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count, takewhile
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from dsr.errors import DsrError
+from dsr.runs.folder import CHECKPOINT, CONFIG, FIGURES, METRICS, REPORT, SUMMARY
+
+LOCK = ".dsr-lock"
+WRITTEN = (CONFIG, METRICS, SUMMARY, REPORT, FIGURES, "checkpoints", "hparams.yaml")
+
+
+def check_is_free(folder: Path) -> None:
+    """Other files, such as a job's log, may lie beside a run."""
+    if folder.exists() and not folder.is_dir():
+        raise DsrError(f"out={folder} is a file. Name a folder.")
+    if (folder / CONFIG).exists() and ((folder / CHECKPOINT).exists() or (folder / METRICS).exists()):
+        raise DsrError(f"{folder} already holds a run. Choose another out, or go on with resume={folder}.")
+    for path in (folder / name for name in WRITTEN):
+        if path.is_symlink() or path.is_file() or (path.is_dir() and any(path.iterdir())):
+            raise DsrError(f"{folder} holds {path.name}, which a run would overwrite. Choose another out.")
+
+
+@contextmanager
+def claimed(folder: Path, is_new: bool = False) -> Iterator[None]:
+    """The system holds the lock, so a kill releases it. A folder that stays empty is removed again."""
+    made = list(takewhile(lambda path: not path.exists(), [folder, *folder.parents]))
+    if is_new:
+        made = [folder, folder.parent]
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / LOCK, timeout=0, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise DsrError(
+            f"Another process is training in {folder}. Wait for it, or choose another out."
+        ) from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            (folder / LOCK).unlink()
+        lock.release()
+        with suppress(OSError):
+            for path in made:
+                path.rmdir()
+
+
+def new_folder(stage: str) -> Path:
+    name = f"{stage}-{time.strftime('%Y%m%d-%H%M%S')}"
+    for attempt in count():
+        folder = Path("runs", f"{name}-{attempt}" if attempt else name)
+        with suppress(FileExistsError):
+            folder.parent.mkdir(exist_ok=True)
+            folder.mkdir()
+            break
+        if not folder.parent.is_dir():
+            raise DsrError("`runs` is a file. Give out=FOLDER.")
+    return folder

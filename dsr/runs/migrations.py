@@ -1,0 +1,105 @@
+"""Reading older run folders as today's. Their files stay as they are until the run trains on."""
+
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from dsr.config.trees import Tree
+from dsr.errors import DsrError
+
+FORMAT = 2
+CLASSES_OF_FORMAT_1 = {
+    "option_discovery": "OptionDiscovery",
+    "goal_transfer": "GoalTransfer",
+    "infobot_pretrain": "InfoBotPretrain",
+    "ee_pretrain": "EffortPretrain",
+    "pellet_q": "PelletQ",
+}
+IMPLIED_IN_FORMAT_1: Tree = {
+    "model": {"saturate": False, "moments": False},
+    "q": {"normalize_reward": False, "priority": 0.0, "average": None},
+    "epsilon": {"spell": None},
+}
+
+
+def check_format(version: int, folder: Path) -> None:
+    if version > FORMAT:
+        raise DsrError(
+            f"{folder} has the newer format {version}; this dsr reads format {FORMAT}. Upgrade dsr."
+        )
+
+
+def migrate_config(values: Tree, version: int) -> Tree:
+    if version == FORMAT:
+        return values
+    values = {"compile": False, **deepcopy(values)}
+    stage = values["stage"]
+    values["_target_"] = f"dsr.stages.{stage}.{CLASSES_OF_FORMAT_1[stage]}"
+    for section in IMPLIED_IN_FORMAT_1.keys() & values.keys():
+        values[section] = IMPLIED_IN_FORMAT_1[section] | values[section]
+    if stage == "ee_pretrain":
+        del values["metric"]["lr"], values["metric"]["tandem"]
+    if stage == "pellet_q":
+        values["metric"]["loss"] = {"name": "effort", "_target_": "dsr.losses.EffortLoss"}
+    bonus = values.get("bonus", {})
+    if (bonus.get("name"), bonus.get("_target_")) == ("diayn", "dsr.subgoals.DecisionStates"):
+        bonus["_target_"] = "dsr.subgoals.DIAYN"
+    if values["trainer"]["strategy"] != "auto":
+        values["trainer"]["strategy"] = "ddp"
+    values["trainer"].pop("log_every_n_steps", None)
+    _migrate_env(values["env"])
+    return values
+
+
+def _migrate_env(env: Tree) -> None:
+    if "id" in env:
+        env["success"] = None
+        env["max_steps"] = env["max_steps"] and env["kwargs"].get("max_episode_steps", env["max_steps"])
+    elif env["name"] in ("four_rooms", "maze"):
+        rooms, _ = env.pop("rooms", None), env.pop("room_size", None)
+        env["max_steps"] = env["max_steps"] or (rooms and 20 * rooms)
+
+
+def migrate_checkpoint(checkpoint: dict[str, Any]) -> None:
+    saved = checkpoint["dsr"]
+    if saved["format"] == FORMAT:
+        return
+    saved["format"] = FORMAT
+    _migrate_snapshot(saved)
+    checkpoint["state_dict"] = _renamed(checkpoint["state_dict"])
+    if not saved["spec"]["only_rooms"]:
+        saved["latest"].pop("success_rate", None)  # It may have been guessed from the rewards.
+    for rank in saved["ranks"]:
+        running = rank["tracker"]
+        rank["tracker"] = {"running": running, "in_first": [False] * len(running[0])}
+        if "replay" in rank:
+            rank["sampler"] = {"rng": rank.pop("replay"), "errors": rank.pop("errors", None)}
+
+
+def _migrate_snapshot(saved: dict[str, Any]) -> None:
+    spec = saved["spec"]
+    spec["action"] = {"count": spec.pop("actions"), "first": spec.pop("first_action")}
+    if source := saved["source"]:
+        source |= {"config": migrate_config(source["config"], 1), "weights": _renamed(source["weights"])}
+        source["caveats"] = []
+        _migrate_snapshot(source)
+
+
+def _renamed(weights: dict[str, Any]) -> dict[str, Any]:
+    moves: dict[str, list[str]] = {}
+    if "bonus.distillation.normalize.batches" in weights:
+        moves["bonus.distillation."] = ["bonus.novelty."]
+    if "bonus.relative.batches" in weights:
+        moves |= {f"bonus.{part}.": [f"bonus.salience.{part}."] for part in ("encoder", "policy", "relative")}
+    if "metric_loss.network.head.bias" in weights:
+        moves["metric_loss."] = ["learner.loss.", "learner."]
+    if "network.of_mean.bias" in weights:  # ee_pretrain
+        moves["loss."] = ["learner.loss."]
+        moves["network."] = ["network.", "learner.network."]
+        moves["bonus.partitions.metric."] = ["bonus.partitions.metric.", "learner.lagged."]
+    renamed = {}
+    for key, value in weights.items():
+        old = next((prefix for prefix in moves if key.startswith(prefix)), "")
+        for new in moves.get(old, [""]):
+            renamed[new + key.removeprefix(old)] = value
+    return renamed

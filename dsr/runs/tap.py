@@ -1,0 +1,54 @@
+"""Reading a user's env as a run read its own, whichever wrappers lie over that."""
+
+from copy import deepcopy
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from dsr.envs.observations import leaf_of
+from dsr.envs.spec import EnvSpec, Field
+from dsr.envs.wrappers import Listener, layers, observation_wrappers
+
+
+class Tap(Listener):
+    """Keeps what last passed through it."""
+
+    action: Any
+    observation: Any
+    info: dict[str, Any]
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._keep(observation, info)
+        return observation, info
+
+    def step(self, action: Any) -> Any:
+        result = self.env.step(action)
+        self.action = action
+        self._keep(result[0], result[4])
+        return result
+
+    def _keep(self, observation: Any, info: dict[str, Any]) -> None:
+        # Wrappers above may change either in place.
+        self.observation, self.info = deepcopy(observation), dict(info)
+
+
+def layer_for(spec: EnvSpec, env: gymnasium.Env) -> gymnasium.Env | None:
+    """The innermost layer that shows what the run saw, through the wrappers that it saw it through."""
+    for layer in reversed(list(layers(env))):
+        is_wrapped_alike = set(spec.wrappers or []) <= set(observation_wrappers(layer))
+        if is_wrapped_alike and all(_shows(layer.observation_space, field) for field in spec.fields):
+            return layer
+    return None
+
+
+def _shows(space: gymnasium.Space, field: Field) -> bool:
+    if field.kind == "goal":
+        return True  # It is read from the level.
+    try:
+        leaf = leaf_of(space, field)
+    except (LookupError, TypeError):
+        return False
+    classes = np.ravel(getattr(leaf, "nvec", getattr(leaf, "n", []))).tolist()
+    return leaf.shape == field.shape and (field.kind != "discrete" or classes == field.classes)

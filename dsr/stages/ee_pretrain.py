@@ -1,0 +1,109 @@
+"""`stage=ee_pretrain`: Algorithm 1 of Dann et al. with random play, and no Q-learning."""
+
+from typing import Any
+
+import torch
+from lightning.pytorch import Callback
+from pydantic import model_validator
+from tensordict import TensorDict
+from torch.optim import Optimizer
+
+from dsr import ranks
+from dsr.analysis.episodes import play
+from dsr.analysis.evaluation import Evaluation
+from dsr.analysis.partitions import score_metric, show_partitions
+from dsr.bonuses import Pellets
+from dsr.callbacks.partitions import FirstPartitions
+from dsr.callbacks.targets import TargetCopy
+from dsr.config.sections import MetricSettings, PartitionSettings
+from dsr.data.storage import Returns
+from dsr.distances.base import Distance
+from dsr.distances.effort import EffortDistance
+from dsr.distances.learner import DistanceLearner
+from dsr.envs.spec import EnvSpec
+from dsr.models.actors import Actor, EpsilonGreedyActor
+from dsr.models.pixels import calibrate
+from dsr.models.snapshot import Snapshot
+from dsr.runs.run import Run
+from dsr.stages.off_policy import OffPolicyConfig, OffPolicyStage
+
+RANDOM_PLAY_STEPS = 2000
+CHANCE_CORRELATION = 0.2
+
+
+class EffortConfig(OffPolicyConfig):
+    metric: MetricSettings
+    partitions: PartitionSettings
+
+    @model_validator(mode="after")
+    def _check_partitions(self) -> "EffortConfig":
+        if self.partitions.initial > self.partitions.max:
+            raise ValueError("partitions.initial must not exceed partitions.max")
+        return self
+
+
+class EffortPretrain(OffPolicyStage):
+    config: EffortConfig
+    bonus: Pellets
+    config_class = EffortConfig
+    losses = ("effort",)
+    curves = ("loss_effort", "partitions")
+    gif_episodes = 0
+    next_stage = "pellet_q"
+
+    def __init__(self, config: EffortConfig, spec: EnvSpec, source: Snapshot | None) -> None:
+        super().__init__(config, spec, source)
+        self.bonus = Pellets(1.0, 1.0, config.partitions, spec, config.model, source=None)
+        self.learner = DistanceLearner(self.bonus.distance(), config.metric, self.build_loss)
+        self.network = self.learner.network
+        self.partitioning = False
+        """Set by the partition schedule. Until then, no state needs a look-up."""
+
+    def make_actor(self) -> Actor:
+        return EpsilonGreedyActor(self.spec.action)
+
+    def make_optimizers(self) -> dict[str, Optimizer]:
+        return {"metric": self.make_optimizer(self.learner.loss.parameters())}
+
+    def schedules(self) -> list[Callback]:
+        config = self.config
+        return [
+            TargetCopy(config.metric.target_every, self.learner.publish),
+            FirstPartitions(config.partitions, config.steps),
+        ]
+
+    def replay_options(self) -> dict[str, Any]:
+        return {"returns": Returns(pellet_values=self.bonus.values), "death_window": self.bonus.death_window}
+
+    def calibrate(self, frames: torch.Tensor) -> None:
+        calibrate(self.network, frames)
+        self.learner.publish()
+
+    def learn(self, batch: TensorDict) -> None:
+        if not len(self.bonus.partitions):
+            self.bonus.partitions.add(ranks.gather(batch[0, 0].clone().to_dict())[0])
+        if self.partitioning:
+            self.bonus(batch)
+        self.store(batch)
+        if self.is_warm:
+            self.learn_distance(self.learner, "metric")
+
+    @classmethod
+    def build_network(cls, config: EffortConfig, spec: EnvSpec) -> Distance:
+        return EffortDistance(spec, config.model)
+
+    @classmethod
+    def handed_bonus(cls, config: EffortConfig) -> str:
+        return "pellets"
+
+    @classmethod
+    def trained_actor(cls, snapshot: Snapshot) -> Actor:
+        return EpsilonGreedyActor(snapshot.spec.action)
+
+    @classmethod
+    def evaluate(cls, run: Run, seeds: range) -> Evaluation:
+        episodes = play(run, seeds, RANDOM_PLAY_STEPS, keep_states=True)
+        evaluation = score_metric(run, episodes) | show_partitions(run, episodes)
+        if evaluation.metrics.get("rank_correlation", 1) < CHANCE_CORRELATION:
+            evaluation.caveats.append("Its metric follows true distance little or no better than chance.")
+        return evaluation

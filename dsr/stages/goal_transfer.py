@@ -1,0 +1,107 @@
+"""`stage=goal_transfer`: learn a task with a bonus (DS-VIC, Algorithm 1, second half)."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+import torch
+from lightning.pytorch import Callback
+from tensordict import TensorDict
+from torch import Tensor, nn
+
+from dsr.callbacks.entropy import EntropyAnnealing
+from dsr.callbacks.partitions import PartitionSchedule
+from dsr.config.schema import Config, RewardConfig
+from dsr.config.sections import EntropySettings, RolloutSettings
+from dsr.envs.spec import EnvSpec
+from dsr.functional.policy_gradient import advantages
+from dsr.losses.base import Key, keys_read
+from dsr.models.actor_critic import ActorCritic
+from dsr.models.snapshot import Snapshot
+from dsr.models.torchrl_modules import actor_critic_modules
+from dsr.stages.base import Stage
+from dsr.training.parts import build_bonus, env_keys
+
+ADDED_KEYS: list[Key] = ["action_log_prob", "state_value", "advantage", "value_target", ("next", "bonus")]
+
+
+def take(batch: TensorDict, rows: Tensor) -> TensorDict:
+    """`batch[rows]`, copied by whole rows and not element by element."""
+    taken = {key: value.index_select(0, rows.to(value.device)) for key, value in batch.items(True, True)}
+    return TensorDict(taken, [len(rows), *batch.batch_size[1:]], device=batch.device)
+
+
+class TransferConfig(RewardConfig):
+    rollout: RolloutSettings
+    entropy: EntropySettings
+
+    def idle_keys(self) -> dict[str, str]:
+        return self.idle_but("model.recurrent", *(["model.memory"] if self.model.recurrent else []))
+
+
+class GoalTransfer(Stage):
+    config: TransferConfig
+    config_class: ClassVar[type[Config]] = TransferConfig
+    losses = ("ppo", "a2c")
+    curves: ClassVar[tuple[str, ...]] = ("success_rate", "return", "farthest_room", "episode_bonus")
+
+    def __init__(self, config: TransferConfig, spec: EnvSpec, source: Snapshot | None) -> None:
+        super().__init__(config, spec, source)
+        self.length = config.rollout.length
+        self.network = self.build_network(config, spec)
+        self.bonus = build_bonus(config, spec, source)
+        self.loss = self.build_loss(
+            [*env_keys(spec), *self.network.in_keys, *ADDED_KEYS],
+            network=self.network,
+            value_scale=config.rollout.value_scale,
+            **actor_critic_modules(self.network),
+        )
+
+    def learn(self, batch: TensorDict) -> None:
+        self.estimate_advantages(batch, self.config.rollout.value_scale * self.reward(batch))
+        for minibatch in self.minibatches(batch):
+            self.descent.step(self.loss(minibatch), "policy")
+
+    def reward(self, batch: TensorDict) -> Tensor:
+        """Task reward plus bonus (DS-VIC, Eq. 8)."""
+        return self.config.reward_scale * batch["next", "reward"] + self.pay_bonus(batch)
+
+    @torch.no_grad()
+    def estimate_advantages(self, batch: TensorDict, reward: Tensor) -> None:
+        network, reached, rollout = self.network, batch["next"], self.config.rollout
+        value = batch["state_value"].squeeze(-1)
+        # The next step's value is already known, except at the batch's end and after a time-out.
+        unknown = reached["truncated"].squeeze(-1).clone()
+        unknown[:, -1] = True
+        inputs = {key: reached[key][unknown] for key in network.step_keys}
+        if network.memory_width:
+            inputs["memory"] = batch["next_memory"][unknown]
+        if network.latent:
+            inputs["noise"] = batch["noise"][unknown]
+        next_value = value.roll(-1, 1).masked_scatter(unknown, network.step(inputs)["state_value"])
+        done, terminated = reached["done"].squeeze(-1), reached["terminated"].squeeze(-1)
+        results = advantages(
+            reward.squeeze(-1), value, next_value, done, terminated, rollout.gamma, rollout.gae_lambda
+        )
+        batch["advantage"], batch["value_target"] = (result.unsqueeze(-1) for result in results)
+
+    def minibatches(self, batch: TensorDict) -> Iterator[TensorDict]:
+        """Shuffled steps, or whole rows for a recurrent network."""
+        rollout = self.config.rollout
+        if wanted := keys_read(self.loss):
+            batch = batch.select(*wanted, *self.network.in_keys, strict=False)
+        if not self.network.memory_width:
+            batch = batch.reshape(-1)
+        parts = min(rollout.minibatches, len(batch))
+        for _ in range(rollout.epochs):
+            if parts == 1:
+                yield batch
+            else:
+                yield from (take(batch, rows) for rows in torch.randperm(len(batch)).tensor_split(parts))
+
+    def schedules(self) -> list[Callback]:
+        config = self.config
+        return [EntropyAnnealing(config.entropy, config.loss), PartitionSchedule.of(config.partitions)]
+
+    @classmethod
+    def build_network(cls, config: TransferConfig, spec: EnvSpec) -> nn.Module:
+        return ActorCritic(spec, config.model)

@@ -1,0 +1,94 @@
+"""What the stages that learn from a replay share."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from pydantic import model_validator
+from tensordict import TensorDict
+
+from dsr.config.schema import Config
+from dsr.config.sections import ReplaySettings
+from dsr.data.replay import FrameReplay
+from dsr.data.storage import bytes_per_step, slot_layout
+from dsr.distances.learner import DistanceLearner
+from dsr.memory import check_fits
+from dsr.runs.folder import replay_folder
+from dsr.stages.base import REPLAY_STREAM, Stage
+
+CALIBRATION_FRAMES = 2048
+LEAST_STEPS_FOR_AN_ENV = 16
+
+
+class OffPolicyConfig(Config):
+    replay: ReplaySettings
+
+    @model_validator(mode="after")
+    def _check_replay(self) -> "OffPolicyConfig":
+        if self.replay.size < (least := LEAST_STEPS_FOR_AN_ENV * self.num_envs):
+            raise ValueError(
+                f"replay.size must be at least {least}, {LEAST_STEPS_FOR_AN_ENV} steps for each env"
+            )
+        return self
+
+
+class OffPolicyStage(Stage):
+    """It learns once a warm-up of random play has filled the replay a little."""
+
+    replay: FrameReplay
+    return_name = "score"
+    can_replay_graphs = True
+
+    def replay_options(self) -> dict[str, Any]:
+        """Arguments of `FrameReplay`."""
+        return {}
+
+    def calibrate(self, frames: torch.Tensor) -> None:
+        """Fit the networks' input statistics, as the warm-up ends."""
+
+    @property
+    def is_warm(self) -> bool:
+        return self.steps >= self.config.replay.warmup
+
+    def store(self, batch: TensorDict) -> None:
+        self.replay.extend(batch)
+        was_warm = self.steps - self.steps_per_batch >= self.config.replay.warmup
+        if self.is_warm and not was_warm and "pixels" in self.spec.shapes:
+            self.calibrate(self.replay.sample_frames(CALIBRATION_FRAMES))
+
+    def learn_distance(self, learner: DistanceLearner, optimizer: str) -> None:
+        for pairs in learner.batches(self.replay, self.crossed(learner.settings.every)):
+            self.descent.update(learner.loss, pairs, optimizer)
+
+    def check(self, world_size: int) -> None:
+        super().check(world_size)
+        size = self.config.replay.size
+        needed = (
+            size * bytes_per_step(slot_layout(self.spec, self.bonus.slots)) / self.config.trainer.num_nodes
+        )
+        check_fits(f"A replay of {size:,} steps", needed, "Lower replay.size.")
+
+    def prepare_rank(self) -> None:
+        envs, capacity = self.rollout.env.size, self.config.replay.size // self.config.num_envs
+        self.replay = FrameReplay(
+            self.spec, envs, capacity, self.stream_seed(REPLAY_STREAM), **self.replay_options()
+        )
+        self.replay.storage.first_env = self.global_rank * envs
+        self.replay.storage.pinned = self.device.type == "cuda"
+        if self.steps:
+            self.replay.storage.loads(replay_folder(Path(self.trainer.ckpt_path or ""), self.steps))
+
+    def transfer_batch_to_device(self, batch: TensorDict, device: torch.device, dataloader_idx: int) -> Any:
+        """The replay and the pellets keep their books on the CPU, so a batch stays there."""
+        return batch
+
+    def save_rank(self) -> dict[str, Any]:
+        return super().save_rank() | {"sampler": self.replay.sampler.state_dict()}
+
+    def restore_rank(self, saved: dict[str, Any]) -> None:
+        super().restore_rank(saved)
+        self.replay.sampler.load_state_dict(saved["sampler"])
+
+    def save_files(self, folder: Path) -> None:
+        if self.steps:
+            self.replay.storage.dumps(folder)

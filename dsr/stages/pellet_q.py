@@ -1,0 +1,197 @@
+"""`stage=pellet_q`: Q-learning with pellet rewards (Dann et al., Algorithm 1)."""
+
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+from lightning.pytorch import Callback
+from tensordict import TensorDict
+from torch import Tensor
+from torch.optim import Optimizer
+
+from dsr import ranks
+from dsr.bonuses.pellets import saved_pellets
+from dsr.callbacks.epsilon import EpsilonDecay
+from dsr.callbacks.partitions import PartitionSchedule
+from dsr.callbacks.targets import TargetCopy, WeightAveraging
+from dsr.config.schema import RewardConfig
+from dsr.config.sections import EpsilonSettings, QSettings, TandemSettings
+from dsr.data.storage import Returns
+from dsr.distances.learner import DistanceLearner
+from dsr.envs.spec import EnvSpec
+from dsr.losses.base import Key
+from dsr.losses.torchrl_targets import TorchRLTargets
+from dsr.models.actors import Actor, EpsilonGreedyActor
+from dsr.models.pixels import calibrate
+from dsr.models.q import QNet
+from dsr.models.snapshot import Snapshot
+from dsr.models.torchrl_modules import q_value_modules
+from dsr.stages.off_policy import OffPolicyConfig, OffPolicyStage
+from dsr.training.parts import build_bonus
+from dsr.training.rewards import RewardUnit
+
+RETURN_KEYS = [
+    "action",
+    "reward",
+    "discount",
+    "next",
+    "steps_to_next_obs",
+    "monte_carlo_return",
+    "cut_discount",
+    "cut",
+]
+
+
+class PelletConfig(OffPolicyConfig, RewardConfig):
+    metric: TandemSettings
+    q: QSettings
+    epsilon: EpsilonSettings
+
+    def idle_keys(self) -> dict[str, str]:
+        idle = self.idle_but("model.dueling")
+        return idle | {"metric": "bonus=pellets"} if "partitions" in idle else idle
+
+
+class PelletQ(OffPolicyStage):
+    config: PelletConfig
+    config_class = PelletConfig
+    losses = ("mixed_q",)
+    curves = ("score", "success_rate", "partitions", "episode_bonus")
+    inherits_env = True
+
+    def __init__(self, config: PelletConfig, spec: EnvSpec, source: Snapshot | None) -> None:
+        super().__init__(config, spec, source)
+        self.bonus = build_bonus(config, spec, source)
+        self.network = QNet(spec, config.model, self.bonus.slots)
+        self.lagged = deepcopy(self.network).requires_grad_(False)
+        self.averaged = deepcopy(self.lagged) if config.q.average else None
+        self.unit = RewardUnit() if config.q.normalize_reward and not config.q.clip_reward else None
+        modules = q_value_modules(self.network)
+        self.loss = self.build_loss(self.sample_keys(), network=self.network, lagged=self.lagged, **modules)
+        self.torchrl_targets = TorchRLTargets(self.loss, modules, config.q.gamma)
+        self.learner: DistanceLearner | None = None
+        if config.metric.tandem and (distance := self.bonus.distance()):
+            self.learner = DistanceLearner(
+                distance, config.metric, partial(self.build_loss, settings=config.metric.loss)
+            )
+
+    def sample_keys(self) -> list[Key]:
+        states = [*self.network.in_keys, "collected"]
+        nested = [(name, key) for name in ("next", "cut") for key in states]
+        return [*states, *RETURN_KEYS, *nested, *(("next", key) for key in ("reward", "done", "terminated"))]
+
+    def learn(self, batch: TensorDict) -> None:
+        """The main loop of Algorithm 1. Schedules lower epsilon, copy the targets and add partitions."""
+        bonus = self.collect_pellets(batch)
+        self.count_idle_steps(batch, bonus)
+        self.store(batch.set(("next", "training_reward"), self.training_reward(batch, bonus)))
+        if self.is_warm:
+            self.learn_q()
+        if self.is_warm and self.learner:
+            self.learn_distance(self.learner, "metric")
+
+    def collect_pellets(self, batch: TensorDict) -> Tensor:
+        seen = batch if self.bonus.slots else batch.to(self.device)
+        batch["next", "bonus"] = self.pay_bonus(seen).cpu()
+        return batch["next", "bonus"]
+
+    def count_idle_steps(self, batch: TensorDict, bonus: Tensor) -> None:
+        """For the 500-step rule, to which a pellet counts as a reward, and no other bonus does."""
+        rewarded = batch["next", "reward"] != 0
+        if self.bonus.slots:
+            rewarded |= bonus > 0
+        self.actor.note(rewarded.flatten(), batch["next", "done"].flatten())
+
+    def training_reward(self, batch: TensorDict, bonus: Tensor) -> Tensor:
+        """What the replay stores. Pellets are left out, since they are valued when they are sampled."""
+        reward, scale = batch["next", "reward"], self.config.reward_scale
+        if self.config.q.clip_reward:
+            reward = reward.clamp(-1, 1)
+        if self.unit:
+            before, unit = self.unit.update(reward)
+            if unit != before:
+                self.replay.rescale(scale / unit - scale / before)
+            scale /= unit
+        return scale * reward if self.bonus.slots else scale * reward + bonus
+
+    def learn_q(self) -> None:
+        """QLearn."""
+        for _ in range(self.crossed(self.config.q.every)):
+            sample = self.replay.sample(ranks.share(self.config.q.batch))
+            for states in (sample, sample["next"], sample["cut"]) if self.bonus.slots else ():
+                states["pellet_values"] = self.bonus.collected_values(states["collected"])
+            errors = self.descent.update(self.loss, sample, "q").get("td_error", None)
+            if self.config.q.priority and errors is not None:
+                self.replay.update_priority(sample["index"], errors)
+
+    def copy_targets(self) -> None:
+        self.lagged.load_state_dict(self.network.state_dict())
+        self.torchrl_targets.copy()
+
+    def calibrate(self, frames: Tensor) -> None:
+        calibrate(self.network, frames)
+        self.bonus.calibrate(frames)
+        self.copy_targets()
+
+    @property
+    def actor(self) -> EpsilonGreedyActor:
+        assert isinstance(self.rollout.actor, EpsilonGreedyActor)
+        return self.rollout.actor
+
+    def make_actor(self) -> Actor:
+        def pellet_values(step: TensorDict) -> Tensor:
+            return self.bonus.collected_values(self.bonus.collected(len(step)) & ~step["is_init"])
+
+        settings, values = self.config.epsilon, pellet_values if self.bonus.slots else None
+        return EpsilonGreedyActor(
+            self.spec.action, self.network, 1.0, values, settings.patience, settings.spell
+        )
+
+    def make_optimizers(self) -> dict[str, Optimizer]:
+        optimizers = {"q": self.make_optimizer(self.loss.parameters())}
+        if self.learner:
+            optimizers["metric"] = self.make_optimizer(self.learner.loss.parameters(), self.config.metric.lr)
+        return optimizers
+
+    def schedules(self) -> list[Callback]:
+        config = self.config
+        schedules: list[Callback] = [EpsilonDecay(config.epsilon)]
+        schedules.append(TargetCopy(config.q.target_every, self.copy_targets))
+        if self.averaged and config.q.average:
+            schedules.append(WeightAveraging(self.averaged, config.q.average))
+        if self.learner:
+            schedules.append(TargetCopy(config.metric.target_every, self.learner.publish))
+        return [*schedules, PartitionSchedule.of(config.partitions)]
+
+    def replay_options(self) -> dict[str, Any]:
+        q = self.config.q
+        return {
+            "returns": Returns(q.n_step, q.gamma, self.bonus.values),
+            "death_window": self.spec.death_window(self.config.partitions.death_window),
+            "priority": q.priority,
+            "rescalable": self.unit is not None,
+        }
+
+    def gauges(self) -> dict[str, float]:
+        return super().gauges() | {"epsilon": self.actor.epsilon}
+
+    @classmethod
+    def blank_network(cls, snapshot: Snapshot) -> QNet:
+        slots = len(snapshot.weights.get("bonus.visits.counts", ()))
+        return QNet(snapshot.spec, snapshot.config.model, slots)
+
+    @classmethod
+    def handed_weights(cls, checkpoint: dict[str, Any]) -> dict[str, Tensor]:
+        weights = super().handed_weights(checkpoint)
+        for key, value in checkpoint["state_dict"].items():
+            if key.startswith("averaged."):
+                weights[key.replace("averaged.", "network.", 1)] = value
+        return weights
+
+    @classmethod
+    def trained_actor(cls, snapshot: Snapshot) -> Actor:
+        assert isinstance(snapshot.config, PelletConfig)
+        pellets, epsilon = saved_pellets(snapshot), snapshot.config.epsilon.evaluation
+        return EpsilonGreedyActor(
+            snapshot.spec.action, snapshot.network(), epsilon, pellets.follow if pellets else None
+        )

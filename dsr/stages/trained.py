@@ -1,0 +1,66 @@
+"""What a stage says of its finished runs. Nothing here needs the stage to be built."""
+
+from typing import Any, ClassVar
+
+from torch import Tensor, nn
+
+from dsr.analysis.evaluation import Evaluation, score_task
+from dsr.config.schema import Config
+from dsr.envs.spec import EnvSpec
+from dsr.errors import DsrError
+from dsr.models.actors import Actor, SamplingActor
+from dsr.models.snapshot import Snapshot
+from dsr.runs.run import Run
+
+
+class TrainedStage:
+    config_class: ClassVar[type[Config]] = Config
+    losses: ClassVar[tuple[str, ...]] = ()
+    """The files of `conf/loss` that suit it. With none, any may."""
+    curves: ClassVar[tuple[str, ...]] = ("success_rate", "return")
+    """What a report plots. The progress bar shows the first that is known."""
+    return_name: ClassVar[str] = "return"
+    gif_episodes: ClassVar[int] = 1
+    next_stage: ClassVar[str | None] = None
+    """The stage that takes a run of this one as `pretrained`."""
+    inherits_env: ClassVar[bool] = False
+    """Its env is the pretrained run's, unless the user says otherwise."""
+    has_own_level: ClassVar[bool] = False
+    """On the gridworlds it trains on another level than the next stage does."""
+
+    @classmethod
+    def build_network(cls, config: Any, spec: EnvSpec) -> nn.Module:
+        raise NotImplementedError
+
+    @classmethod
+    def blank_network(cls, snapshot: Snapshot) -> nn.Module:
+        """A network that the run's weights fit."""
+        return cls.build_network(snapshot.config, snapshot.spec)
+
+    @classmethod
+    def handed_weights(cls, checkpoint: dict[str, Any]) -> dict[str, Tensor]:
+        """The weights of `network` and `bonus` that are scored and handed on."""
+        state = checkpoint["state_dict"]
+        return {key: value for key, value in state.items() if key.startswith(("network.", "bonus."))}
+
+    @classmethod
+    def handed_bonus(cls, config: Any) -> str | None:
+        """The bonus that is made from a run; `None` if the run hands on its own."""
+        return None
+
+    @classmethod
+    def trained_actor(cls, snapshot: Snapshot) -> Actor:
+        return SamplingActor(snapshot.network())
+
+    @classmethod
+    def option_actor(cls, snapshot: Snapshot, option: int) -> Actor:
+        raise DsrError(f"A run of {snapshot.config.stage} has no options, so it has no option {option}.")
+
+    @classmethod
+    def episode_limit(cls, config: Any) -> float:
+        """The steps after which a scored episode ends, whatever the env says."""
+        return float("inf")
+
+    @classmethod
+    def evaluate(cls, run: Run, seeds: range) -> Evaluation:
+        return score_task(run, seeds)
