@@ -8,19 +8,20 @@ from pathlib import Path
 import torch
 
 import dsr
-from dsr.data.replay import FrameReplay, bytes_per_step
+from dsr.data.replay import FrameReplay
+from dsr.data.storage import FrameStorage, Returns, bytes_per_step, slot_layout
 from dsr.envs import backend_for
 
 ENVS, CAPACITY, EPISODE = 16, 62_500, 2000
 
 
-def fill(replay: FrameReplay, slots: int) -> None:
+def fill(storage: FrameStorage, slots: int) -> None:
     """Made-up episodes: the emulator would take a quarter of an hour."""
     step = torch.arange(slots).numpy() % EPISODE
-    replay.arrays["pixels"][:, replay.written[0] : slots] = 1
-    replay.arrays["step"][:, :slots], replay.arrays["acted"][:, :slots] = step, step < EPISODE - 1
-    replay.arrays["acted"][:, slots - 1] = False
-    replay.written[:] = slots
+    storage.arrays["pixels"][:, storage.written[0] : slots] = 1
+    storage.arrays["step"][:, :slots], storage.arrays["acted"][:, :slots] = step, step < EPISODE - 1
+    storage.arrays["acted"][:, slots - 1] = False
+    storage.written[:] = slots
 
 
 def peak_gb() -> float:
@@ -29,17 +30,17 @@ def peak_gb() -> float:
 
 if __name__ == "__main__":
     spec = backend_for(dsr.configure("stage=pellet_q").env).describe()
-    replay = FrameReplay(spec, ENVS, CAPACITY, pellets=100, death_window=30, seed=0)
-    print(f"{bytes_per_step(spec, 100)} bytes a step")
+    replay = FrameReplay(spec, ENVS, CAPACITY, seed=0, returns=Returns(3, 0.99, lambda: torch.zeros(100)))
+    print(f"{bytes_per_step(slot_layout(spec, 100))} bytes a step")
     for slots in (CAPACITY // 100, CAPACITY // 10, CAPACITY):
-        fill(replay, slots)
+        fill(replay.storage, slots)
         times = []
         for _ in range(200):
             start = time.perf_counter()
-            replay.sample_transitions(64, 3, 0.99, torch.zeros(100))
+            replay.sample(64)
             times.append(time.perf_counter() - start)
         print(f"{len(replay):,} steps: {1000 * sorted(times)[100]:.2f} ms for a batch of 64")
     before = peak_gb()
     with tempfile.TemporaryDirectory() as folder:
-        replay.write_rings(Path(folder), first_env=0)
+        replay.storage.dumps(Path(folder))
     print(f"Peak memory: {before:.2f} GB before saving, {peak_gb():.2f} GB after")

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from tensordict.nn import ProbabilisticTensorDictModule, ProbabilisticTensorDictSequential, TensorDictModule
 from torchrl.envs import EnvBase
 from torchrl.objectives import ClipPPOLoss
 
 import dsr
 from dsr.data.collection import collect
 from dsr.envs import backend_for
+from dsr.models.torchrl_modules import actor_critic_modules
 
 
 def compare(name: str, ours: Callable[[], Any], theirs: Callable[[], Any]) -> None:
@@ -32,19 +32,9 @@ if __name__ == "__main__":
 
     batch = next(ours)
     stage.estimate_advantages(batch, batch["next", "reward"])
-    minibatch, keys = next(stage.minibatches(batch)), stage.network.in_keys
-
-    def head(output: str) -> TensorDictModule:
-        return TensorDictModule(
-            lambda *x: stage.network(dict(zip(keys, x, strict=True)))[output], keys, [output]
-        )
-
-    sampler = ProbabilisticTensorDictModule(
-        ["logits"], ["action"], distribution_class=torch.distributions.Categorical, return_log_prob=True
-    )
-    actor = ProbabilisticTensorDictSequential(head("logits"), sampler)
+    minibatch = next(stage.minibatches(batch))
     reference = ClipPPOLoss(
-        actor, head("state_value"), loss_critic_type="l2", normalize_advantage=True, functional=False
+        **actor_critic_modules(stage.network), loss_critic_type="l2", normalize_advantage=True
     )
 
     def descend(loss: Any) -> None:

@@ -10,7 +10,6 @@ from lightning.pytorch import Callback, Trainer
 
 import dsr
 from dsr.cli.console import prepare_process
-from dsr.data.replay import bytes_per_step
 
 
 class Watch(Callback):
@@ -22,11 +21,11 @@ class Watch(Callback):
         if stage.crossed(stage.config.steps // 10):
             speed = (stage.steps - self.steps) / (time.process_time() - self.time)
             memory = psutil.Process().memory_info().rss
-            replay = (
-                len(stage.replay) * bytes_per_step(stage.spec, stage.pellet_slots)
-                if "replay" in stage.rank_parts
-                else 0
-            )
+            replay = 0
+            if hasattr(stage, "replay"):
+                replay = len(stage.replay) * sum(
+                    array[0, 0].nbytes for array in stage.replay.storage.arrays.values()
+                )
             print(
                 f"{stage.steps}, {speed:.0f}, {memory / 1e6:.0f}, {(memory - replay) / 1e6:.0f}", flush=True
             )

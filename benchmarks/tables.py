@@ -44,7 +44,7 @@ def keep(sweep: Path) -> None:
             rows[job, seed] = {"job": job, "seed": seed, "steps": summary["steps"]} | {
                 name: f"{value:.6g}" for name, value in (summary["metrics"] | scores).items()
             }
-            if record.config.env.name == "atari" and record.config.stage == "pellet_q":
+            if record.values["env"]["name"] == "atari" and summary["stage"] == "pellet_q":
                 rows[job, seed]["curve"] = curve(record)
     with path.open("w") as file:
         columns = {name: None for row in rows.values() for name in row}

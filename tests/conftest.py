@@ -1,13 +1,18 @@
 import gc
 import logging
+import os
 import sys
-from functools import cache
+import warnings
+from hashlib import sha256
 from importlib import import_module
 
 import pytest
 import torch
+from filelock import FileLock
 from helpers import SOURCE, fit, save_blank, tiny
 from matplotlib.figure import Figure
+
+from dsr.errors import DsrWarning
 
 torch.set_num_threads(1)
 logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
@@ -17,22 +22,35 @@ def pytest_collection_finish():
     gc.freeze()  # Or each full collection walks every object of the imported libraries.
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_home(tmp_path_factory):
+    os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
 @pytest.fixture(autouse=True)
 def blank_figures(request, monkeypatch):
     if not request.node.get_closest_marker("draws"):
-        monkeypatch.setattr(Figure, "savefig", save_blank)
-        monkeypatch.setattr("dsr.analysis.episodes.GIF_STEPS", 3)
+        draw_nothing(monkeypatch)
+
+
+def draw_nothing(monkeypatch):
+    monkeypatch.setattr(Figure, "savefig", save_blank)
+    monkeypatch.setattr("dsr.analysis.gif.MOST_STEPS", 3)
 
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
-    """`trained(stage)` is the folder of a tiny finished run, which tests must not change."""
+    """`trained(stage)` is the folder of a tiny finished run, which tests must not change. It is shared."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
 
-    @cache
     def folder(stage, more=""):
-        out = tmp_path_factory.mktemp(stage)
+        out = root / f"{stage}-{sha256(more.encode()).hexdigest()[:8]}"
         source = [f"pretrained={folder(SOURCE[stage])}"] if stage in SOURCE else []
-        fit([*source, *tiny(stage, more)], out)
+        with FileLock(f"{out}.lock"), pytest.MonkeyPatch.context() as patch:
+            draw_nothing(patch)
+            if not out.exists():
+                fit([*source, *tiny(stage, more)], out)
         return out
 
     return folder
@@ -47,7 +65,9 @@ def cli(monkeypatch, capsys, tmp_path):
         monkeypatch.setattr(sys, "argv", [f"dsr-{program}", *map(str, words)])
         status = 0
         try:
-            import_module(f"dsr.cli.{program}").main()
+            with warnings.catch_warnings():
+                warnings.simplefilter("default", DsrWarning)
+                import_module(f"dsr.cli.{program}").main()
         except SystemExit as stop:
             status = stop.code
         return status, "".join(capsys.readouterr())

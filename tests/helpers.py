@@ -1,5 +1,6 @@
 """Tiny runs of every stage."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -28,6 +29,7 @@ TINY = {
     "pellet_q": f"steps=640 {REPLAY} q.batch=8 q.every=16 q.target_every=48 epsilon.steps=400",
 }
 SOURCE = {"goal_transfer": "option_discovery", "pellet_q": "ee_pretrain"}
+LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 CORRIDOR = "env=gym env.id=toys:Corridor-v0"
 
 
@@ -64,6 +66,16 @@ class AfterBatch(Callback):
         self.function(stage, batch)
 
 
+class BeforeBatch(Callback):
+    """Unlike `AfterBatch`, it sees what the stage's own schedules did with the last batch."""
+
+    def __init__(self, function):
+        self.function = function
+
+    def on_train_batch_start(self, trainer, stage, batch, index):
+        self.function(stage, batch)
+
+
 def batches_of(overrides):
     batches = []
     stage = fit(overrides, callbacks=[AfterBatch(lambda _, batch: batches.append(batch))])
@@ -85,7 +97,7 @@ def differing(a, b):
 
 def start(*words, **options):
     env = os.environ | {"PYTHONPATH": str(ROOT / "tests"), "MASTER_ADDR": "127.0.0.1", "OMP_NUM_THREADS": "1"}
-    env |= {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    env |= {"GLOO_SOCKET_IFNAME": LOOPBACK}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return subprocess.Popen([sys.executable, *map(str, words)], env=env, **pipes, **options)
 
@@ -97,6 +109,32 @@ def finish(process, status=0):
         process.kill()
     assert process.returncode == status, output
     return output
+
+
+def forked(function, **variables):
+    """Start `function` in a process of its own, without the seconds that importing torch again would take."""
+
+    def run():
+        os.environ.update({name: str(value) for name, value in variables.items()})
+        function()
+
+    process = multiprocessing.get_context("fork").Process(target=run)
+    process.start()
+    return process
+
+
+def join(*processes, status=0):
+    try:
+        for process in processes:
+            process.join(300)
+        assert [process.exitcode for process in processes] == [status] * len(processes)
+    finally:
+        for process in processes:
+            process.kill()
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def train(*overrides, status=0, **options):

@@ -6,10 +6,12 @@ import torch
 from helpers import CORRIDOR, SOURCE, batches_of, fit, tiny
 
 import dsr
+from dsr.analysis.episodes import FIRST_HELD_OUT_SEED, play
 from dsr.data.collection import collect
-from dsr.data.episodes import EpisodeTracker, Meter
 from dsr.envs import atari, backend_for
 from dsr.models.actors import EpsilonGreedyActor
+from dsr.training.episodes import EpisodeTracker
+from dsr.training.log import Meter
 
 
 def backend_of(words):
@@ -35,14 +37,14 @@ def test_each_lost_life_is_flagged_once_and_scores_are_unclipped():
     backend = backend_of("env.game=space_invaders")
     spec, meter = backend.describe(), Meter()
     env = backend.batched(spec, 1, seed=0)
-    batch = next(collect(env, EpsilonGreedyActor(None, spec.actions, lambda: 1.0), length=1200))
+    batch = next(collect(env, EpsilonGreedyActor(spec.action), length=1200))
     reached = batch["next"][0]
     end = int(reached["game_over"].nonzero()[0, 0]) + 1
     assert reached["life_lost"][:end].sum() == reached["terminated"][:end].sum() == 3
     assert batch["is_init"][0, :end].sum() == 3
     assert not batch["pixels"][batch["is_init"][..., 0]][:, :3].any()
 
-    EpisodeTracker(1, meter, "score").update(batch[:, :end])
+    EpisodeTracker(1, meter, "score", staggered=False).update(batch[:, :end])
     metrics = meter.flush()
     assert reached["reward"].max() > 1
     assert metrics["score"] == reached["reward"][:end].sum() == pytest.approx(3 * metrics["life_score"])
@@ -83,7 +85,10 @@ def test_all_four_stages_run_on_any_kind_of_observation(env, tmp_path):
         run = dsr.load(tmp_path / later)
         stock = run.make_env()
         assert stock.action_space.contains(run.policy()(stock.reset(seed=0)[0]))
-        assert 0 <= run.summary["metrics"]["success_rate"] <= 1
+        assert dsr.SubgoalBonus(stock, run).reset(seed=0)[1]["bonus"] == 0
+        # In each of these an episode pays exactly if it succeeds, but Mountain Car's cannot in 20 steps.
+        played = play(run, range(FIRST_HELD_OUT_SEED, FIRST_HELD_OUT_SEED + 2))
+        assert run.summary["metrics"]["success_rate"] == np.mean([episode.total > 0 for episode in played])
 
 
 def test_position_comes_from_the_named_key():

@@ -9,8 +9,8 @@ from tensordict import TensorDict
 from torch.testing import assert_close
 
 import dsr
+from dsr.bonuses.novelty import episodic_visits
 from dsr.functional.decision_states import prior_information
-from dsr.subgoals.novelty import episodic_visits
 
 BONUSES = {
     "count": None,
@@ -69,9 +69,9 @@ def test_visits_count_the_start_and_end_with_the_episode():
 
 @torch.no_grad()
 def test_equation_8_by_a_plain_loop(make, steps, monkeypatch):
-    monkeypatch.setattr("dsr.subgoals.salience.CACHED_ROWS", 100)
+    monkeypatch.setattr("dsr.bonuses.salience.CACHED_ROWS", 100)
     bonus = make("decision_states bonus.novelty=count bonus.normalize=false bonus.scale=0.3")
-    encoder, options = bonus.encoder, bonus.policy.one_hots[: bonus.policy.options]
+    encoder, options = bonus.salience.encoder, bonus.salience.policy.possible_conditions(steps)
     for step, paid in zip(steps[0], bonus(steps)[0], strict=True):
         if step["is_init"]:
             cells = [step["cell"]]
@@ -91,7 +91,7 @@ def test_rnd_pays_less_for_what_it_has_seen():
 def test_the_pretrained_encoder_stays_frozen(trained):
     source, run = dsr.load(trained("option_discovery")), dsr.load(trained("goal_transfer"))
     for key, value in source.snapshot.part("network.encoder").items():
-        assert torch.equal(run.snapshot.part("bonus.encoder")[key], value)
+        assert torch.equal(run.snapshot.part("bonus.salience.encoder")[key], value)
 
 
 def test_task_reward_is_logged_apart_from_bonus():

@@ -6,9 +6,11 @@ from helpers import tiny
 from torch.testing import assert_close
 
 import dsr
+from dsr.envs.actions import ActionSpec
 from dsr.envs.spec import EnvSpec
-from dsr.models.encoders import MANY_VIEWS, Memory
+from dsr.models.encoders import MANY_VIEWS
 from dsr.models.layers import FoldedConv2d
+from dsr.models.memory import Memory
 from dsr.models.pixels import PixelFeatures, spatial_moments, standardize
 
 
@@ -53,7 +55,7 @@ def test_moments_say_where_a_map_fires():
 @pytest.mark.parametrize("saturate", [True, False])
 def test_a_dim_sprite_looks_like_a_bright_one_only_when_saturated(saturate):
     config = dsr.configure("stage=ee_pretrain", f"model.saturate={saturate}")
-    spec = EnvSpec(actions=2, shapes={"pixels": (1, 84, 84)}, fields=[], extras=[])
+    spec = EnvSpec(action=ActionSpec(count=2), shapes={"pixels": (1, 84, 84)}, fields=[], extras=[])
     features, frames = PixelFeatures(spec, config.model), torch.zeros(2, 1, 84, 84, dtype=torch.uint8)
     features.scale.fill_(1 / 20)  # A deviation of 10.
     frames[:, 0, 20, 20] = torch.tensor([25, 200])
@@ -89,3 +91,12 @@ def test_frames_in_bf16_are_rounded_as_torch_rounds():
     with torch.autocast("cpu", torch.bfloat16):
         halved = standardize(*inputs)
     assert torch.equal(halved, standardize(*inputs).bfloat16())
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_the_path_that_a_gpu_takes_rounds_only_once_too(dtype):
+    """Float frames take that path on a CPU. In bfloat16 the mean of 170.4 is 170, a fifth of the signal."""
+    pixels, mean = torch.full((1, 1, 4, 4), 172.0), torch.full((1, 1, 4, 4), 170.4)
+    with torch.autocast("cpu", dtype):
+        frames = standardize(pixels, mean, torch.tensor(0.5), 2.0)
+    assert torch.equal(frames, torch.full_like(frames, 0.8))

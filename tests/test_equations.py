@@ -26,7 +26,7 @@ def test_example_1_of_the_pellet_paper():
 def test_auxiliary_reward_has_zero_mean_under_the_behaviour_policy():
     probs = effort.epsilon_greedy_probs(T(2), T(0.3), actions=3)
     assert_close(probs, T([0.1, 0.1, 0.8]))
-    assert_close(probs @ effort.auxiliary_reward(torch.arange(3), probs, scale=2), torch.zeros(3))
+    assert_close(probs @ effort.auxiliary_reward(torch.arange(3), probs.expand(3, 3), scale=2), torch.zeros(3))
 
 
 def test_the_monte_carlo_error_is_clipped_for_each_action_before_the_mix():

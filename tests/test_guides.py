@@ -7,10 +7,11 @@ import shutil
 import sys
 
 import pytest
-from helpers import ROOT, finish, start, tiny
+import yaml
+from helpers import ROOT, TINY, finish, start, tiny
 
 import dsr
-from dsr.config.schema import SCHEMAS, flatten
+from dsr.config.trees import flatten
 
 PROGRAMS = {"dsr-train": "train", "dsr-eval": "evaluate", "dsr-report": "report"}
 
@@ -31,6 +32,7 @@ def test_a_guide(page, clone, cli, monkeypatch, capsys):
     assert commands
     for program, *words in commands:
         budget = ["steps=2200" if "resume" in words[0] else "steps=1100", "eval_episodes=2"]
+        budget += ["replay.warmup=500"] if "stage=ee_pretrain" in words else []
         if "trainer.strategy=ddp" in words:
             assert dsr.configure(*words).trainer.devices == 2  # test_ranks.py runs the like.
         elif program == "python":
@@ -89,11 +91,26 @@ def test_the_recipes_page_names_every_setting_that_differs(stage):
 
 
 @pytest.mark.parametrize("preset", sorted(path.stem for path in (ROOT / "conf/experiment").glob("*.yaml")))
-def test_every_preset_composes(preset):
-    assert dsr.configure(f"experiment={preset}").steps > 0
+def test_every_preset_sets_what_it_says(preset):
+    """Each value that the file states plainly is the one that a run gets."""
+    stated = yaml.safe_load((ROOT / f"conf/experiment/{preset}.yaml").read_text())
+    settings = flatten(dsr.configure(f"experiment={preset}", "seed=7").plain())
+    conditional = flatten(
+        {key: value for part in stated.pop("when", {}).values() for key, value in part.items()}
+    )
+    for key, value in flatten(stated).items():
+        if key.split(".")[0] not in ("defaults", "hydra", "seed"):
+            expected = conditional.get(key, value) if key == "steps" else value
+            assert settings[key] == (expected.replace("${seed}", "7") if key == "pretrained" else expected)
+    for choice in stated.get("defaults", []):
+        if isinstance(choice, dict):
+            ((group, name),) = choice.items()
+            group = group.removeprefix("override /")
+            assert settings.get(group, settings.get(f"{group}.name")) == name
+    assert "hydra" in stated or "parts/every_bonus" in stated["defaults"]
 
 
-@pytest.mark.parametrize("stage", SCHEMAS)
+@pytest.mark.parametrize("stage", TINY)
 @pytest.mark.parametrize("recipe", ["fast", "paper"])
 def test_every_stage_composes_with_every_env(stage, recipe):
     for env in ("multiroom", "four_rooms", "maze", "mountain_car", "atari", "gym env.id=CartPole-v1"):

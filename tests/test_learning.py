@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 import torch
-from helpers import CORRIDOR, fit
+from helpers import CORRIDOR, fit, interrupt_at, tiny
 
 import dsr
 from dsr.analysis.statistics import rank_correlation
+from dsr.functional.decision_states import prior_information
 from dsr.runs.folder import read_metrics
 
 QUIET = "logger=csv model.hidden=[32] model.memory=16"
@@ -26,11 +27,72 @@ def test_discovery_finds_options_unless_the_bottleneck_is_shut(tmp_path):
     assert shut["empowerment"] < 0.05
 
 
-def test_transfer_solves_four_rooms_in_a_row_only_with_the_bonus(tmp_path, trained):
-    task = "stage=goal_transfer env.rooms=4 env.room_size=4 env.view_size=3 steps=60000"
+def test_transfer_solves_four_rooms_in_a_row_only_with_counts(tmp_path):
+    task = "stage=goal_transfer env.rooms=4 env.room_size=4 env.view_size=3 steps=40000"
     task += " num_envs=32 eval_episodes=30"
-    assert scores(f"{task} pretrained={trained('option_discovery')}", tmp_path / "a")["success_rate"] >= 0.9
+    assert scores(f"{task} bonus=count", tmp_path / "a")["success_rate"] >= 0.9
     assert scores(f"{task} bonus=none", tmp_path / "b")["success_rate"] <= 0.1
+
+
+@pytest.mark.parametrize("salient", [0, 1])
+def test_the_agent_goes_where_the_pretrained_encoder_finds_it_salient(salient, tmp_path):
+    """Two encoders that differ only in their salient cell. Counts alone cannot tell those cells apart."""
+    fork = "env=gym env.id=toys:Fork-v0"
+    fit(tiny("option_discovery", "steps=32 options.horizon=1", fork), tmp_path)
+    stage = dsr.build_stage(
+        dsr.configure(*tiny("goal_transfer", f"pretrained={tmp_path} steps=960 optimizer.lr=0.02", fork))
+    )
+    encoder = stage.bonus.salience.encoder
+
+    # Teach it a large KL in one cell, and none in the other.
+    cells, wanted = torch.eye(3), 2.0 * (torch.arange(2) == salient)
+    optimizer = torch.optim.Adam(encoder.requires_grad_(True).parameters(), 0.03)
+    for _ in range(100):
+        start = encoder.memory.step(encoder.features({"vector": cells[[2, 2]]}), torch.zeros(2, 8))
+        memory = encoder.memory.step(encoder.features({"vector": cells[:2]}), start)
+        information = prior_information(*encoder(memory.unsqueeze(1), torch.eye(7)[:2])).mean(-1)
+        optimizer.zero_grad()
+        (information - wanted).square().sum().backward()
+        optimizer.step()
+    encoder.requires_grad_(False)
+
+    fit(stage)
+    assert stage.network.step({"vector": cells[2:]})["logits"].softmax(-1)[0, salient] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("stage", "loss"),
+    [("goal_transfer", "ClipPPOLoss"), ("goal_transfer", "A2CLoss"), ("pellet_q", "DQNLoss")],
+)
+def test_torchrls_own_losses_learn_a_prize_two_steps_away(stage, loss, tmp_path):
+    """Random play wins one time in four. The run is stopped half-way, so the loss's state must load too."""
+    more = f"bonus=none loss._target_=torchrl.objectives.{loss} optimizer.lr=0.02 steps=960 eval_episodes=20"
+    more += " q.n_step=1 q.gamma=0.5 q.average=null" if stage == "pellet_q" else " rollout.gamma=0.5 rollout.minibatches=1"
+    words = tiny(stage, more, f"{CORRIDOR} env.kwargs.length=2 env.kwargs.view=discrete env.max_steps=2")
+    fit(words, tmp_path, [interrupt_at(480)])
+    stage = fit(words, tmp_path, resume=True)
+    assert type(stage.loss).__name__ == loss and dsr.load(tmp_path).summary["metrics"]["success_rate"] >= 0.9
+    if loss == "DQNLoss":  # Only a target network that is being copied brings the prize back to the start.
+        assert stage.network({"vector": torch.eye(3)[:1]})[0, 1].item() == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("more", "gambles"),
+    [
+        ("env.kwargs.prize=10", True),
+        ("env.kwargs.prize=1e6", True),
+        ("env.kwargs.prize=10 q.clip_reward=true", False),
+    ],
+)
+def test_q_learning_prefers_the_larger_expected_reward_at_any_scale(more, gambles):
+    """A Huber loss on raw rewards would take the sure tenth, as clipping does."""
+    words = tiny(
+        "pellet_q",
+        f"bonus=none {more} steps=1600 num_envs=16 q.batch=64 replay.size=1600 optimizer.lr=0.01",
+        "env=gym env.id=toys:Gamble-v0",
+    )
+    sure, gamble = fit(words).averaged({"vector": torch.eye(2)[:1]})[0].tolist()
+    assert (gamble > sure + 0.1) == gambles and max(sure, gamble) < 1.5
 
 
 LINE = f"{CORRIDOR} env.kwargs.length=16 env.kwargs.slip=1 env.kwargs.view=discrete"

@@ -2,16 +2,15 @@
 
 import pytest
 import torch
-from helpers import CORRIDOR, AfterBatch, batches_of, differing, fit, tiny
+from helpers import CORRIDOR, BeforeBatch, batches_of, differing, fit, tiny
 from lightning.pytorch import Callback
 from tensordict import TensorDict
-from tensordict.nn import ProbabilisticTensorDictModule, ProbabilisticTensorDictSequential, TensorDictModule
 from torch.testing import assert_close
 from torchrl import objectives
 
 import dsr
-from dsr.functional.policy_gradient import log_prob_and_entropy
 from dsr.losses import DIAYNLoss, DSVICLoss, EffortLoss, MixedQLoss, VICLoss
+from dsr.models.torchrl_modules import actor_critic_modules
 
 T = torch.tensor
 
@@ -21,23 +20,12 @@ def test_a2c_and_ppo_equal_torchrls(name):
     stage, batches = batches_of(
         tiny("goal_transfer", f"bonus=count loss={name} loss.normalize_advantage=false optimizer.lr=0.1")
     )
-    batch, keys = batches[0].reshape(-1), stage.network.in_keys
-
-    def head(output):
-        return TensorDictModule(
-            lambda *x: stage.network(dict(zip(keys, x, strict=True)))[output], keys, [output]
-        )
-
-    sampler = ProbabilisticTensorDictModule(
-        ["logits"], ["action"], distribution_class=torch.distributions.Categorical, return_log_prob=True
-    )
+    batch = batches[0].reshape(-1)
     oracle = (objectives.A2CLoss if name == "a2c" else objectives.ClipPPOLoss)(
-        ProbabilisticTensorDictSequential(head("logits"), sampler),
-        head("state_value"),
+        **actor_critic_modules(stage.network),
         entropy_coeff=stage.loss.entropy_coeff,
         critic_coeff=stage.loss.critic_coeff,
         loss_critic_type="l2",
-        functional=False,
     )
     ours, theirs = stage.loss(batch), oracle(batch.clone())
     for term in ("loss_objective", "loss_entropy", "loss_critic"):
@@ -58,7 +46,9 @@ def test_the_collectors_probabilities_are_the_learners(stage, more):
 
     class Compare(Callback):
         def on_train_batch_start(self, trainer, stage, batch, index):
-            log_prob, _ = log_prob_and_entropy(stage.network(batch)["logits"], batch["action"])
+            log_prob = torch.distributions.Categorical(logits=stage.network(batch)["logits"]).log_prob(
+                batch["action"]
+            )
             errors.append((log_prob - batch["action_log_prob"]).abs().max().item())
 
     fit(tiny(stage, f"{more} optimizer.lr=0.01"), callbacks=[Compare()])
@@ -82,7 +72,11 @@ def test_with_z_fixed_the_option_cannot_change_the_action(discovery):
 
 def test_the_classifier_covers_only_the_active_options(discovery):
     network, batch = discovery
-    assert_close(network.classifier(batch["position"], batch["position"], 3).exp().sum(-1), torch.ones(4, 8))
+    three, all_seven = (
+        network.classifier(batch["position"], batch["position"], count).exp() for count in (3, 7)
+    )
+    assert three.shape == (4, 8, 3) and all_seven[..., 3:].sum(-1).min() > 0.01
+    assert_close(three, all_seven[..., :3] / all_seven[..., :3].sum(-1, keepdim=True))
 
 
 @pytest.mark.parametrize("kind", [VICLoss, DSVICLoss, DIAYNLoss])
@@ -170,7 +164,7 @@ def test_the_q_target_by_hand(double, target):
 
 def test_target_networks_follow_on_schedule():
     copied = []
-    watch = AfterBatch(
+    watch = BeforeBatch(
         lambda s, _: differing(s.network.state_dict(), s.lagged.state_dict()) or copied.append(s.steps)
     )
     fit(tiny("pellet_q", "bonus=none steps=160"), callbacks=[watch])

@@ -47,6 +47,37 @@ MISTAKES = {
     "stage=ee_pretrain compile=cuda-graph trainer.accelerator=cpu": "needs one CUDA device",
     "trainer.accelerator=gpus": "Bad trainer settings",
     "loss._target_=nowhere.Loss": "Cannot import loss._target_",
+    "stage=ee_pretrain metric.lr=1e-3": "Did you mean 'optimizer.lr'",
+    "stage=goal_transfer loss=ppo loss.name=a2c": "disagree",
+    "stage=goal_transfer bonus.name=mine": "Unknown bonus 'mine'",
+    "stage=goal_transfer bonus=count bonus.cap=1": "Unknown argument of Novelty",
+    "loss.entropy_coeff=-1": "loss.entropy_coeff=-1",
+    "stage=pellet_q model.recurrent=true": "would do nothing here",
+    "env=mountain_car model.grid_cnn=true": "would do nothing here",
+    "env=maze env.rooms=3": "only for env=multiroom",
+    "env=mountain_car env.max_steps=5 env.kwargs.max_episode_steps=6": "give only one",
+    "env=gym env.id=toys:Corridor-v0 env.success=is_sucess": "Did you mean 'is_success'",
+    "trainer.gradient_clip_val=1": "optimizer.max_grad_norm",
+    "trainer.strategy=ddp_spawn": "trainer.strategy='ddp_spawn'",
+    "trainer.strategy=ddp_fork": "trainer.strategy='ddp_fork'",
+    "hydra.run.dir=here": "give out=",
+    "-m seed=0,1 hydra.sweep.dir=here": "give out=",
+    "-m seed=range(0,1000000000)": "at most 10,000 jobs",
+    "num_envs=1e9": "less than or equal to 16384",
+    "stage=goal_transfer rollout.length=1e9": "less than or equal to 100000",
+    "stage=goal_transfer bonus=none num_envs=16384 rollout.length=1e5": "GB of memory",
+    "model.hidden=[1000000]": "less than or equal to 8192",
+    "model.memory=1e6": "less than or equal to 8192",
+    "options.max=1e6": "less than or equal to 1024",
+    "threads=1e6": "less than or equal to 1024",
+    "seed=99999999999999999999": "less than or equal to",
+    "env.max_steps=1e12": "less than or equal to 10000000",
+    "stage=ee_pretrain env.max_steps=1e9": "less than or equal to 10000000",
+    "env=mountain_car env.subprocesses=true num_envs=5000": "at most 1024",
+    **{
+        f"stage=ee_pretrain env.game={rom}": "no one-player mode"
+        for rom in ("combat", "joust", "maze_craze", "warlords")
+    },
     "resume=gone": "it does not exist",
     "--config-dir gone": "is not a folder",
     "-m stage=goal_transfer bonus=none,decision_states": "needs pretrained=RUN",
@@ -79,7 +110,7 @@ DAMAGE = {
     "is damaged, or holds": _flip_a_bit,
     "is unreadable": lambda run: (run / "config.yaml").write_text("{"),
     "does not fit its weights": lambda run: _edit(run, "config.yaml", "latent: 4", "latent: 5"),
-    "Upgrade dsr": lambda run: (run / "summary.json").write_text(json.dumps({"format": 2})),
+    "Upgrade dsr": lambda run: (run / "summary.json").write_text(json.dumps({"format": 99})),
 }
 
 
@@ -141,3 +172,11 @@ def test_an_experiment_whose_header_is_not_first(body, cli, tmp_path):
     (tmp_path / "experiment").mkdir()
     (tmp_path / "experiment/mine.yaml").write_text(f"---\n# @package _global_\n{body}\n")
     assert "very first line" in cli("--config-dir", ".", "experiment=mine")[0]
+
+
+@pytest.mark.parametrize(
+    ("stage", "option"), [("option_discovery", -1), ("option_discovery", 7), ("goal_transfer", 0)]
+)
+def test_an_option_that_a_run_lacks(stage, option, trained):
+    with pytest.raises(dsr.DsrError, match=f"no option {option}"):
+        dsr.load(trained(stage)).policy(option=option)

@@ -7,6 +7,7 @@ from tensordict import TensorDict
 from torch.testing import assert_close
 
 import dsr
+from dsr.envs.actions import ActionSpec
 from dsr.models.actors import EpsilonGreedyActor
 from dsr.subgoals.partitions import VisitCounts
 
@@ -38,8 +39,8 @@ def test_only_the_first_entry_into_a_partition_pays(pellets):
 
 def test_the_farthest_state_becomes_the_next_representative(pellets):
     pellets(episode([1, 13, 6, 9]))
-    pellets.promote()
-    pellets.promote()
+    pellets.grow()
+    pellets.grow()
     assert pellets.partitions.representatives()["vector"].flatten().tolist() == [0, 10, 6]
 
 
@@ -47,7 +48,7 @@ def test_a_death_window_gives_no_candidates_or_visits(pellets):
     pellets.death_window = 2
     pellets(episode([1, 3, 9, 50], life_lost=True))
     pellets(episode([0, 0, 0, 0]))
-    pellets.promote()
+    pellets.grow()
     assert pellets.partitions.representatives()["vector"].flatten().tolist() == [0, 10, 3]
     assert pellets.visits.counts[:2].tolist() == pytest.approx([2, 0])
 
@@ -88,7 +89,7 @@ def test_the_cached_look_up_equals_equations_5_and_6(trained):
 
 @pytest.mark.parametrize(("spell", "random_steps"), [(None, 3), (9, 3), (2, 2)])
 def test_after_too_long_without_reward_play_is_random_to_the_end_or_for_a_spell(spell, random_steps):
-    actor = EpsilonGreedyActor(None, 2, lambda: 0.25, patience=3, spell=spell)
+    actor = EpsilonGreedyActor(ActionSpec(count=2), epsilon=0.25, patience=3, spell=spell)
     epsilons = []
     for event in "..r...r.d.":
         actor.note(torch.tensor([event == "r"]), torch.tensor([event == "d"]))

@@ -1,36 +1,98 @@
-"""Two CPU ranks: as two nodes under torchrun, and as two devices of one command."""
+"""Two CPU ranks: as two nodes, and as two devices of one command."""
 
+import os
 import shutil
 import signal
 import socket
 import time
+from functools import partial
 
 import pytest
 import torch
-from helpers import ROOT, TINY, differing, finish, fit, start, tiny, train, weights
+from conftest import draw_nothing
+from helpers import (
+    LOOPBACK,
+    ROOT,
+    SOURCE,
+    TINY,
+    AfterBatch,
+    differing,
+    finish,
+    fit,
+    forked,
+    interrupt_at,
+    join,
+    start,
+    tiny,
+    weights,
+)
 
 import dsr
+from dsr import ranks
 from dsr.runs.folder import read_metrics
 
-pytestmark = pytest.mark.xdist_group("ranks")
 DDP = "trainer.accelerator=cpu trainer.devices=2 trainer.strategy=ddp"
+TWO_NODES = {"strategy": "ddp", "devices": 1, "num_nodes": 2}
+on_the_cluster = pytest.mark.xdist_group("ranks")
+
+
+def on_two_nodes(function):
+    """With the variables that torchrun sets."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "WORLD_SIZE": 2, "LOCAL_RANK": 0}
+    shared |= {"TORCHELASTIC_RUN_ID": "test", "LOCAL_WORLD_SIZE": 1, "GLOO_SOCKET_IFNAME": LOOPBACK}
+    join(*(forked(partial(function, rank), RANK=rank, GROUP_RANK=rank, **shared) for rank in (0, 1)))
+
+
+def every_stage_unbroken_and_resumed(root, rank):
+    runs = {
+        stage: tiny(stage, f"pretrained={root / SOURCE[stage]}" if stage in SOURCE else "") for stage in TINY
+    }
+    runs["images"] = tiny("ee_pretrain", "env.kwargs.view=image", "env=gym env.id=toys:Corridor-v0")
+    runs["rnd"] = tiny("goal_transfer", "bonus=rnd")
+    for name, words in runs.items():
+        words += ["num_envs=32", "replay.size=512"] if name in ("ee_pretrain", "pellet_q", "images") else []
+        batches = []
+        keep = AfterBatch(
+            lambda _, batch, batches=batches: batches.append(batch.select("action", "position"))
+        )
+        stage = fit(words, root / name, [keep], **TWO_NODES)
+        torch.save(
+            {"weights": stage.state_dict(), "steps": torch.cat(batches, 1).to_dict()},
+            root / f"{name}-{rank}.pt",
+        )
+        if name in TINY:
+            cut = root / f"{name}-cut"
+            fit(words, cut, [interrupt_at(352)] if rank else [], **TWO_NODES)
+            assert fit(words, cut, [interrupt_at(544)], resume=True, **TWO_NODES).steps == 544
+            fit(words, cut, resume=True, **TWO_NODES)
+        torch.distributed.barrier()
+
+    failing = "env=gym env.id=toys:Scripted-v0"
+    stage = dsr.build_stage(dsr.configure(*tiny("goal_transfer", "bonus=none", failing)))
+    stage.config.env.kwargs["fails_at"] = 20 if rank else None
+    with pytest.raises((RuntimeError, dsr.DsrError), match="crashed" if rank else "another rank"):
+        fit(stage, root / "failed", **TWO_NODES)
+    ranks.disband()
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     root = tmp_path_factory.mktemp("cluster")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    torchrun = (
-        f"-m torch.distributed.run --nnodes=2 --nproc-per-node=1 --master-addr=127.0.0.1 --master-port={port}"
-    )
-    for node in [
-        start(*torchrun.split(), f"--node-rank={n}", ROOT / "tests/two_ranks.py", root) for n in (0, 1)
-    ]:
-        finish(node)
+    with pytest.MonkeyPatch.context() as patch:
+        draw_nothing(patch)
+        on_two_nodes(partial(every_stage_unbroken_and_resumed, root))
     return root
 
 
+@on_the_cluster
+def test_an_env_that_fails_on_one_rank_is_saved_by_both(cluster):
+    saved = torch.load(cluster / "failed/checkpoints/last.ckpt")["dsr"]
+    assert saved["steps"] == 64 and len(saved["ranks"]) == 2
+
+
+@on_the_cluster
 @pytest.mark.parametrize("name", [*TINY, "images", "rnd"])
 def test_ranks_see_different_data_and_hold_equal_state(cluster, name):
     first, second = (torch.load(cluster / f"{name}-{rank}.pt") for rank in (0, 1))
@@ -40,6 +102,7 @@ def test_ranks_see_different_data_and_hold_equal_state(cluster, name):
     assert [int(row["step"]) for row in read_metrics(cluster / name)] == list(range(64, 641, 64))
 
 
+@on_the_cluster
 @pytest.mark.parametrize("stage", TINY)
 def test_two_ranks_resume_bit_for_bit_and_load_on_one(cluster, stage):
     assert not differing(weights(cluster / stage), weights(cluster / f"{stage}-cut"))
@@ -47,30 +110,43 @@ def test_two_ranks_resume_bit_for_bit_and_load_on_one(cluster, stage):
     assert run.policy()(run.make_env().reset(seed=0)[0]) in range(7)
 
 
+@on_the_cluster
 def test_a_run_of_two_ranks_goes_on_with_one(cluster, cli, tmp_path):
     run = shutil.copytree(cluster / "pellet_q", tmp_path / "run")
-    assert cli(f"resume={run}", "steps=700")[0] == 0
-    assert dsr.load(run).summary["steps"] == 700
+    assert cli(f"resume={run}", "steps=704")[0] == 0
+    assert dsr.load(run).summary["steps"] == 704
 
 
-@pytest.mark.parametrize(("more", "stop"), [("", signal.SIGINT), (DDP, signal.SIGTERM)])
-def test_a_signal_saves_and_prints_the_resume_command(tmp_path, more, stop):
-    process = start(ROOT / "train.py", *tiny("goal_transfer", f"bonus=count steps=1e9 {more}"), cwd=tmp_path)
-    while process.poll() is None and not list(tmp_path.glob("runs/*/metrics.csv")):
-        time.sleep(0.1)
+def signalled(folder, stop, *words):
+    """Start the command, and send it a signal once it trains. Returns its output."""
+    process = start(ROOT / "train.py", *words, cwd=folder)
+    while process.poll() is None and not list(folder.rglob("metrics.csv")):
+        time.sleep(0.05)
     process.send_signal(stop)
-    output = finish(process, 128 + stop)
+    return finish(process, 128 + stop)
+
+
+def test_ctrl_c_saves_and_prints_the_resume_command(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "dsr.callbacks.progress.Progress.on_train_batch_end", lambda *_: os.kill(os.getpid(), signal.SIGINT)
+    )
+    status, output = cli(*tiny("goal_transfer", "bonus=count"))
     (run,) = (tmp_path / "runs").iterdir()
-    assert output.endswith(f"train.py resume=runs/{run.name}\n"), output
-    assert all(
-        line.startswith(("goal_transfer", "Stopped", "  python")) for line in output.splitlines() if line
-    ), output
-    assert len(torch.load(run / "checkpoints/last.ckpt")["dsr"]["ranks"]) == (2 if more else 1)
+    assert status == 130 and f"step 32. Go on with:\n  dsr-train resume=runs/{run.name}\n" in output
+    assert len(torch.load(run / "checkpoints/last.ckpt")["dsr"]["ranks"]) == 1
 
 
-def test_a_sweep_under_ddp_gives_its_ranks_only_their_own_job(tmp_path):
-    fit(tiny("goal_transfer", "bonus=count seed=0"), tmp_path / "seed-0")
-    train("-m", *tiny("goal_transfer", f"bonus=count seed=0,1 {DDP}"), f"out={tmp_path}")
-    assert len(torch.load(tmp_path / "seed-1/checkpoints/last.ckpt")["dsr"]["ranks"]) == 2
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["seed-0", "seed-1"]
-    assert [dsr.load(tmp_path / f"seed-{seed}").summary["seed"] for seed in (0, 1)] == [0, 1]
+def test_a_sweep_under_ddp_gives_its_ranks_their_own_job_and_a_signal_saves_it(tmp_path):
+    fit(tiny("goal_transfer", "bonus=count seed=0"), tmp_path / "sweep/seed-0")
+    (tmp_path / "sweep/seed-0/metrics.csv").unlink()
+    summary = tmp_path / "sweep/seed-0/summary.json"
+    summary.write_text(summary.read_text().replace('"steps": 640', '"steps": 1000000000'))
+    words = tiny("goal_transfer", f"bonus=count seed=0,1 steps=1e9 {DDP} out=sweep")
+    output = signalled(tmp_path, signal.SIGTERM, "-m", *words)
+
+    assert sorted(path.name for path in (tmp_path / "sweep").iterdir()) == ["seed-0", "seed-1"]
+    assert len(torch.load(tmp_path / "sweep/seed-1/checkpoints/last.ckpt")["dsr"]["ranks"]) == 2
+    assert dsr.load(tmp_path / "sweep/seed-1").config.seed == 1
+    assert "trains on 2 x cpu" in output and output.count("  dsr-train resume=sweep/seed-1\n") == 1
+    ours = ("2 jobs", "Job 1", "goal_transfer", "Stopped", "  dsr-train", "To go on")
+    assert all(line.startswith(ours) for line in output.splitlines() if line), output

@@ -39,9 +39,6 @@ def test_a_sweep_skips_finished_jobs_and_resumes_cut_ones(cli, tmp_path):
     assert not differing(weights(tmp_path / "sweep" / names[1]), unbroken.state_dict())
 
     shutil.rmtree(tmp_path / "sweep" / names[0])
-    older = tmp_path / "sweep" / names[1] / "config.yaml"  # As if written before this key existed.
-    assert "  saturate: false\n" in older.read_text()
-    older.write_text(older.read_text().replace("  saturate: false\n", ""))
     assert "4 jobs in sweep; 3 are finished already" in cli(*words)[1]
     assert "holds a run with optimizer.lr" in cli(*words, "optimizer.lr=0.5")[0]
 

@@ -74,11 +74,11 @@ def test_other_envs_start_new_episodes_and_keep_the_rest(tmp_path):
     words = tiny("pellet_q", "bonus=none replay.size=4000 env.kwargs.length=99", CORRIDOR)
     before = fit(words, tmp_path, [interrupt_at(40)])
     after = fit(words, tmp_path, [interrupt_at(60)], resume=True)
-    ring = {key: value[0, :17].tolist() for key, value in after.replay.arrays.items()}
+    ring = {key: value[3, :17].tolist() for key, value in after.replay.storage.arrays.items()}
     assert ring["step"] == [*range(11), *range(6)]
     assert ring["acted"] == [True] * 10 + [False] + [True] * 5 + [False] and not any(ring["terminated"])
-    assert ring["action"][:10] == before.replay.arrays["action"][0, :10].tolist()
-    assert after.epsilon() < before.epsilon() < 1
+    assert ring["action"][:10] == before.replay.storage.arrays["action"][3, :10].tolist()
+    assert after.actor.epsilon < before.actor.epsilon < 1
 
 
 @pytest.mark.parametrize("failing", ["env-2.bin", "last.ckpt"])

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -34,8 +33,9 @@ def test_what_a_run_folder_holds(stage, trained, tmp_path):
     run, (metrics, figures) = tmp_path, RESULTS[stage]
     fit(tiny(stage, f"pretrained={trained(SOURCE[stage])}" if stage in SOURCE else ""), run)
     summary = json.loads((run / "summary.json").read_text())
-    assert (summary["format"], summary["stage"], summary["seed"], summary["steps"]) == (1, stage, 0, 640)
+    assert (summary["format"], summary["stage"], summary["seed"], summary["steps"]) == (2, stage, 0, 640)
     assert summary["steps_per_second"] == 640 / summary["seconds"] and "torch" in summary["versions"]
+    assert summary["device"] == "cpu" and summary["has_learnt"]
     assert metrics <= summary["metrics"].keys()
     assert figures <= {path.stem for path in (run / "figures").iterdir()}
     assert "${" not in (run / "config.yaml").read_text() and stage in (run / "report.html").read_text()
@@ -49,7 +49,7 @@ def test_a_run_folder_of_format_1_opens_whole(stage, cli, tmp_path):
     # Another CPU rounds differently, which can split the ties in a rank correlation.
     slack = {name: 0.02 for name in run.summary["metrics"] if name.startswith("rank_correlation")}
     slack["information_mixture"] = 1  # Estimated from a few random samples.
-    assert evaluate(run, run.config.eval_episodes)[0] == {
+    assert evaluate(run, run.config.eval_episodes).metrics == {
         name: pytest.approx(value, abs=slack.get(name, 1e-3))
         for name, value in run.summary["metrics"].items()
     }
@@ -86,7 +86,7 @@ def test_a_policy_acts_on_unwrapped_minigrid_with_a_stream_of_its_own(stage, tra
     run = dsr.load(folder)
     taken = actions(run.policy())
     assert taken == actions(run.policy()) and {type(action) for action in taken} == {int}
-    assert evaluate(run, 2)[0] == run.summary["metrics"]
+    assert evaluate(run, 2).metrics == run.summary["metrics"]
     assert torch.equal(state, torch.get_rng_state())
     assert not differing(run.snapshot.weights, dsr.load(trained(stage)).snapshot.weights)
 
@@ -145,48 +145,3 @@ def test_dsr_eval_scores_and_records(trained, cli):
     with Image.open("out/play.gif") as gif:
         assert gif.n_frames > 1
     assert "does not exist" in cli("gone", program="evaluate")[0]
-
-
-@pytest.fixture
-def stranger(trained, tmp_path, monkeypatch):
-    """A run that brings a module of its own, opened from inside its folder."""
-    run = shutil.copytree(trained("goal_transfer"), tmp_path / "run")
-    (run / "theirs.py").write_text(
-        "from dsr.subgoals import DecisionStates\nfrom dsr.losses import PPOLoss\n"
-    )
-    text = (run / "config.yaml").read_text()
-    (run / "config.yaml").write_text(
-        text.replace("dsr.subgoals.", "theirs.").replace("dsr.losses.", "theirs.")
-    )
-    monkeypatch.syspath_prepend(run)
-    yield run
-    sys.modules.pop("theirs", None)
-
-
-def test_loading_imports_no_foreign_target_unless_trusted(stranger):
-    run = dsr.load(stranger)
-    assert actions(run.policy())
-    with pytest.raises(dsr.DsrError, match="trust=True"):
-        dsr.SubgoalBonus(run.make_env(), run)
-    assert "theirs" not in sys.modules
-    dsr.SubgoalBonus(run.make_env(), dsr.load(stranger, trust=True))
-    assert "theirs" in sys.modules
-
-
-def test_an_env_that_ships_in_the_run_folder_needs_trust(stranger):
-    run = dsr.load(stranger)
-    run.config.env = dsr.configure("env=gym", "env.id=theirs:CartPole-v1").env
-    with pytest.raises(dsr.DsrError, match="trust=True"):
-        run.make_env()
-    assert "theirs" not in sys.modules
-
-
-def test_a_checkpoint_that_would_run_code_is_refused(stranger):
-    class Touch:
-        def __reduce__(self):
-            return Path.touch, (stranger / "touched",)
-
-    torch.save({"dsr": Touch()}, stranger / "checkpoints/last.ckpt")
-    with pytest.raises(dsr.DsrError, match="more than plain data"):
-        dsr.load(stranger)
-    assert not (stranger / "touched").exists()

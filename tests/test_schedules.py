@@ -28,7 +28,7 @@ def test_the_curriculum_waits_for_confidence():
     curriculum = OptionCurriculum(stage.config.options.model_copy(update={"threshold": 0.75}))
     for confidence, options in ((0.74, 2), (0.8, 7)):
         for _ in range(100):
-            curriculum.on_train_batch_end(None, stage, {"confidence": confidence})
+            curriculum.after_batch(stage, {"confidence": confidence})
         assert stage.network.options == options
 
 
@@ -37,7 +37,7 @@ def test_beta_can_wait_for_empowerment():
     annealing = BetaAnnealing(stage.config.bottleneck.model_copy(update={"after_empowerment": 0.5}))
     for empowerment, noise in ((0.4, 0), (0.6, 1)):
         for _ in range(50):
-            annealing.on_train_batch_end(None, stage, {"empowerment": empowerment})
+            annealing.after_batch(stage, {"empowerment": empowerment})
         assert stage.network.noise_scale == noise
 
 

@@ -1,8 +1,12 @@
 """Small Gymnasium envs with known answers."""
 
+from typing import ClassVar
+
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.wrappers import TransformReward
+from minigrid import wrappers
 
 
 class Corridor(gymnasium.Env):
@@ -33,7 +37,7 @@ class Corridor(gymnasium.Env):
         assert self.action_space.contains(action)
         self.x = max(0, self.x + (1 if action - self.action_space.start == 1 else -1))
         done = self.x == self.length
-        return self.observe(), self.prize * done, done, False, {"x": self.x}
+        return self.observe(), self.prize * done, done, False, {"x": self.x, "is_success": done}
 
 
 class Constant(gymnasium.Env):
@@ -64,9 +68,91 @@ class Lottery(Constant):
 
     def step(self, action):
         self.time += 1
-        return np.ones(1, np.float32), float(self.wins), self.wins, self.time == 30, {}
+        return np.ones(1, np.float32), float(self.wins), self.wins, self.time == 30, {"success": self.wins}
 
 
+class Fork(gymnasium.Env):
+    """From cell 2, one step to cell 0 or 1. Nothing pays."""
+
+    observation_space, action_space = spaces.Discrete(3), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 2, {}
+
+    def step(self, action):
+        return int(action), 0.0, True, False, {}
+
+
+class Gamble(gymnasium.Env):
+    """One step: a tenth of the prize, or all of it three times in ten. `frame` is what it renders."""
+
+    metadata: ClassVar = {"render_modes": ["rgb_array"], "render_fps": 5}
+    observation_space, action_space = spaces.Discrete(2), spaces.Discrete(2)
+
+    def __init__(self, prize=10, frame="bytes", render_mode=None):
+        self.prize, self.frame, self.render_mode = prize, frame, render_mode
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 1, self.prize * ((self.np_random.random() < 0.3) if action else 0.1), True, False, {}
+
+    def render(self):
+        grey = np.full((10, 10, 3), 128)
+        return {"bytes": grey.astype(np.uint8), "floats": grey / 255, "integers": grey}[self.frame]
+
+
+class Scripted(Constant):
+    """Pays `rewards` in turn and terminates, with `last_info`. It raises at step `fails_at` of its life."""
+
+    def __init__(self, rewards=(1,), last_info=None, fails_at=None, token=None):
+        super().__init__()
+        self.rewards, self.last_info, self.fails_at, self.token = rewards, last_info or {}, fails_at, token
+
+    def step(self, action):
+        self.age, self.time = self.age + 1, self.time + 1
+        if self.age == self.fails_at:
+            raise RuntimeError("The simulator has crashed.")
+        ended = self.time == len(self.rewards)
+        return (
+            np.ones(1, np.float32),
+            self.rewards[self.time - 1],
+            ended,
+            False,
+            self.last_info if ended else {},
+        )
+
+
+class Showing(Constant):
+    """Shows random samples of one space."""
+
+    def __init__(self, low, high, shape, dtype):
+        super().__init__(ends_after=5)
+        self.observation_space = spaces.Box(low, high, tuple(shape), dtype, seed=0)
+
+    def reset(self, *, seed=None, options=None):
+        return self.observation_space.sample(), super().reset(seed=seed)[1]
+
+    def step(self, action):
+        return self.observation_space.sample(), *super().step(action)[1:]
+
+
+def wrapped(wrapper, inner="MiniGrid-Empty-5x5-v0", **options):
+    return getattr(wrappers, wrapper)(gymnasium.make(inner, **options))
+
+
+def paying_lava(**options):
+    """Lava ends the episode with a positive reward here."""
+    return TransformReward(gymnasium.make("MiniGrid-LavaGapS5-v0", **options), lambda reward: reward + 0.01)
+
+
+for kind in (Fork, Gamble, Scripted, Showing):
+    gymnasium.register(f"{kind.__name__}-v0", kind)
+gymnasium.register("Wrapped-v0", wrapped)
+gymnasium.register("Lava-v0", paying_lava)
 gymnasium.register("Corridor-v0", Corridor, max_episode_steps=30)
 gymnasium.register("Constant-v0", Constant)
 gymnasium.register("Lottery-v0", Lottery)

@@ -11,7 +11,7 @@ import torch
 from lightning.pytorch import Callback, Trainer
 
 import dsr
-from dsr.cli.fit import make_trainer
+from dsr.api.trainer import make_trainer
 from dsr.config.schema import Config
 from dsr.envs import backend_for
 from dsr.envs.grid.env import GridBackend

@@ -12,9 +12,11 @@ from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
 
-from dsr.config.schema import Config, PelletConfig, TransferConfig
+from dsr.config.schema import Config
 from dsr.envs import backend_for
 from dsr.models.encoders import ObservationEncoder
+from dsr.stages.goal_transfer import TransferConfig
+from dsr.stages.pellet_q import PelletConfig
 
 COMPASS = np.eye(4, dtype=np.float32)
 

@@ -19,14 +19,15 @@ SOURCE = Path(inspect.getfile(dsr)).parent.as_posix() + "/"
 HOMES = {
     "envs/": "env",
     "models/actors.py": "acting",
+    "bonuses/": "bonus",
     "subgoals/": "bonus",
     "data/replay.py": "sampling",
-    "stages/transfer.py:estimate_advantages": "sampling",
-    "stages/effort.py:sample": "sampling",
+    "data/storage.py": "sampling",
+    "data/samplers.py": "sampling",
+    "data/writer.py": "sampling",
+    "stages/goal_transfer.py:estimate_advantages": "sampling",
     "losses/": "update",
-    "stages/base.py:differentiate": "update",
-    "stages/base.py:apply_gradients": "update",
-    "stages/effort.py:update": "update",
+    "training/descent.py": "update",
 }
 INTERVAL = 0.001
 

@@ -91,16 +91,15 @@ def _folders(root: Path, combinations: list[list[str]], configs: list[Config], s
     ]
     if len(set(named)) < len(named):
         raise DsrError("Two jobs of this sweep are the same. Give each value once.")
-    others = [
-        SavedSettings(file.parent) for file in sorted(root.glob(f"*/{CONFIG}")) if file.parent not in named
-    ]
+    runs = {file.parent: SavedSettings(file.parent) for file in sorted(root.glob(f"*/{CONFIG}"))}
+    jobs = dict(zip(named, configs, strict=True))
+    in_place = {name for name in jobs.keys() & runs.keys() if _is_same_job(runs[name], jobs[name], set())}
+    unclaimed = [folder for folder in runs if folder not in in_place]
     folders = []
-    for folder, config in zip(named, configs, strict=True):
-        same = (run for run in others if _is_same_job(run, config, swept))
-        earlier = None if (folder / CONFIG).exists() else next(same, None)
-        if earlier:
-            others.remove(earlier)
-        folders.append(earlier.folder if earlier else folder)
+    for name, config in jobs.items():
+        same = (folder for folder in unclaimed if _is_same_job(runs[folder], config, swept))
+        folders.append(name if name in in_place else next(same, name))
+        unclaimed = [folder for folder in unclaimed if folder != folders[-1]]
     return folders
 
 

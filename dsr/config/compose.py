@@ -60,7 +60,7 @@ class Composition:
         return [*early, *self.inherited, *late, *experiment, self.command]
 
     def merged(self, fact: Fact | None = None) -> Tree:
-        """With no `fact`, whatever has a condition is left out. Interpolations stay as they are."""
+        """With no `fact`, no condition holds and nothing is deleted. Interpolations stay as they are."""
         values: Tree = {}
         self.origins = {}
         for layer in self._layers():
@@ -69,7 +69,7 @@ class Composition:
                 for place, value in leaves(part):
                     put(values, place, value)
                     self.origins[place] = layer
-        for place in self.deleted:
+        for place in self.deleted if fact else ():
             _delete(values, place)
         return values
 

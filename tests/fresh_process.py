@@ -1,0 +1,81 @@
+"""What test_fresh_process.py checks in a process that has imported nothing yet."""
+
+import logging
+import multiprocessing
+import os
+import sys
+import traceback
+from pathlib import Path
+
+
+def settings():
+    return multiprocessing.get_start_method(allow_none=True), os.getcwd(), logging.root.manager.disable
+
+
+def imports_leave_the_process_alone():
+    before = settings()
+    import dsr
+
+    for name in dsr.__all__:
+        getattr(dsr, name)
+    assert settings() == before
+
+
+def the_device_refuses_cpu_tensors():
+    import pytest
+    import torch
+    from second_device import DEVICE
+
+    with pytest.raises(RuntimeError, match="two devices"):
+        torch.ones(2, device=DEVICE) + torch.ones(2)
+
+
+def trains_stops_and_resumes(name, stage, more):
+    import torch
+    from helpers import AfterBatch, fit, interrupt_at, save_blank, tiny, weights
+    from matplotlib.figure import Figure
+    from second_device import DEVICE, trainer_options
+
+    import dsr
+
+    Figure.savefig = save_blank
+    torch.set_num_threads(1)
+    words, devices = tiny(stage, f"steps=96 {more}", "" if "env=" in more else ROOMS), set()
+    watch = AfterBatch(lambda stage, _: devices.add(next(stage.network.parameters()).device))
+    fit(words, Path(name), [watch, interrupt_at(64)], **trainer_options())
+    stopped = weights(Path(name))
+    fit(words, Path(name), [watch], resume=True, **trainer_options())
+    assert devices == {DEVICE} and dsr.load(name).summary["steps"] == 96
+    assert any(not torch.equal(value, stopped[key]) for key, value in weights(Path(name)).items())
+
+
+ROOMS = "env=multiroom env.rooms=2 env.room_size=4 env.grid_size=9 env.view_size=3 env.max_steps=20"
+ONE_UPDATE = "rollout.epochs=1 rollout.minibatches=2"
+IMAGES = "env=gym env.id=toys:Corridor-v0 env.kwargs.view=image"
+ON_THE_DEVICE = {
+    "options": ("option_discovery", "bottleneck.start=0 bottleneck.ramp=0"),
+    "transfer": (
+        "goal_transfer",
+        f"pretrained=options model.recurrent=true bonus.estimate=mixture {ONE_UPDATE}",
+    ),
+    "infobot": ("infobot_pretrain", f"bonus=rnd {ONE_UPDATE}"),
+    "metric": ("ee_pretrain", IMAGES),
+    "pellets": ("pellet_q", f"pretrained=metric q.priority=0.5 epsilon.steps=9 {IMAGES}"),
+    "pellets_for_ppo": ("goal_transfer", f"pretrained=metric bonus=pellets {ONE_UPDATE} {IMAGES}"),
+    "dqn": ("pellet_q", f"bonus=count loss._target_=torchrl.objectives.DQNLoss {IMAGES}"),
+}
+CHECKS = {
+    "imports": imports_leave_the_process_alone,
+    "strictness": the_device_refuses_cpu_tensors,
+    **{
+        name: lambda name=name: trains_stops_and_resumes(name, *ON_THE_DEVICE[name]) for name in ON_THE_DEVICE
+    },
+}
+
+if __name__ == "__main__":
+    for name, check in CHECKS.items():
+        try:
+            check()
+            print(f"passed {name}", flush=True)
+        except Exception:
+            traceback.print_exc(file=sys.stdout)
