@@ -9,11 +9,11 @@ from importlib import import_module
 import pytest
 import torch
 from filelock import FileLock
-from helpers import SOURCE, fit, save_blank, tiny
-from matplotlib.figure import Figure
+from helpers import SOURCE, fit, tiny
 
 from dsr.errors import DsrWarning
 
+gc.set_threshold(50_000)
 torch.set_num_threads(1)
 logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
 
@@ -34,7 +34,8 @@ def blank_figures(request, monkeypatch):
 
 
 def draw_nothing(monkeypatch):
-    monkeypatch.setattr(Figure, "savefig", save_blank)
+    monkeypatch.setattr("dsr.analysis.finish.save_figure", lambda draw, path: None)
+    monkeypatch.setattr("dsr.analysis.report._curves", lambda groups, names: None)
     monkeypatch.setattr("dsr.analysis.gif.MOST_STEPS", 3)
 
 

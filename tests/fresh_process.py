@@ -1,5 +1,6 @@
 """What test_fresh_process.py checks in a process that has imported nothing yet."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -31,15 +32,15 @@ def the_device_refuses_cpu_tensors():
 
 
 def trains_stops_and_resumes(name, stage, more):
+    import pytest
     import torch
-    from helpers import AfterBatch, fit, interrupt_at, save_blank, tiny, weights
-    from matplotlib.figure import Figure
+    from conftest import draw_nothing
+    from helpers import AfterBatch, fit, interrupt_at, tiny, weights
     from second_device import DEVICE, trainer_options
 
     import dsr
 
-    Figure.savefig = save_blank
-    torch.set_num_threads(1)
+    draw_nothing(pytest.MonkeyPatch())
     words, devices = tiny(stage, f"steps=96 {more}", "" if "env=" in more else ROOMS), set()
     watch = AfterBatch(lambda stage, _: devices.add(next(stage.network.parameters()).device))
     fit(words, Path(name), [watch, interrupt_at(64)], **trainer_options())
@@ -73,6 +74,7 @@ CHECKS = {
 }
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)
     for name, check in CHECKS.items():
         try:
             check()

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import torch
 from lightning.pytorch import Callback, Trainer
-from PIL import Image
 
 import dsr
 
@@ -51,11 +50,6 @@ def fit(stage, out=None, callbacks=(), resume=False, **options):
     trainer = Trainer(max_epochs=1, callbacks=callbacks, **quiet | {"accelerator": "cpu"} | options)
     trainer.fit(stage, ckpt_path=out / "checkpoints/last.ckpt" if resume else None)
     return stage
-
-
-def save_blank(figure, target, **options):
-    """Stands in for `Figure.savefig`, which takes nearly half of a tiny run's time."""
-    Image.new("L", (1, 1)).save(target, "png")
 
 
 class AfterBatch(Callback):
@@ -137,6 +131,6 @@ def contents(folder):
     return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
-def train(*overrides, status=0, **options):
+def train(*overrides, **options):
     """Run `train.py` as a user does."""
-    return finish(start(ROOT / "train.py", *overrides, **options), status)
+    return finish(start(ROOT / "train.py", *overrides, **options))

@@ -77,7 +77,8 @@ def test_a_gym_env_yields_its_true_last_observation(subprocesses):
         "env=mountain_car env.max_steps=20",
     ],
 )
-def test_all_four_stages_run_on_any_kind_of_observation(env, tmp_path):
+def test_all_four_stages_run_on_any_kind_of_observation(env, tmp_path, monkeypatch):
+    monkeypatch.setattr("dsr.analysis.report._curves", lambda *_: None)  # They are the same on every env.
     for later, earlier in SOURCE.items():
         fit(tiny(earlier, "steps=192", env), tmp_path / earlier)
         stage = fit(tiny(later, f"steps=96 pretrained={tmp_path / earlier}", env), tmp_path / later)

@@ -10,6 +10,7 @@ from torch.testing import assert_close
 
 from dsr.functional import decision_states, effort
 from dsr.functional.policy_gradient import advantages
+from dsr.training.rewards import ReturnSize
 
 T = torch.tensor
 
@@ -26,7 +27,15 @@ def test_example_1_of_the_pellet_paper():
 def test_auxiliary_reward_has_zero_mean_under_the_behaviour_policy():
     probs = effort.epsilon_greedy_probs(T(2), T(0.3), actions=3)
     assert_close(probs, T([0.1, 0.1, 0.8]))
-    assert_close(probs @ effort.auxiliary_reward(torch.arange(3), probs.expand(3, 3), scale=2), torch.zeros(3))
+    assert_close(
+        probs @ effort.auxiliary_reward(torch.arange(3), probs.expand(3, 3), scale=2), torch.zeros(3)
+    )
+
+
+def test_the_size_of_a_return_counts_the_discount_and_terminations():
+    endless, short = ReturnSize(gamma=0.9), ReturnSize(gamma=1.0)
+    assert endless.update(torch.full((4,), -2.0), torch.zeros(4)) == pytest.approx(2 / (1 - 0.9))
+    assert short.update(torch.ones(4), T([False, False, False, True])) == pytest.approx(4)
 
 
 def test_the_monte_carlo_error_is_clipped_for_each_action_before_the_mix():

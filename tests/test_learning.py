@@ -67,7 +67,11 @@ def test_the_agent_goes_where_the_pretrained_encoder_finds_it_salient(salient, t
 def test_torchrls_own_losses_learn_a_prize_two_steps_away(stage, loss, tmp_path):
     """Random play wins one time in four. The run is stopped half-way, so the loss's state must load too."""
     more = f"bonus=none loss._target_=torchrl.objectives.{loss} optimizer.lr=0.02 steps=960 eval_episodes=20"
-    more += " q.n_step=1 q.gamma=0.5 q.average=null" if stage == "pellet_q" else " rollout.gamma=0.5 rollout.minibatches=1"
+    more += (
+        " q.n_step=1 q.gamma=0.5 q.average=null"
+        if stage == "pellet_q"
+        else " rollout.gamma=0.5 rollout.minibatches=1"
+    )
     words = tiny(stage, more, f"{CORRIDOR} env.kwargs.length=2 env.kwargs.view=discrete env.max_steps=2")
     fit(words, tmp_path, [interrupt_at(480)])
     stage = fit(words, tmp_path, resume=True)
@@ -137,7 +141,9 @@ def test_learnt_values_bootstrap_only_from_time_outs(ending, value):
     """One-step episodes that pay 1, with a discount of a half."""
     task = f"{QUIET} env=gym env.id=toys:Constant-v0 {ending} bonus=none num_envs=8 optimizer.lr=0.01"
     state = {"vector": torch.ones(1, 1)}
-    critic = fit(f"stage=goal_transfer {task} rollout.gamma=0.5 steps=2500".split()).network
+    critic = fit(
+        f"stage=goal_transfer {task} rollout.gamma=0.5 rollout.value_scale=1 steps=2500".split()
+    ).network
     q = fit(
         f"stage=pellet_q {task} q.gamma=0.5 q.target_every=160 replay.warmup=32 steps=3000".split()
     ).network

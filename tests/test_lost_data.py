@@ -121,6 +121,7 @@ def test_frames_of_any_type_make_the_same_gif(frame, tmp_path):
         assert (np.array(gif.convert("RGB")) == 128).all()
 
 
+@pytest.mark.draws
 def test_a_picture_that_fails_costs_nothing_else(cli, monkeypatch):
     monkeypatch.setattr("dsr.analysis.figures.option_ends", lambda *_: 1 / 0)
     status, output = cli(

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import socket
+import sys
 import time
 from functools import partial
 
@@ -12,23 +13,21 @@ import torch
 from conftest import draw_nothing
 from helpers import (
     LOOPBACK,
-    ROOT,
     SOURCE,
     TINY,
     AfterBatch,
     differing,
-    finish,
     fit,
     forked,
     interrupt_at,
     join,
-    start,
     tiny,
     weights,
 )
 
 import dsr
 from dsr import ranks
+from dsr.cli.train import main
 from dsr.runs.folder import read_metrics
 
 DDP = "trainer.accelerator=cpu trainer.devices=2 trainer.strategy=ddp"
@@ -117,15 +116,6 @@ def test_a_run_of_two_ranks_goes_on_with_one(cluster, cli, tmp_path):
     assert dsr.load(run).summary["steps"] == 704
 
 
-def signalled(folder, stop, *words):
-    """Start the command, and send it a signal once it trains. Returns its output."""
-    process = start(ROOT / "train.py", *words, cwd=folder)
-    while process.poll() is None and not list(folder.rglob("metrics.csv")):
-        time.sleep(0.05)
-    process.send_signal(stop)
-    return finish(process, 128 + stop)
-
-
 def test_ctrl_c_saves_and_prints_the_resume_command(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(
         "dsr.callbacks.progress.Progress.on_train_batch_end", lambda *_: os.kill(os.getpid(), signal.SIGINT)
@@ -136,14 +126,20 @@ def test_ctrl_c_saves_and_prints_the_resume_command(cli, tmp_path, monkeypatch):
     assert len(torch.load(run / "checkpoints/last.ckpt")["dsr"]["ranks"]) == 1
 
 
-def test_a_sweep_under_ddp_gives_its_ranks_their_own_job_and_a_signal_saves_it(tmp_path):
+def test_a_sweep_under_ddp_gives_its_ranks_their_own_job_and_a_signal_saves_it(tmp_path, monkeypatch, capfd):
     fit(tiny("goal_transfer", "bonus=count seed=0"), tmp_path / "sweep/seed-0")
-    (tmp_path / "sweep/seed-0/metrics.csv").unlink()
     summary = tmp_path / "sweep/seed-0/summary.json"
     summary.write_text(summary.read_text().replace('"steps": 640', '"steps": 1000000000'))
     words = tiny("goal_transfer", f"bonus=count seed=0,1 steps=1e9 {DDP} out=sweep")
-    output = signalled(tmp_path, signal.SIGTERM, "-m", *words)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["dsr-train", "-m", *words])
+    process = forked(main, GLOO_SOCKET_IFNAME=LOOPBACK, OMP_NUM_THREADS=1)
+    while process.is_alive() and not (tmp_path / "sweep/seed-1/metrics.csv").exists():
+        time.sleep(0.05)
+    process.terminate()
+    join(process, status=128 + signal.SIGTERM)
 
+    output = "".join(capfd.readouterr())
     assert sorted(path.name for path in (tmp_path / "sweep").iterdir()) == ["seed-0", "seed-1"]
     assert len(torch.load(tmp_path / "sweep/seed-1/checkpoints/last.ckpt")["dsr"]["ranks"]) == 2
     assert dsr.load(tmp_path / "sweep/seed-1").config.seed == 1

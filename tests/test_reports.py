@@ -5,7 +5,8 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import differing, fit, interrupt_at, tiny, train, weights
+from helpers import differing, fit, interrupt_at, tiny, weights
+from joblib.externals.loky import get_reusable_executor
 
 import dsr
 from dsr.analysis import statistics
@@ -61,9 +62,10 @@ def test_a_jobs_folder_is_named_after_the_seed_that_its_preset_sets(cli, tmp_pat
     assert [path.name for path in (tmp_path / "sweep").iterdir()] == ["env-multiroom_seed-10"]
 
 
-def test_jobs_run_side_by_side_through_a_hydra_launcher(tmp_path):
+def test_jobs_run_side_by_side_through_a_hydra_launcher(tmp_path, cli):
     launcher = "hydra/launcher=joblib hydra.launcher.n_jobs=2"
-    train("-m", *tiny("goal_transfer", f"bonus=count seed=0,1 {launcher}"), f"out={tmp_path}/my sweep")
+    assert cli("-m", *tiny("goal_transfer", f"bonus=count seed=0,1 {launcher}"), "out=my sweep")[0] == 0
+    get_reusable_executor().shutdown()
     unbroken = fit(tiny("goal_transfer", "bonus=count seed=1"))
     assert not differing(weights(tmp_path / "my sweep/seed-1"), unbroken.state_dict())
 

@@ -21,6 +21,7 @@ rollout:
   gamma: 0.99
   gae_lambda: 0.95
   value_scale: 1
+  largest_return: null
 partitions:
   initial: 5
   max: 100

@@ -21,6 +21,7 @@ rollout:
   gamma: 0.99
   gae_lambda: 0.95
   value_scale: 1
+  largest_return: null
 bottleneck:
   beta: 1.0e-5
   start: 100_000

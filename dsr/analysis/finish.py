@@ -3,10 +3,13 @@
 import json
 import platform
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+
+from matplotlib.figure import Figure
 
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
 from dsr.analysis.evaluation import evaluate
@@ -34,7 +37,7 @@ def finish(folder: Path, steps: int, seconds: float, device: str) -> None:
         "seconds": seconds,
         "steps_per_second": steps / seconds if seconds else 0.0,
         "device": device,
-        "versions": {"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
+        "versions": _versions(),
         "metrics": evaluation.metrics,
         "has_learnt": run.has_learnt,
         "caveats": evaluation.caveats,
@@ -42,8 +45,8 @@ def finish(folder: Path, steps: int, seconds: float, device: str) -> None:
     }
     (folder / FIGURES).mkdir(exist_ok=True)
     for name, draw in evaluation.figures.items():
-        with _optional(path := folder / FIGURES / f"{name}.png"), atomic_writer(path) as file:
-            draw().savefig(file, format="png", dpi=110)
+        with _optional(path := folder / FIGURES / f"{name}.png"):
+            save_figure(draw, path)
     if run.config.stage_class.gif_episodes:
         with _optional(path := folder / FIGURES / "episode.gif"):
             record_gif(run, FIRST_HELD_OUT_SEED, path)
@@ -52,6 +55,16 @@ def finish(folder: Path, steps: int, seconds: float, device: str) -> None:
         write_text(folder / REPORT, render([record], folder.resolve().name, trust=True))
     write_text(folder / SUMMARY, json.dumps(summary, indent=2) + "\n")
     (folder / FINISHED_CHECKPOINT).unlink(missing_ok=True)
+
+
+def save_figure(draw: Callable[[], Figure], path: Path) -> None:
+    with atomic_writer(path) as file:
+        draw().savefig(file, format="png", dpi=110)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}
 
 
 @contextmanager

@@ -3,11 +3,12 @@
 import base64
 import io
 import math
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader
+from jinja2 import Environment, PackageLoader, Template
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
@@ -29,11 +30,15 @@ def render(records: list[Record], title: str, trust: bool = False) -> str:
     for record in records:
         stages.setdefault(record.values["stage"], []).append(record)
     sections = [_section(stage, members, trust) for stage, members in stages.items()]
-    pages = Environment(
-        loader=PackageLoader("dsr.analysis", ""), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
+    return _page().render(title=title, sections=sections, single=len(records) == 1)
+
+
+@cache
+def _page() -> Template:
+    loader = PackageLoader("dsr.analysis", "")
+    pages = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     pages.filters["number"] = number
-    return pages.get_template("report.html").render(title=title, sections=sections, single=len(records) == 1)
+    return pages.get_template("report.html")
 
 
 def number(value: float) -> str:

@@ -1,5 +1,6 @@
 """What the three commands share: quiet libraries, the user's own modules, and errors without tracebacks."""
 
+import gc
 import logging
 import os
 import sys
@@ -19,6 +20,8 @@ def prepare_process() -> None:
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # Frames go to files, and SDL complains with no screen.
     warnings.filterwarnings("ignore", module=NOISY)
     warnings.showwarning = _show_warning
+    # At the usual threshold, importing torch and Lightning spends seconds in collections.
+    gc.set_threshold(50_000)
     logging.disable(logging.INFO)
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())  # For `loss._target_` and `env.id`, as under `python script.py`.

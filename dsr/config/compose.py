@@ -22,7 +22,8 @@ class Composition:
     def __init__(self, words: Sequence[str], config_dir: str | Path | None) -> None:
         self.folders = folders_of(config_dir)
         self.words = _names_as_choices(words)
-        self.chosen = self._list().chosen
+        self._listing = self._list()
+        self.chosen = self._listing.chosen
         """The groups for which the user or an experiment made a choice."""
         self.implied: dict[str, str] = {}
         self.inherited: list[Layer] = []
@@ -37,7 +38,8 @@ class Composition:
         self.implied |= choices
         typed = set(map(key_of, self.words))
         for _ in GROUPS:
-            listing = self._list(*(f"{group}={name}" for group, name in self.implied.items()))
+            implied = [f"{group}={name}" for group, name in self.implied.items()]
+            listing = self._list(*implied) if implied else self._listing
             wanted = dict(self.implied)
             for layer in listing.layers:
                 settled = typed if layer.by_user else self.chosen

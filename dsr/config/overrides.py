@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -36,15 +37,18 @@ def quote_paths(word: str, sweep: bool = False) -> str:
 
 
 def parse(words: Sequence[str]) -> list[Override]:
-    parser, overrides = OverridesParser.create(), []
-    for word in words:
-        try:
-            overrides.append(parser.parse_overrides([quote_paths(word)])[0])
-        except HydraException:
-            raise DsrError(f"Cannot read '{word}'. Write key=value, and quote odd values.") from None
-        if overrides[-1].is_sweep_override():
-            raise DsrError(f"A list of values is a sweep: {word}. Add -m to run one job for each.")
-    return overrides
+    return [_parse(word) for word in words]
+
+
+@lru_cache(1024)
+def _parse(word: str) -> Override:
+    try:
+        (override,) = OverridesParser.create().parse_overrides([quote_paths(word)])
+    except HydraException:
+        raise DsrError(f"Cannot read '{word}'. Write key=value, and quote odd values.") from None
+    if override.is_sweep_override():
+        raise DsrError(f"A list of values is a sweep: {word}. Add -m to run one job for each.")
+    return override
 
 
 def as_tree(overrides: Sequence[Override]) -> Tree:

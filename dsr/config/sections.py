@@ -105,6 +105,8 @@ class RolloutSettings(Section):
     """GAE's lambda."""
     value_scale: Positive
     """Factor on reward and bonus alike. It sets the critic's units, and so its pull on the shared layers."""
+    largest_return: Positive | None
+    """Lower that factor where the mean return would exceed this, as dense rewards do. `null` never does."""
 
 
 class ReplaySettings(Section):

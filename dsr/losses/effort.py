@@ -9,7 +9,7 @@ from tensordict import TensorDict
 from torch import nn
 
 from dsr.config.sections import MetricSettings
-from dsr.config.types import Share
+from dsr.config.types import Positive, Share
 from dsr.functional.effort import auxiliary_return, auxiliary_reward, clipped_return, mixed_target
 from dsr.functional.policy_gradient import pick
 from dsr.losses.base import Key, KeyedLoss
@@ -70,9 +70,11 @@ class MixedQLoss(KeyedLoss):
             Share, Field(description="Share of the Monte Carlo return in the Q-target (eta).")
         ],
         double: Annotated[bool, Field(description="Double Q-learning.")],
+        huber: Annotated[Positive, Field(description="The error from which the loss grows linearly.")] = 1.0,
     ) -> None:
         super().__init__(network)
         self.lagged, self.monte_carlo_share, self.double = lagged, monte_carlo_share, double
+        self.huber = huber
 
     def forward(self, batch: TensorDict) -> TensorDict:
         keys = self.tensor_keys
@@ -89,4 +91,5 @@ class MixedQLoss(KeyedLoss):
             target = mixed_target(temporal_difference, monte_carlo, self.monte_carlo_share)
         q = pick(self.network(batch), batch[keys.action])
         batch.set("td_error", (target - q.detach()).abs())  # Where TorchRL's losses leave their priorities.
-        return TensorDict(loss_q=nn.functional.smooth_l1_loss(q, target), q=q.detach().mean())
+        error = nn.functional.huber_loss(q, target, delta=self.huber)
+        return TensorDict(loss_q=error, q=q.detach().mean())

@@ -18,6 +18,7 @@ CLASSES_OF_FORMAT_1 = {
 IMPLIED_IN_FORMAT_1: Tree = {
     "model": {"saturate": False, "moments": False},
     "q": {"normalize_reward": False, "priority": 0.0, "average": None},
+    "rollout": {"largest_return": None},
     "epsilon": {"spell": None},
 }
 

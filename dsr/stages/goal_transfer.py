@@ -20,6 +20,7 @@ from dsr.models.snapshot import Snapshot
 from dsr.models.torchrl_modules import actor_critic_modules
 from dsr.stages.base import Stage
 from dsr.training.parts import build_bonus, env_keys
+from dsr.training.rewards import ReturnSize
 
 ADDED_KEYS: list[Key] = ["action_log_prob", "state_value", "advantage", "value_target", ("next", "bonus")]
 
@@ -49,6 +50,7 @@ class GoalTransfer(Stage):
         self.length = config.rollout.length
         self.network = self.build_network(config, spec)
         self.bonus = build_bonus(config, spec, source)
+        self.return_size = ReturnSize(config.rollout.gamma) if config.rollout.largest_return else None
         self.loss = self.build_loss(
             [*env_keys(spec), *self.network.in_keys, *ADDED_KEYS],
             network=self.network,
@@ -57,13 +59,24 @@ class GoalTransfer(Stage):
         )
 
     def learn(self, batch: TensorDict) -> None:
-        self.estimate_advantages(batch, self.config.rollout.value_scale * self.reward(batch))
+        self.estimate_advantages(batch, self.in_critics_units(batch, self.reward(batch)))
         for minibatch in self.minibatches(batch):
             self.descent.step(self.loss(minibatch), "policy")
 
     def reward(self, batch: TensorDict) -> Tensor:
         """Task reward plus bonus (DS-VIC, Eq. 8)."""
         return self.config.reward_scale * batch["next", "reward"] + self.pay_bonus(batch)
+
+    def in_critics_units(self, batch: TensorDict, reward: Tensor) -> Tensor:
+        """A critic with large targets takes over the layers that it shares with the policy."""
+        scale, limit = self.config.rollout.value_scale, self.config.rollout.largest_return
+        if (
+            limit
+            and self.return_size
+            and (size := self.return_size.update(reward, batch["next", "terminated"]))
+        ):
+            scale = min(scale, limit / size)
+        return scale * reward
 
     @torch.no_grad()
     def estimate_advantages(self, batch: TensorDict, reward: Tensor) -> None:

@@ -1,9 +1,12 @@
-"""The task's reward as Q-learning sees it."""
+"""Bringing rewards of any size into the range that networks learn well."""
 
 import torch
 from torch import Tensor, nn
 
 from dsr import ranks
+
+LEAST_ENDINGS = 1e-3
+"""With no discount and no termination yet, a return counts as 1,000 steps long."""
 
 
 class RewardUnit(nn.Module):
@@ -25,3 +28,20 @@ class RewardUnit(nn.Module):
             return before, before
         self.largest.fill_(seen)
         return before, seen
+
+
+class ReturnSize(nn.Module):
+    """The mean size of a discounted return so far: all rewards, over all the ways in which a return ends."""
+
+    totals: Tensor
+
+    def __init__(self, gamma: float) -> None:
+        super().__init__()
+        self.gamma = gamma
+        self.register_buffer("totals", torch.zeros(2))
+
+    def update(self, reward: Tensor, terminated: Tensor) -> float:
+        endings = terminated.float().mean() + 1 - self.gamma
+        self.totals += ranks.mean(torch.stack([reward.abs().mean(), endings]))
+        rewards, all_endings = self.totals.tolist()
+        return rewards / max(all_endings, LEAST_ENDINGS)

@@ -6,4 +6,4 @@ when:
   kind=vector:
     # Such an env is seldom cheaper than an update, so each step gets more of them.
     num_envs: 16
-    rollout: {length: 32, value_scale: 10}
+    rollout: {length: 32, value_scale: 10, largest_return: 3}

@@ -10,7 +10,7 @@ model: {grid_cnn: true, channels: [16, 32, 64], hidden: [64], memory: 64, latent
 optimizer: {name: rmsprop, lr: 7.0e-4, eps: 1.0e-5}
 loss: {name: a2c, entropy_coeff: 0.01, normalize_advantage: false}
 reward_scale: 30
-rollout: {length: 100, gamma: 0.99, gae_lambda: 0.95, value_scale: 1}
+rollout: {length: 100, gamma: 0.99, gae_lambda: 0.95, value_scale: 1, largest_return: null}
 when:
   env=multiroom|four_rooms|maze:
     env: {view_size: 3, goal_vector: true}
