@@ -9,16 +9,13 @@ from torchrl.envs.utils import check_env_specs
 import dsr
 from dsr.envs import backend_for
 from dsr.envs.grid import layouts
-from dsr.envs.grid.env import Grids
-from dsr.envs.grid.tiles import DOOR, ENCODING, GOAL, GOAL_X, GOAL_Y, HEADING, WALL, X, Y
+from dsr.envs.grid.stock import tiles_of
+from dsr.envs.grid.tiles import DOOR, GOAL, GOAL_X, GOAL_Y, HEADING, WALL, X, Y
+from dsr.envs.grid.worlds import Grids
 
 
 def settings(words):
     return dsr.configure("stage=goal_transfer", *words.split()).env
-
-
-def tiles_of(stock):
-    return (stock.unwrapped.grid.encode()[:, :, None] == ENCODING).all(-1).argmax(-1)
 
 
 @pytest.mark.parametrize("view", [3, 5, 7])
@@ -37,8 +34,8 @@ def test_the_same_layout_and_actions_give_exactly_what_minigrid_gives(world, vie
     env, stock, endings = backend.batched(spec, 1, seed=0), backend.stock(), set()
     for seed in range(14):
         stock.reset(seed=seed)
-        env.grids.tiles[0] = tiles_of(stock)
-        env.grids.agents[0] = [*stock.agent_pos, stock.agent_dir, 0, *stock.goal_pos]
+        env.worlds.tiles[0] = tiles_of(stock)
+        env.worlds.agents[0] = [*stock.agent_pos, stock.agent_dir, 0, *stock.goal_pos]
         done = False
         while not done:
             action = rng.choice(7, p=[0.13, 0.13, 0.48, 0.02, 0.02, 0.2, 0.02])

@@ -4,25 +4,39 @@ import numpy as np
 from numba import njit
 
 from dsr.compiled import compiled
-from dsr.envs.grid.tiles import CLEAR, DOOR, ENCODING, FLOOR, GOAL, GOAL_X, GOAL_Y, HEADING, STEPS, WALL, X, Y
+from dsr.envs.grid.tiles import (
+    ENCODING,
+    ENTERABLE,
+    FLOOR,
+    GOAL,
+    GOAL_X,
+    GOAL_Y,
+    HEADING,
+    IS_DOOR,
+    IS_PRIZE,
+    KEY_NEEDED,
+    LAVA,
+    PORTABLE,
+    STEPS,
+    TOGGLED,
+    TRANSPARENT,
+    WALL,
+    X,
+    Y,
+)
 
 ACTIONS = 7
-TURN_LEFT, TURN_RIGHT, FORWARD, TOGGLE = 0, 1, 2, 5
+TURN_LEFT, TURN_RIGHT, FORWARD, PICK_UP, DROP, TOGGLE = range(6)
 AHEAD = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 
 
 @compiled
 def move(
-    tiles: np.ndarray, agents: np.ndarray, actions: np.ndarray, time_limit: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Step every env in place. Returns reward, terminated and truncated."""
-    envs = len(agents)
-    reward, terminated, truncated = (
-        np.zeros(envs, np.float32),
-        np.zeros(envs, np.bool_),
-        np.zeros(envs, np.bool_),
-    )
-    for env in range(envs):
+    tiles: np.ndarray, agents: np.ndarray, carried: np.ndarray, actions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Step every env in place. Returns who has won, and who has died. Empty hands carry FLOOR."""
+    won, died = np.zeros(len(agents), np.bool_), np.zeros(len(agents), np.bool_)
+    for env in range(len(agents)):
         heading, action = agents[env, HEADING], actions[env]
         x, y = agents[env, X] + AHEAD[heading, 0], agents[env, Y] + AHEAD[heading, 1]
         ahead = tiles[env, x, y]
@@ -31,15 +45,18 @@ def move(
             agents[env, HEADING] = (heading + 3) & 3
         elif action == TURN_RIGHT:
             agents[env, HEADING] = (heading + 1) & 3
-        elif action == FORWARD and CLEAR[ahead]:
+        elif action == FORWARD and ENTERABLE[ahead]:
             agents[env, X], agents[env, Y] = x, y
-            if ahead == GOAL:
-                terminated[env] = True
-                reward[env] = 1 - 0.9 * (agents[env, STEPS] / time_limit)
-        elif action == TOGGLE and ahead >= DOOR:
-            tiles[env, x, y] = ahead ^ 1
-        truncated[env] = agents[env, STEPS] >= time_limit
-    return reward, terminated, truncated
+            won[env], died[env] = ahead == GOAL, ahead == LAVA
+        elif action == PICK_UP and PORTABLE[ahead] and carried[env] == FLOOR:
+            tiles[env, x, y], carried[env] = FLOOR, ahead
+            won[env] = IS_PRIZE[ahead]
+        elif action == DROP and ahead == FLOOR:
+            tiles[env, x, y], carried[env] = carried[env], FLOOR
+        elif action == TOGGLE and (not KEY_NEEDED[ahead] or KEY_NEEDED[ahead] == carried[env]):
+            tiles[env, x, y] = TOGGLED[ahead]
+            won[env] = IS_PRIZE[ahead] and IS_DOOR[ahead]
+    return won, died
 
 
 @njit(inline="always")
@@ -57,7 +74,9 @@ def _spread_sight(visible: int, clear: int, side: int) -> tuple[int, int]:
 
 
 @compiled
-def views(tiles: np.ndarray, agents: np.ndarray, side: int) -> np.ndarray:
+def views(
+    tiles: np.ndarray, agents: np.ndarray, carried: np.ndarray, side: int, through_walls: bool
+) -> np.ndarray:
     """Each agent's egocentric view [x, y, (type, colour, state)], with unseen cells zero."""
     size, middle = tiles.shape[1], side // 2
     view = np.zeros((len(agents), side, side, 3), np.uint8)
@@ -71,9 +90,9 @@ def views(tiles: np.ndarray, agents: np.ndarray, side: int) -> np.ndarray:
                 x = agents[env, X] + dx * depth - dy * (i - middle)
                 y = agents[env, Y] + dy * depth + dx * (i - middle)
                 row[i] = tiles[env, x, y] if 0 <= x < size and 0 <= y < size else WALL
-                clear |= int(CLEAR[row[i]]) << i
+                clear |= int(through_walls or TRANSPARENT[row[i]]) << i
             if depth == 0:
-                row[middle] = FLOOR  # MiniGrid shows the agent's own cell as empty, even in a doorway.
+                row[middle] = carried[env]  # MiniGrid shows that in the agent's own cell, even in a doorway.
             seen, visible = _spread_sight(visible, clear, side)
             for i in range(side):
                 tile = row[i] * (seen >> i & 1)
@@ -101,6 +120,6 @@ def whereabouts(tiles: np.ndarray, rooms: np.ndarray, agents: np.ndarray) -> tup
         borders = 0
         for heading in range(4):
             tile = tiles[env, x + AHEAD[heading, 0], y + AHEAD[heading, 1]]
-            borders += tile == WALL or tile >= DOOR
+            borders += tile == WALL or IS_DOOR[tile]
         landmark[env] = borders >= 2
     return compass, goal, position, cell, room, landmark

@@ -15,7 +15,8 @@ from dsr.envs.actions import ActionSpec
 from dsr.envs.base import Backend, BatchedEnv
 from dsr.envs.grid import dynamics, layouts
 from dsr.envs.grid.stock import GoalVector, LayoutEnv, goal_vector, on_landmark
-from dsr.envs.grid.tiles import OUTSIDE, STEPS, UNSEEN, WALL
+from dsr.envs.grid.tiles import OUTSIDE, UNSEEN, WALL
+from dsr.envs.grid.worlds import Grids, Worlds
 from dsr.envs.observations import Arrays
 from dsr.envs.spec import EnvSpec, Field, Position
 from dsr.errors import DsrError
@@ -24,54 +25,33 @@ from dsr.errors import DsrError
 MOST_ATTEMPTS = 200_000
 
 
-class Grids:
-    """The whole state of a batch of gridworlds, random generators included."""
+class GridEnv(BatchedEnv):
+    """A win pays less the more of `reward_steps` it took. By default that is the time limit."""
 
-    def __init__(self, settings: GridSettings, size: int, seed: int) -> None:
-        self.settings = settings
-        side = settings.grid_size
-        self.tiles = np.zeros((size, side, side), np.uint8)
-        self.rooms = np.zeros((size, side, side), np.int16)
-        self.agents = np.zeros((size, 6), np.int64)
-        self.rngs = np.random.SeedSequence(seed).generate_state(size, np.uint64).reshape(size, 1)
-        self.rules = (
-            layouts.KINDS[settings.name],
-            settings.rooms or 0,
-            settings.room_size or 0,
-            -1 if settings.layout_seed is None else settings.layout_seed,
-            int(settings.goal),
-            int(settings.doors_open),
-            int(settings.random_start),
-        )
-        self.restart(np.ones(size, bool))
-
-    def restart(self, which: np.ndarray) -> None:
-        layouts.restart(which, self.tiles, self.rooms, self.agents, self.rngs, self.rules)
+    def __init__(
+        self, worlds: Worlds, spec: EnvSpec, time_limit: int, reward_steps: int | None = None
+    ) -> None:
+        super().__init__(spec, len(worlds.agents))
+        self.worlds, self.time_limit = worlds, time_limit
+        self.reward_steps = reward_steps or time_limit
+        self.offered = {*spec.shapes, *spec.extras}
 
     def observe(self) -> Arrays:
-        keys = ("vector", "goal", "position", "cell", "room", "landmark")
-        arrays = dict(zip(keys, dynamics.whereabouts(self.tiles, self.rooms, self.agents), strict=True))
-        arrays["grid"] = dynamics.views(self.tiles, self.agents, self.settings.view_size)
-        return arrays
-
-
-class GridEnv(BatchedEnv):
-    def __init__(self, settings: GridSettings, spec: EnvSpec, size: int, seed: int) -> None:
-        super().__init__(spec, size)
-        self.grids = Grids(settings, size, seed)
-        self.time_limit = settings.time_limit
+        return {key: value for key, value in self.worlds.observe().items() if key in self.offered}
 
     def restart(self, which: np.ndarray) -> Arrays:
-        self.grids.restart(which)
-        return self.grids.observe()
+        self.worlds.restart(which)
+        return self.observe()
 
     def advance(self, action: np.ndarray) -> tuple[Arrays, Arrays, Arrays]:
-        grids = self.grids
-        reward, terminated, truncated = dynamics.move(grids.tiles, grids.agents, action, self.time_limit)
-        reached = current = grids.observe()
+        won, died = self.worlds.move(action)
+        steps = self.worlds.steps
+        reward = np.where(won, 1 - 0.9 * (steps / self.reward_steps), 0).astype(np.float32)
+        terminated, truncated = won | died, steps >= self.time_limit
+        reached = current = self.observe()
         if (done := terminated | truncated).any():
             current = self.restart(done)
-        outcome = {"reward": reward, "terminated": terminated, "truncated": truncated, "success": terminated}
+        outcome = {"reward": reward, "terminated": terminated, "truncated": truncated, "success": won}
         return reached, outcome, current
 
     def save(self) -> dict[str, Any]:
@@ -79,13 +59,12 @@ class GridEnv(BatchedEnv):
         return {name: torch.tensor(array.view(np.uint8)) for name, array in self._state().items()}
 
     def _state(self) -> Arrays:
-        arrays = {name: getattr(self.grids, name) for name in ("tiles", "rooms", "agents", "rngs")}
-        return arrays | {"countdown": self.countdown}
+        return self.worlds.state() | {"countdown": self.countdown}
 
     def restore(self, state: dict[str, Any]) -> None:
         for name, saved in state.items():
             self._state()[name].view(np.uint8)[:] = saved.numpy()
-        self.pending["observation"] = {**self.grids.observe(), "is_init": self.grids.agents[:, [STEPS]] == 0}
+        self.pending["observation"] = {**self.observe(), "is_init": self.worlds.steps[:, None] == 0}
 
 
 class GridBackend(Backend):
@@ -143,7 +122,7 @@ class GridBackend(Backend):
             )
 
     def batched(self, spec: EnvSpec, size: int, seed: int) -> BatchedEnv:
-        return GridEnv(self.settings, spec, size, seed)
+        return GridEnv(Grids(self.settings, size, seed), spec, self.settings.time_limit)
 
     def stock(self, render: bool = False) -> gymnasium.Env:
         settings = self.settings

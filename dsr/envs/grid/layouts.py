@@ -51,6 +51,12 @@ def _below(rng: np.ndarray, n: int) -> int:
 
 
 @compiled
+def training_seed(rng: np.ndarray) -> int:
+    """Below the seeds that runs are scored on."""
+    return np.int64(_bits(rng) >> np.uint64(33))  # type: ignore[return-value]
+
+
+@compiled
 def chain_rooms(rng: np.ndarray, boxes: np.ndarray, size: int, largest: int, attempts: int) -> bool:
     """Fill `boxes` with a chain of rooms as MultiRoomEnv does: start over whenever one does not fit.
 

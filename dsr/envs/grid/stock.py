@@ -5,11 +5,12 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from minigrid.core.constants import COLOR_TO_IDX
 from minigrid.core.grid import Grid
 from minigrid.core.mission import MissionSpace
 from minigrid.minigrid_env import MiniGridEnv
 
-from dsr.envs.grid.tiles import ENCODING, GOAL_X, GOAL_Y, HEADING, X, Y
+from dsr.envs.grid.tiles import ENCODING, FLOOR, GOAL_X, GOAL_Y, HEADING, NUMBERS, WALL, Tile, X, Y
 
 
 def _mission() -> str:
@@ -28,6 +29,21 @@ class LayoutEnv(MiniGridEnv):
         self.grid, _ = Grid.decode(ENCODING[tiles])
         self.agent_pos, self.agent_dir = (int(agent[X]), int(agent[Y])), int(agent[HEADING])
         self.goal_pos = (int(agent[GOAL_X]), int(agent[GOAL_Y]))
+
+
+def tiles_of(world: Any) -> np.ndarray:
+    """The tiles [x, y] of a stock env. Its prize is the `obj` to pick up or, in Unlock, the `door`."""
+    prize = getattr(world, "obj", None) or getattr(world, "door", None)
+    numbers = [FLOOR if cell is None else _number(cell, prize) for cell in world.grid.grid]
+    return np.array(numbers, np.uint8).reshape(world.height, world.width).T
+
+
+def _number(cell: Any, prize: Any) -> int:
+    if cell.type == "wall":
+        return WALL
+    _, colour, state = cell.encode()
+    key_inside = cell.contains and COLOR_TO_IDX[cell.contains.color]
+    return NUMBERS[Tile(cell.type, colour, state, key_inside, cell is prize)]
 
 
 def goal_vector(env: Any) -> np.ndarray:

@@ -14,6 +14,7 @@ from minigrid.minigrid_env import MiniGridEnv
 from dsr.config.env import GymSettings
 from dsr.config.variables import revealed
 from dsr.envs.base import Backend, BatchedEnv
+from dsr.envs.grid.twins import twin_of
 from dsr.envs.gym.env import GymEnv
 from dsr.envs.gym.success import reported_success, with_stock_rule
 from dsr.envs.gym.survey import Survey, fields_of
@@ -55,7 +56,13 @@ class GymBackend(Backend):
             return Survey(env, self.settings).spec()
 
     def batched(self, spec: EnvSpec, size: int, seed: int) -> BatchedEnv:
-        return GymEnv(self, spec, size, seed, self.settings.subprocesses)
+        settings = self.settings
+        reads_more = settings.position_key or settings.cell_size or settings.success
+        if "grid" in spec.shapes and not (reads_more or settings.subprocesses):
+            with closing(self.stock()) as env:
+                if (twin := twin_of(env, spec, size, seed)) is not None:
+                    return twin
+        return GymEnv(self, spec, size, seed, settings.subprocesses)
 
     def success(self, reward: float, terminated: bool, info: dict[str, Any]) -> bool | None:
         return reported_success(self.settings.success, reward, terminated, info)

@@ -1,0 +1,79 @@
+"""Envs with known subgoals, and noisy views. From the repository's root, name one as benchmarks.probe_envs:NAME."""
+
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+import dsr
+from dsr.envs import backend_for
+from dsr.envs.grid.stock import LayoutEnv
+
+MOVES = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
+FLICKERING_TILES = np.array([(1, 0, 0), (2, 5, 0), (4, 0, 0), (4, 2, 1), (8, 1, 0)], np.uint8)
+
+
+class Noisy(gymnasium.ObservationWrapper):
+    """`row` redraws the view's far row at random, `colours` all its colours, and `salt` one cell in fifty."""
+
+    def __init__(self, env: gymnasium.Env, noise: str) -> None:
+        super().__init__(env)
+        self.noise = noise
+
+    def observation(self, observation: dict[str, Any]) -> dict[str, Any]:
+        view, rng = observation["image"].copy(), self.np_random
+        cells = view.shape[:2]
+        if self.noise == "colours":
+            view[..., 1] = rng.integers(6, size=cells)
+        else:
+            hit = np.indices(cells)[1] == 0 if self.noise == "row" else rng.random(cells) < 0.02
+            view[hit] = rng.choice(FLICKERING_TILES, hit.sum())
+        return observation | {"image": view}
+
+
+def noisy(inner: str, noise: str = "row", render_mode: str | None = None) -> gymnasium.Env:
+    if inner != "N6S25":
+        return Noisy(gymnasium.make(inner, render_mode=render_mode), noise)
+    # Stock MiniGrid's rules on dsr's layouts, since its own take 0.1 s each.
+    return Noisy(LayoutEnv(N6S25.draw, grid_size=25, max_steps=120, render_mode=render_mode), noise)
+
+
+class Point(gymnasium.Env):
+    """A point in a 10x10 square with thin walls, and a goal in the far corner."""
+
+    metadata: ClassVar = {"render_modes": ["rgb_array"], "render_fps": 10}
+    action_space = spaces.Discrete(4)
+    observation_space = spaces.Box(0, 10, (2,))
+    DOORWAYS: ClassVar = [(5, 2), (5, 7.5), (2.5, 5), (8, 5)]
+
+    def __init__(self, render_mode: str | None = None) -> None:
+        self.render_mode = render_mode
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.place = self.np_random.uniform(0.5, 1.5, 2)
+        return self.place.astype(np.float32), {}
+
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        target = np.clip(self.place + 0.4 * MOVES[action] + self.np_random.normal(0, 0.05, 2), 0, 10)
+        same_room = ((target < 5) == (self.place < 5)).all()
+        if same_room or np.abs(target - self.DOORWAYS).max(1).min() < 0.6:
+            self.place = target
+        won = bool(np.linalg.norm(self.place - 9) < 0.7)
+        return self.place.astype(np.float32), float(won), won, False, {"is_success": won}
+
+    def render(self) -> np.ndarray:
+        x, y = np.meshgrid(np.linspace(0, 10, 100), np.linspace(10, 0, 100))
+        points = np.stack([x, y], -1)
+        is_open = np.abs(points[..., None, :] - self.DOORWAYS).max(-1).min(-1) < 0.6
+        image = np.full((100, 100, 3), 255, np.uint8)
+        image[(np.abs(points - 5).min(-1) < 0.1) & ~is_open] = 0
+        image[np.linalg.norm(points - 9, axis=-1) < 0.7] = 0, 200, 0
+        image[np.linalg.norm(points - self.place, axis=-1) < 0.3] = 255, 0, 0
+        return image
+
+
+N6S25: Any = backend_for(dsr.configure("stage=goal_transfer").env)
+gymnasium.register("Noisy-v0", noisy)
+gymnasium.register("PointRooms-v0", Point, max_episode_steps=500)

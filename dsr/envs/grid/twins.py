@@ -1,0 +1,65 @@
+"""Which stock MiniGrid envs have a compiled twin to train on."""
+
+from typing import Any
+
+import gymnasium
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+from minigrid.envs import MultiRoomEnv
+
+from dsr.config.env import GridSettings
+from dsr.envs.grid.env import GridEnv
+from dsr.envs.grid.worlds import Grids, StockLevels, Worlds
+from dsr.envs.spec import EnvSpec
+from dsr.envs.wrappers import Listener, layers
+
+FAMILIES = (
+    "blockedunlockpickup",
+    "crossing",
+    "distshift",
+    "doorkey",
+    "empty",
+    "fourrooms",
+    "keycorridor",
+    "lavagap",
+    "multiroom",
+    "obstructedmaze",
+    "obstructedmaze_v1",
+    "unlock",
+    "unlockpickup",
+)
+MODULES = {f"minigrid.envs.{family}" for family in FAMILIES}
+PLAIN_LAYERS = OrderEnforcing | PassiveEnvChecker | TimeLimit | Listener
+WIDEST_VIEW, LARGEST_SIDE = 31, 500
+
+
+def twin_of(env: gymnasium.Env, spec: EnvSpec, size: int, seed: int) -> GridEnv | None:
+    """`None` for a subclass or a wrapped env, which could differ in any way."""
+    *wrappers, _ = layers(env)
+    world: Any = env.unwrapped
+    if type(world).__module__ not in MODULES or not all(isinstance(each, PLAIN_LAYERS) for each in wrappers):
+        return None
+    if world.agent_view_size > WIDEST_VIEW:
+        return None
+    limits = [each._max_episode_steps for each in wrappers if isinstance(each, TimeLimit)]
+    return GridEnv(_worlds(world, size, seed), spec, min([*limits, world.max_steps]), world.max_steps)
+
+
+def _worlds(world: Any, size: int, seed: int) -> Worlds:
+    """MiniGrid's own generator, except for MultiRoom, where that takes longer than the episode."""
+    is_plain = world.width == world.height <= LARGEST_SIDE and not world.see_through_walls
+    if not (is_plain and isinstance(world, MultiRoomEnv) and world.minNumRooms == world.maxNumRooms):
+        return StockLevels(world, size, seed)
+    settings = GridSettings(
+        name="multiroom",
+        rooms=world.maxNumRooms,
+        room_size=world.maxRoomSize,
+        grid_size=world.width,
+        max_steps=world.max_steps,
+        view_size=world.agent_view_size,
+        goal_vector=False,
+        layout_seed=None,
+        goal=True,
+        doors_open=False,
+        random_start=False,
+    )
+    return Grids(settings, size, seed)
