@@ -1,4 +1,4 @@
-"""Envs with known subgoals, and noisy views. From the repository's root, name one as benchmarks.probe_envs:NAME."""
+"""Envs with known subgoals, and noisy views. Name one as env.id=benchmarks.probe_envs:NAME."""
 
 from typing import Any, ClassVar
 

@@ -5,7 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from tensordict import TensorDict
+
 from dsr.envs.observations import Arrays, stack
+from dsr.runs.frozen import episode_batch
 from dsr.runs.run import Run
 
 FIRST_HELD_OUT_SEED = 2**31
@@ -16,14 +19,20 @@ KeepFrame = Callable[[Any], Any] | None
 
 @dataclass
 class Episode:
+    seed: int
     total: float = 0.0
     length: int = 0
     success: bool | None = None
     """`None` if the env has not said."""
+    terminated: bool = False
     option: int = -1
+    actions: list[int] = field(default_factory=list)
     states: list[Arrays] = field(default_factory=list)
     """With `true_position` where it is known. Only the latest, unless all are asked for."""
     frames: list[Any] = field(default_factory=list)
+
+    def batch(self) -> TensorDict:
+        return episode_batch(self.states, self.actions, self.terminated)
 
 
 def play(
@@ -46,7 +55,7 @@ def _play_together(
     backend, spec, policy = run.backend, run.snapshot.spec, run.policy(seed=seeds[0])
     started = [backend.started(seed, render=keep_frame is not None) for seed in seeds]
     envs, infos = [env for env, _, _ in started], [info for _, _, info in started]
-    episodes = [Episode() for _ in seeds]
+    episodes = [Episode(seed) for seed in seeds]
 
     def note(i: int, observation: object) -> None:
         state = backend.read(spec, envs[i], observation, infos[i])
@@ -73,6 +82,8 @@ def _play_together(
                 episode.success = success
             episode.total += float(reward)
             episode.length += 1
+            episode.actions.append(spec.action.from_env(actions[i]))
+            episode.terminated = bool(terminated)
             episode.option = options[i]
             if terminated or truncated or episode.length >= limit:
                 running.remove(i)

@@ -43,8 +43,13 @@ class Plane:
     def cells(self, positions: np.ndarray) -> np.ndarray:
         return ((_xy(positions) - self.low) // self.cell).astype(int)
 
+    @property
+    def extent(self) -> np.ndarray:
+        """The lowest and highest x, and then y."""
+        return np.stack([self.low, self.low + self.cell * self.shape], 1).ravel()
+
     def paint(self, axes: Axes, values: np.ndarray, **style: Any) -> Any:
-        (left, bottom), (right, top) = self.low, self.low + self.cell * self.shape
+        left, right, bottom, top = self.extent
         aspect: Any = "auto" if self.labels else "equal"
         return axes.imshow(
             values.swapaxes(0, 1), origin="lower", extent=(left, right, bottom, top), aspect=aspect, **style

@@ -9,16 +9,27 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
 from dsr.analysis.evaluation import evaluate
+from dsr.analysis.findings import FIGURE_NAMES
 from dsr.analysis.gif import record_gif
 from dsr.analysis.records import Record
 from dsr.analysis.report import render
 from dsr.errors import DsrWarning
 from dsr.files import atomic_writer, write_text
-from dsr.runs.folder import CHECKPOINT, FIGURES, FINISHED_CHECKPOINT, REPORT, SUMMARY, read_metrics
+from dsr.runs.folder import (
+    CHECKPOINT,
+    FIGURES,
+    FINISHED_CHECKPOINT,
+    MAPS,
+    REPORT,
+    SUBGOALS,
+    SUMMARY,
+    read_metrics,
+)
 from dsr.runs.migrations import FORMAT
 from dsr.runs.run import Run
 
@@ -44,7 +55,15 @@ def finish(folder: Path, steps: int, seconds: float, device: str) -> None:
         "pretrained": run.snapshot.source and run.snapshot.source.config.plain(),
     }
     (folder / FIGURES).mkdir(exist_ok=True)
-    for name, draw in evaluation.figures.items():
+    figures = dict(evaluation.figures)
+    with _optional(folder / SUBGOALS):
+        write_text(folder / SUBGOALS, json.dumps(run.findings.plain(), indent=2) + "\n")
+        figures |= run.findings.figures()
+    with _optional(folder / MAPS), atomic_writer(folder / MAPS) as file:
+        np.savez_compressed(file, allow_pickle=False, **run.findings.maps(), **evaluation.maps)
+    for name in FIGURE_NAMES - figures.keys():  # An extended run may have lost what they showed.
+        (folder / FIGURES / f"{name}.png").unlink(missing_ok=True)
+    for name, draw in figures.items():
         with _optional(path := folder / FIGURES / f"{name}.png"):
             save_figure(draw, path)
     if run.config.stage_class.gif_episodes:

@@ -126,4 +126,5 @@ def score_options(run: Run, episodes: list[Episode]) -> Evaluation:
         "option_ends": partial(figures.option_ends, plane, paths, network.options),
         "bounds": lambda: figures.bounds(read_metrics(run.folder)),
     }
-    return Evaluation(metrics, pictures)
+    arrays = {"decision_states": maps[config.map_estimate], f"decision_states_{other}": maps[other]}
+    return Evaluation(metrics, pictures, maps=arrays | {"decision_states_extent": plane.extent})

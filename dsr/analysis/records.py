@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from dsr.config.schema import AUTO
 from dsr.config.trees import Tree, flatten
 from dsr.errors import DsrError
 from dsr.runs.folder import CHECKPOINT, CONFIG, METRICS, read_metrics
@@ -34,6 +35,11 @@ class Record:
         if not (self.summary and self.summary.get("pretrained")):
             return {}
         return migrate_config(self.summary["pretrained"], self.summary["format"])
+
+    @property
+    def head_start(self) -> int:
+        """The steps of `pretrained=auto`, which belong to this run's budget."""
+        return self.earlier.get("steps", 0) if self.values["pretrained"] == AUTO else 0
 
     @cached_property
     def settings(self) -> dict[str, Any]:

@@ -67,6 +67,7 @@ def _section(stage: str, records: list[Record], trust: bool) -> dict[str, Any]:
     }
     return {
         "stage": stage,
+        "has_head_starts": any(record.head_start for record in records),
         "curves": _curves(groups, curves),
         "tables": tables,
         "labels": list(groups),
@@ -76,9 +77,9 @@ def _section(stage: str, records: list[Record], trust: bool) -> dict[str, Any]:
 
 
 def _steps_if_known(record: Record) -> float | None:
-    return (
-        steps_to_success(record) if record.summary and "success_rate" in record.summary["metrics"] else None
-    )
+    if record.summary and "success_rate" in record.summary["metrics"]:
+        return record.head_start + steps_to_success(record)
+    return None
 
 
 def _table(groups: Groups, measure: Any) -> list[dict[str, Any]]:
@@ -87,7 +88,9 @@ def _table(groups: Groups, measure: Any) -> list[dict[str, Any]]:
     for label, records in groups.items():
         values = [value for record in records if record.summary and (value := measure(record)) is not None]
         row: dict[str, Any] = {"label": label, "runs": len(values)}
-        row["steps"] = sorted({record.summary["steps"] for record in records if record.summary})
+        row["steps"] = sorted(
+            {record.summary["steps"] + record.head_start for record in records if record.summary}
+        )
         if finite := [value for value in values if math.isfinite(value)]:
             interval = bootstrap_interval(finite) if len(finite) > 1 else None
             row |= {"mean": np.mean(finite), "iqm": interquartile_mean(finite), "interval": interval}
@@ -107,7 +110,8 @@ def _curves(groups: Groups, names: tuple[str, ...]) -> str | None:
     lines = {}
     for axes, name in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
         for index, (label, records) in enumerate(groups.items()):
-            if curves := [curve for record in records if len((curve := record.curve(name))[0])]:
+            own = [(record.head_start, *record.curve(name)) for record in records]
+            if curves := [(start + x, y) for start, x, y in own if len(x)]:
                 steps = np.linspace(min(x[0] for x, _ in curves), max(x[-1] for x, _ in curves), CURVE_POINTS)
                 values = np.ma.masked_invalid([np.interp(steps, x, y, right=np.nan) for x, y in curves])
                 style = {"color": f"C{index % 10}", "linestyle": ("-", "--", ":")[index // 10 % 3]}

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
 from matplotlib.figure import Figure
 
 
@@ -13,8 +14,12 @@ class Evaluation:
     """Drawn only when asked for, so that a picture that fails costs no score."""
     caveats: list[str] = field(default_factory=list)
     """Reasons to doubt that the run learnt anything."""
+    maps: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __or__(self, other: "Evaluation") -> "Evaluation":
         return Evaluation(
-            self.metrics | other.metrics, self.figures | other.figures, self.caveats + other.caveats
+            self.metrics | other.metrics,
+            self.figures | other.figures,
+            self.caveats + other.caveats,
+            self.maps | other.maps,
         )

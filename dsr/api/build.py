@@ -5,8 +5,9 @@ from pathlib import Path
 
 import torch
 
+from dsr.api.auto import pretrained_folder
 from dsr.api.hints import earlier_command
-from dsr.config.schema import Config
+from dsr.config.schema import AUTO, Config
 from dsr.envs import backend_for
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError, DsrWarning
@@ -47,9 +48,11 @@ def _pretrained(config: Config, spec: EnvSpec, trust: bool) -> Snapshot | None:
         raise DsrError(f"stage={config.stage} starts from nothing. Leave pretrained out, or use resume=.")
     needs, needs_loss = getattr(bonus, "needs", None), getattr(bonus, "needs_loss", None)
     if needs is None:
-        if config.pretrained:
+        if config.pretrained and config.pretrained != AUTO:
             _check_is_a_run(config.pretrained)  # A sweep gives it to every bonus, and some need none.
         return None
+    if config.pretrained == AUTO:
+        config = config.model_copy(update={"pretrained": str(pretrained_folder(config))})
     try:
         source = _source(config, needs, needs_loss, trust)
     except DsrError as error:
@@ -70,7 +73,7 @@ def _check_is_a_run(pretrained: str) -> None:
 def _source(config: Config, needs: str, needs_loss: str | None, trust: bool) -> Snapshot:
     wants = f"bonus={config.plain()['bonus']['name']} needs"
     if not config.pretrained:
-        raise DsrError(f"{wants} pretrained=RUN, a run of stage={needs}.")
+        raise DsrError(f"{wants} pretrained=auto, or pretrained=RUN, a run of stage={needs}.")
     try:
         run = load_finished(config.pretrained, trust)
         run.check_has_learnt()

@@ -13,7 +13,7 @@ from dsr.config.compose import Composition
 from dsr.config.env import EnvSettings
 from dsr.config.files import CONF, Layer
 from dsr.config.overrides import as_tree, key_of, parse
-from dsr.config.schema import RESUME_KEYS, Config, explain, stage_class_of, validate
+from dsr.config.schema import AUTO, RESUME_KEYS, Config, explain, stage_class_of, validate
 from dsr.config.trees import Tree, dotted, flatten, leaves, put
 from dsr.config.variables import resolve
 from dsr.errors import DsrError, DsrWarning
@@ -86,7 +86,7 @@ class Facts:
 def _inherit_env(composition: Composition, trust: bool) -> None:
     """The pretrained run's env lies over our defaults, and under whatever an experiment or the user says."""
     values = composition.merged()
-    if not (pretrained := resolve(values, only="pretrained")["pretrained"]):
+    if (pretrained := resolve(values, only="pretrained")["pretrained"]) in (None, "", AUTO):
         return
     try:
         earlier = SavedSettings(Path(str(pretrained)).expanduser())

@@ -13,6 +13,7 @@ from dsr.config.trees import Tree
 from dsr.stages.base import Stage
 
 ALWAYS_NAMED = ("id", "game", "view_size")
+LEVEL_KEYS = ("layout_seed", "goal", "doors_open", "random_start", "max_steps", "goal_vector")
 
 
 def _defaults(stage: str, config: Config) -> tuple[type[Stage], Tree]:
@@ -36,6 +37,18 @@ def _env_words(config: Config, defaults: Tree) -> list[str]:
     if named & {"rooms", "room_size"}:
         named |= {"rooms", "room_size"}
     return [f"env={env['name']}", *as_words({"env": {key: env[key] for key in env if key in named}})]
+
+
+def pretraining_words(config: Config, stage: str, loss: str | None) -> list[str]:
+    """The overrides of `pretrained=auto`: the same env and seed, and the earlier stage's own defaults."""
+    earlier, defaults = _defaults(stage, config)
+    if earlier.has_own_level and isinstance(config.env, GridSettings):
+        level = {key: defaults[key] for key in LEVEL_KEYS}
+        if config.env.layout_seed is not None:
+            del level["layout_seed"]
+        config = config.model_copy(update={"env": config.env.model_copy(update=level)})
+    words = [f"stage={stage}", *_recipe(config), *([f"loss={loss}"] if loss else [])]
+    return [*words, *_env_words(config, defaults), f"seed={config.seed}"]
 
 
 def earlier_command(config: Config, stage: str, loss: str | None) -> str:

@@ -10,43 +10,28 @@ from minigrid.minigrid_env import MiniGridEnv
 
 from dsr.api.configure import configure
 from dsr.bonuses import Bonus
-from dsr.config.components import build
-from dsr.config.variables import variables_in
 from dsr.envs import backend_for
-from dsr.envs.base import as_tensordict
+from dsr.envs.base import UNKNOWN, as_tensordict
 from dsr.envs.grid.stock import goal_vector
 from dsr.envs.grid.tiles import objects_in
 from dsr.envs.observations import Arrays, stack
 from dsr.errors import DsrError
+from dsr.runs.frozen import frozen_bonus
 from dsr.runs.run import Run, load
 from dsr.runs.tap import Tap, layer_for
-from dsr.runs.trust import is_foreign, untrusted
 
 
-def frozen_bonus(run: Run) -> Bonus:
-    """The bonus that a run ended with, or else the default one that is made from it."""
+def _bonus_of(run: Run) -> Bonus:
     run.check_is_finished()
-    snapshot, config = run.snapshot, run.config
-    later: Any = config
+    config: Any = run.config
     if handed := config.stage_class.handed_bonus(config):
         run.check_has_learnt()
         recipe = "paper" if config.recipe == "paper" else "fast"
-        later = configure("stage=goal_transfer", f"recipe={recipe}", f"bonus={handed}")
-    elif getattr(config, "bonus", None) is None or later.bonus.name == "none":
+        later: Any = configure("stage=goal_transfer", f"recipe={recipe}", f"bonus={handed}")
+        return frozen_bonus(run, later.bonus)
+    if getattr(config, "bonus", None) is None or config.bonus.name == "none":
         raise DsrError(f"{run.folder} was trained with bonus=none. Give a run that has subgoals.")
-    if (is_foreign(later.bonus.target) or variables_in(later.bonus.arguments)) and not run.trust:
-        raise untrusted(f"the code {later.bonus.target}")
-    offered = {
-        "spec": snapshot.spec,
-        "model": config.model,
-        "partitions": getattr(config, "partitions", later.partitions),
-        "source": snapshot if handed else snapshot.source,
-    }
-    with torch.random.fork_rng(devices=[]):
-        bonus = build("bonus", later.bonus, Bonus, **offered)
-    if not handed:
-        bonus.load_state_dict(snapshot.part("bonus"))
-    return bonus.requires_grad_(False).eval()
+    return frozen_bonus(run)
 
 
 class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
@@ -60,7 +45,7 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         gymnasium.Wrapper.__init__(self, env)
         run = run if isinstance(run, Run) else load(run)
         self._env_spec, self._backend = run.snapshot.spec, backend_for(run.config.env)
-        self._bonus, self._scale = frozen_bonus(run), scale
+        self._bonus, self._scale = _bonus_of(run), scale
         self._state: Arrays = {}
         self._lives = 0
         layer = layer_for(self._env_spec, env)
@@ -88,6 +73,8 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         flags["done"] = any(flags.values())
         outcome = {key: np.array([flag]) for key, flag in flags.items()}
         outcome["reward"] = np.array([reward], np.float32)
+        success = self._backend.success(float(reward), terminated, info)
+        outcome["success"] = np.array([UNKNOWN if success is None else success], np.int8)
         taken = {"action": np.array(self._env_spec.action.from_env(self._tap.action))}
         batch = as_tensordict(stack([self._state | taken]), 1)
         batch["next"] = as_tensordict(stack([reached | outcome]), 1)

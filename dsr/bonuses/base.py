@@ -12,8 +12,13 @@ from dsr import ranks
 from dsr.config.types import Weight
 from dsr.distances.base import Distance
 from dsr.models.pixels import calibrate
+from dsr.subgoals.found import Found, Tour
+from dsr.subgoals.places import Places
 
-Scale = Annotated[Weight, Field(description="The coefficient: kappa in Eq. 8, or beta of the pellets.")]
+Scale = Annotated[
+    Weight,
+    Field(description="Kappa in Eq. 8, beta of the pellets, or the size of each purse of `subgoals`."),
+]
 
 
 class Bonus(nn.Module):
@@ -31,6 +36,8 @@ class Bonus(nn.Module):
     """Keys that the env must offer."""
     slots = 0
     """Prizes that an episode collects once each. A replay stores which, and values them as it samples."""
+    notable = 0.5
+    """The salience from which a picture marks a step."""
 
     def __init__(self, scale: Scale = 0.0) -> None:
         super().__init__()
@@ -48,6 +55,18 @@ class Bonus(nn.Module):
     def subgoal(self) -> int:
         """The first env's current subgoal, or -1."""
         return -1
+
+    def salience_of(self, episode: TensorDict) -> Tensor:
+        """How much of a subgoal each step of one episode [1, time] is: [time]."""
+        return torch.zeros(episode.shape[1])
+
+    def found(self, tour: Tour) -> list[Found]:
+        """Its subgoals, best first."""
+        return []
+
+    def places(self) -> Places | None:
+        """Its places with their graph, to draw."""
+        return None
 
     def grow(self) -> None:
         """Add a subgoal, as the schedule under `partitions` asks."""

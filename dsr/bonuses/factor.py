@@ -12,6 +12,7 @@ class Factor(nn.Module):
 
     in_keys: Sequence[str] = ()
     is_pretrained = False
+    finds_subgoals = False
 
     def forward(self, batch: TensorDict, per_env: dict[str, Any]) -> Tensor | float:
         return 1.0

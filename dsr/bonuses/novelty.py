@@ -1,5 +1,7 @@
 """The novelty factor of a bonus: visits within the episode, or RND's error."""
 
+import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -17,23 +19,22 @@ from dsr.models.layers import linear
 RND_FEATURES = 32
 
 
-def episodic_visits(counts: list[dict[int, int]], batch: TensorDict) -> Tensor:
+def episodic_visits(counts: list[dict[int, int]], is_init: Tensor, left: Tensor, reached: Tensor) -> Tensor:
     """How often each step's episode has been in the cell it reached. `counts` has one dict for each env."""
-    is_init = batch["is_init"].squeeze(-1)
-    columns = (is_init.tolist(), batch["cell"].tolist(), batch["next", "cell"].tolist())
+    columns = (is_init.tolist(), left.tolist(), reached.tolist())
     visits = []
     for seen, *row in zip(counts, *columns, strict=True):
-        for begins, cell, reached in zip(*row, strict=True):
+        for begins, cell, next_cell in zip(*row, strict=True):
             if begins:
                 seen.clear()
                 seen[cell] = 1
-            seen[reached] = count = seen.get(reached, 0) + 1
+            seen[next_cell] = count = seen.get(next_cell, 0) + 1
             visits.append(count)
     return torch.tensor(visits, device=is_init.device).view_as(is_init)
 
 
 class EpisodicCounts(Factor):
-    in_keys = ("cell",)
+    in_keys: Sequence[str] = ("cell",)
 
     def __init__(self, only_first: bool) -> None:
         super().__init__()
@@ -42,8 +43,26 @@ class EpisodicCounts(Factor):
     def forward(self, batch: TensorDict, per_env: dict[str, Any]) -> Tensor:
         if "counts" not in per_env:
             per_env["counts"] = [{} for _ in range(len(batch))]
-        visits = episodic_visits(per_env["counts"], batch)
+        is_init = batch["is_init"].squeeze(-1)
+        visits = episodic_visits(per_env["counts"], is_init, self.cells(batch), self.cells(batch["next"]))
         return (visits == 1).float() if self.only_first else count_novelty(visits)
+
+    def cells(self, states: TensorDict) -> Tensor:
+        return states["cell"]
+
+
+class ObservationCounts(EpisodicCounts):
+    """Each different observation is a cell, so nothing reads the position."""
+
+    def __init__(self, spec: EnvSpec) -> None:
+        super().__init__(only_first=True)
+        self.in_keys = list(spec.shapes)
+
+    def cells(self, states: TensorDict) -> Tensor:
+        rows = torch.cat(
+            [states[key].cpu().flatten(2).contiguous().view(torch.uint8) for key in self.in_keys], 2
+        )
+        return torch.tensor([[zlib.crc32(state) for state in env] for env in rows.numpy()])
 
 
 class Distillation(Factor):
@@ -69,4 +88,6 @@ class Distillation(Factor):
 
 
 def novelty_of(kind: str, spec: EnvSpec, model: ModelSettings) -> Factor:
+    if kind == "observation":
+        return ObservationCounts(spec)
     return Distillation(spec, model) if kind == "rnd" else EpisodicCounts(only_first=kind == "first_visit")

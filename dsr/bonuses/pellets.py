@@ -17,6 +17,7 @@ from dsr.distances.effort import EffortDistance
 from dsr.envs.spec import EnvSpec
 from dsr.functional.effort import pellet_value
 from dsr.models.snapshot import Snapshot
+from dsr.subgoals.found import Found, Tour
 from dsr.subgoals.partitions import Partitions, VisitCounts
 
 NONE = -1
@@ -156,6 +157,21 @@ class Pellets(Bonus):
 
     def subgoal(self) -> int:
         return self.latest
+
+    def salience_of(self, episode: TensorDict) -> Tensor:
+        self.per_env.clear()
+        self(episode)
+        return (episode["pellet"][0] > NONE).float()
+
+    def found(self, tour: Tour) -> list[Found]:
+        """The representatives, each scored by what its pellet pays as a share of the cap."""
+        states = self.partitions.representatives() | {"position": self.partitions.positions}
+        scores, visits = (self.values() / self.cap).tolist(), self.visits.counts.round().long().tolist()
+        found = [
+            Found("pellet", {key: rows[i] for key, rows in states.items()}, scores[i], visits[i])
+            for i in range(len(self.partitions))
+        ]
+        return sorted(found, key=lambda pellet: (-pellet.score, pellet.visits))
 
     def follow(self, step: TensorDict) -> Tensor:
         """`collected_values` for a trained policy, which sees only the states that it acts in."""

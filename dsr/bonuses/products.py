@@ -15,10 +15,15 @@ from dsr.config.types import Weight
 from dsr.envs.spec import EnvSpec
 from dsr.models.pixels import calibrate
 from dsr.models.snapshot import Snapshot
+from dsr.subgoals.decision_states import most_salient
+from dsr.subgoals.found import Found, Tour
 
 Kind = Annotated[
-    Literal["first_visit", "count", "rnd"],
-    Field(description="Within the episode, 1 on a cell's first visit or 1 / sqrt(visits); or RND's error."),
+    Literal["first_visit", "count", "observation", "rnd"],
+    Field(
+        description="Within the episode: 1 on a cell's first visit, 1 / sqrt(visits), "
+        "or 1 on an observation's first. Or RND's error."
+    ),
 ]
 Normalize = Annotated[bool, Field(description="Divide salience by its running mean.")]
 Estimate = Annotated[
@@ -29,6 +34,8 @@ LandmarkWeight = Annotated[Weight, Field(description="Salience of corners and do
 
 
 class Product(Bonus):
+    notable = 2.0
+
     def __init__(self, scale: Scale, novelty: Factor, salience: Factor) -> None:
         super().__init__(scale)
         self.novelty, self.salience = novelty, salience
@@ -42,6 +49,16 @@ class Product(Bonus):
 
     def subgoal(self) -> int:
         return self.salience.subgoal()
+
+    def salience_of(self, episode: TensorDict) -> Tensor:
+        if not self.salience.finds_subgoals:
+            return super().salience_of(episode)
+        return self.salience(episode, {})[0]
+
+    def found(self, tour: Tour) -> list[Found]:
+        if not self.salience.finds_subgoals:
+            return []
+        return most_salient(tour(), [self.salience_of(episode) for episode in tour()])
 
     def calibrate(self, frames: Tensor) -> None:
         for factor in (self.novelty, self.salience):

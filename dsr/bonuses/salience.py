@@ -46,6 +46,8 @@ class CornersAndDoors(Factor):
 class Information(Factor):
     """A frozen encoder's KL, averaged over its conditions (DS-VIC, Appendix A.5)."""
 
+    finds_subgoals = True
+
     def __init__(self, encoder: BottleneckEncoder, estimate: str, normalize: bool, usual: float) -> None:
         super().__init__()
         self.encoder, self.estimate = encoder.requires_grad_(False), estimate

@@ -7,6 +7,7 @@ import torch
 from lightning.pytorch import Trainer
 
 from dsr import ranks
+from dsr.api.auto import needs_pretraining, pretrained_folder, pretraining_config
 from dsr.api.build import build_stage, resumed_stage
 from dsr.api.hints import later_command
 from dsr.api.trainer import make_trainer
@@ -16,8 +17,9 @@ from dsr.cli.console import describe_caveats, describe_metrics, say
 from dsr.commands import resume_command
 from dsr.config.env import GridSettings
 from dsr.config.schema import Config
-from dsr.runs.folder import CHECKPOINT, METRICS, REPORT, read_summary
-from dsr.runs.settings import SavedSettings
+from dsr.runs.claim import new_folder, one_at_a_time
+from dsr.runs.folder import CHECKPOINT, CONFIG, METRICS, REPORT, read_summary
+from dsr.runs.settings import SavedSettings, check_is_same_run
 from dsr.stages.base import Stage
 
 CORES = torch.get_num_threads()
@@ -28,17 +30,44 @@ POSITIONS = {
 }
 
 
-def fit(config: Config, resume: bool, trust: bool = False) -> int:
+def fit(config: Config, resume: bool, trust: bool = False, config_dir: str | None = None) -> int:
     """Returns the exit status."""
     folder = Path(config.out or "").expanduser()
     if resume and SavedSettings(folder).is_finished(config):
         say(f"{folder} is finished. To extend it, add a larger steps=.")
         return 0
+    if needs_pretraining(config) and not (resume and _has_begun(folder)):
+        if not config.out and make_trainer(config).world_size == 1:
+            config = config.model_copy(update={"out": str(new_folder(config.stage))})
+        if status := _pretrain(config, config_dir):
+            print(f"To go on with both stages, repeat the command with out={config.out}.")
+            return status
+    return _fit(config, resume, trust)
+
+
+def _has_begun(folder: Path) -> bool:
+    """A run that was killed before its first checkpoint has nothing to lose, and starts again."""
+    return (folder / CHECKPOINT).exists() or (folder / METRICS).exists()
+
+
+def _pretrain(config: Config, config_dir: str | None) -> int:
+    """Of several ranks, the first to come trains, and the others wait."""
+    make_trainer(config)  # Bad settings are refused before the long part.
+    earlier, folder = pretraining_config(config, config_dir), pretrained_folder(config)
+    with one_at_a_time(folder.parent):
+        if resume := (folder / CONFIG).exists():
+            check_is_same_run(folder, earlier)
+            if SavedSettings(folder).summary:
+                return 0
+        return _fit(earlier, resume, trust=False, is_last=False)
+
+
+def _fit(config: Config, resume: bool, trust: bool, is_last: bool = True) -> int:
+    folder = Path(config.out or "").expanduser()
     run_folder = RunFolder(resume=resume)
     trainer = make_trainer(config, run_folder)
     RunLoggers(config, Path(os.devnull), steps=0)
-    # A run that was killed before its first checkpoint has nothing to lose, and starts again.
-    has_begun = resume and ((folder / CHECKPOINT).exists() or (folder / METRICS).exists())
+    has_begun = resume and _has_begun(folder)
     stage = resumed_stage(config, folder, trust) if has_begun else build_stage(config, trust)
     stage.check(trainer.world_size)
     usual_threads = max(1, CORES // trainer.num_devices) if "pixels" in stage.spec.shapes else 1
@@ -55,7 +84,7 @@ def fit(config: Config, resume: bool, trust: bool = False) -> int:
             f"Stopped and saved at step {stage.steps:,}. Go on with:\n  {resume_command(run_folder.folder)}"
         )
         return 128 + run_folder.stopped_by
-    _report(config, run_folder.folder)
+    _report(config, run_folder.folder, is_last)
     return 0
 
 
@@ -68,7 +97,7 @@ def _introduce(stage: Stage, trainer: Trainer) -> None:
             print(f"Position is {POSITIONS[position.source]}; env.position_key names another.", flush=True)
 
 
-def _report(config: Config, folder: Path) -> None:
+def _report(config: Config, folder: Path, is_last: bool) -> None:
     summary = read_summary(folder)
     assert summary
     print(
@@ -76,7 +105,9 @@ def _report(config: Config, folder: Path) -> None:
     )
     print(describe_metrics(summary["metrics"]) + describe_caveats(summary["caveats"]))
     print(f"Results: {folder}\nReport:  {folder / REPORT}")
-    if summary["has_learnt"]:
+    if not is_last:
+        print(flush=True)
+    elif summary["has_learnt"]:
         print(f"Next:    {later_command(config, folder)}", flush=True)
     else:
         print(f"Next:    {resume_command(folder)} steps=MORE", flush=True)

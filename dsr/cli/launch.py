@@ -122,7 +122,7 @@ def _train(job: Job) -> int:
         config = configure_resume(job.folder, as_words(changes), trust=True)
         words = [f"resume={job.folder}", *as_words(changes), "--trust"]
     if config.trainer.devices == 1 and config.trainer.strategy == "auto":
-        return fit(config, resume, job.trust)
+        return fit(config, resume, job.trust, job.config_dir)
     return _in_own_process([*words, *(["--trust"] if job.trust else [])])
 
 

@@ -119,13 +119,17 @@ def job_name(job: Sequence[str], swept: set[str], seed: int) -> str:
 
 
 def _check(job: Job, config: Config) -> None:
+    from dsr.api.auto import needs_pretraining, pretraining_config
     from dsr.api.build import build_stage
 
     if (job.folder / CONFIG).exists():
         check_is_same_run(job.folder, config, ignored=())
     else:
         check_is_free(job.folder)
-        build_stage(config, job.trust)
+        config = config.model_copy(update={"out": str(job.folder)})
+        build_stage(
+            pretraining_config(config, job.config_dir) if needs_pretraining(config) else config, job.trust
+        )
 
 
 def _is_finished(folder: Path, config: Config) -> bool:

@@ -9,6 +9,8 @@ from dsr.errors import DsrError
 
 STAGES = """\
 stages:
+  subgoal_discovery find events and places, such as a key and a door, with no reward
+                      stage=subgoal_discovery env=gym env.id=MiniGrid-DoorKey-8x8-v0
   option_discovery  find options and decision states, with no reward
                       stage=option_discovery env.rooms=2 env.room_size=10 out=runs/options
   goal_transfer     learn a task with a bonus
@@ -22,7 +24,7 @@ stages:
 
 keys:
   env=multiroom|four_rooms|maze|mountain_car|atari|gym  recipe=fast|paper  loss=  bonus=
-  steps=  seed=  out=  pretrained=  resume=RUN  trainer.devices=  (--cfg shows them all)
+  steps=  seed=  out=  pretrained=RUN|auto  resume=RUN  trainer.devices=  (--cfg shows them all)
 
 a sweep:
   -m stage=goal_transfer bonus=none,count seed=0,1,2 out=runs/sweep"""
@@ -81,4 +83,4 @@ def _dispatch(overrides: list[str], arguments: argparse.Namespace) -> int:
         check_is_free(Path(config.out).expanduser())
     from dsr.cli.fit import fit
 
-    return fit(config, bool(resumed), arguments.trust)
+    return fit(config, bool(resumed), arguments.trust, arguments.config_dir)

@@ -21,6 +21,7 @@ from dsr.errors import DsrError, unknown
 RESUME_KEYS = ("steps", "threads", "compile", "checkpoint_seconds", "eval_episodes", "trainer")
 """The settings that may change without making it another run."""
 MOST_PROCESSES = 1024
+AUTO = "auto"
 
 
 class Config(Section):
@@ -38,7 +39,7 @@ class Config(Section):
     out: str | None
     """The run folder. `null` is a new one under `runs/`."""
     pretrained: str | None
-    """The run folder of the earlier stage."""
+    """The run folder of the earlier stage. `auto` first makes the one that the bonus needs."""
     num_envs: Annotated[int, Field(ge=1, le=16_384)]
     """Envs, over all ranks."""
     threads: Repeats | None

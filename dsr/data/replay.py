@@ -9,6 +9,7 @@ from torchrl.data import ReplayBuffer
 from dsr.data.samplers import ErrorSampler, PairSampler, StepSampler
 from dsr.data.storage import FrameStorage, Returns, slot_layout
 from dsr.data.writer import EpisodeWriter
+from dsr.envs.base import as_tensordict
 from dsr.envs.spec import EnvSpec
 
 
@@ -41,6 +42,28 @@ class FrameReplay(ReplayBuffer):
         """Single observations fewer than `horizon` steps apart in one episode, and the actions between."""
         start = self.pair_sampler.draw(self.storage, size)
         return self.storage.pairs(start, self.pair_sampler.lengths(self.storage, start, horizon), horizon)
+
+    def sample_near_pairs(self, size: int) -> TensorDict:
+        """Pairs whose gap is geometric, half of them one step, with the first action and the last ending."""
+        envs, slots = start = self.pair_sampler.draw(self.storage, size)
+        length, arrays = self.pair_sampler.short_lengths(self.storage, start), self.storage.arrays
+        ends = np.stack([slots, slots + length], 1) % self.storage.capacity
+        steps = {
+            "length": length,
+            "action": arrays["action"][start].astype(np.int64),
+            "terminated": arrays["terminated"][envs, ends[:, 1] - 1],
+        }
+        pair = {key: arrays[key][envs[:, None], ends] for key in self.storage.spec.shapes}
+        return as_tensordict(steps, size).set("pair", as_tensordict(pair, size))
+
+    def history(self) -> TensorDict:
+        """Every stored state, env after env, oldest first. A state that is `acted` leads to the next."""
+        storage = self.storage
+        spans = list(map(np.arange, storage.oldest(), storage.written))
+        envs = np.repeat(np.arange(len(spans)), list(map(len, spans)))
+        slots = np.concatenate(spans) % storage.capacity
+        keys = [*storage.spec.shapes, "action", "acted", "terminated"]
+        return as_tensordict({key: storage.arrays[key][envs, slots] for key in keys}, len(envs))
 
     def sample_frames(self, size: int) -> Tensor:
         return torch.from_numpy(self.storage.arrays["pixels"][self.sampler.draw(self.storage, size)])

@@ -105,3 +105,8 @@ class PairSampler(StepSampler):
     def lengths(self, storage: FrameStorage, start: Slots, horizon: int) -> np.ndarray:
         farthest = scans.reach(*start, horizon - 1, storage.arrays["acted"], storage.arrays["doomed"])
         return 1 + self.rng.integers(farthest)
+
+    def short_lengths(self, storage: FrameStorage, start: Slots) -> np.ndarray:
+        wanted = self.rng.geometric(0.5, len(start.envs))
+        farthest = scans.reach(*start, wanted.max(), storage.arrays["acted"], storage.arrays["doomed"])
+        return np.minimum(wanted, farthest)

@@ -1,12 +1,13 @@
 """From a stock Gymnasium observation to the arrays that networks read."""
 
+from copy import deepcopy
 from typing import Any
 
 import cv2
 import gymnasium
 import numpy as np
 
-from dsr.envs.spec import Field, Position
+from dsr.envs.spec import EnvSpec, Field, Position
 from dsr.errors import DsrError
 
 Arrays = dict[str, np.ndarray]
@@ -45,6 +46,53 @@ def read(fields: list[Field], observation: Any) -> Arrays:
     if images:
         arrays["pixels"] = np.concatenate(images)
     return arrays
+
+
+def rebuilt(fields: list[Field], arrays: Arrays, template: Any) -> Any:
+    """The reverse of `read`. What that leaves out, such as text, comes from another observation."""
+    observation, entry, channel = deepcopy(template), 0, 0
+    for field in fields:
+        like = np.asarray(leaf_of(template, field))
+        if field.kind in ("box", "discrete"):
+            leaf = arrays["vector"][entry : entry + field.vector_width]
+            entry += field.vector_width
+            if field.kind == "discrete":
+                leaf = np.array([part.argmax() for part in np.split(leaf, np.cumsum(field.classes)[:-1])])
+                leaf += field.first
+        elif field.kind == "image":
+            channels = len(_channels_first(np.zeros(field.shape, np.uint8), None))
+            leaf = _as_given(arrays["pixels"][channel : channel + channels], field, like.dtype)
+            channel += channels
+        else:
+            leaf = np.broadcast_to(arrays["pixels" if field.kind == "frames" else field.kind], field.shape)
+        value = leaf.astype(like.dtype).reshape(field.shape)
+        observation = _replaced(observation, field.path, value if field.shape else value.item())
+    return observation
+
+
+def _replaced(whole: Any, path: list[str | int], leaf: Any) -> Any:
+    if not path:
+        return leaf
+    part = _replaced(whole[path[0]], path[1:], leaf)
+    if isinstance(whole, dict):
+        return whole | {path[0]: part}
+    return tuple(part if index == path[0] else other for index, other in enumerate(whole))
+
+
+def _as_given(planes: np.ndarray, field: Field, dtype: np.dtype) -> np.ndarray:
+    """An image in its own size, order and range again. One that was shrunk comes back blurred."""
+    shape = (*field.shape, 1) if len(field.shape) == 2 else field.shape[-3:]
+    is_last = shape[2] <= shape[0]
+    height, width = shape[:2] if is_last else shape[1:]
+    image = np.stack([cv2.resize(plane, (width, height)) for plane in planes])
+    image = image.reshape(-1, shape[2] if is_last else shape[0], height, width)
+    black, white = field.levels
+    values = black + (np.moveaxis(image, 1, -1) if is_last else image) * ((white - black) / 255)
+    return values if dtype.kind == "f" else values.round()
+
+
+def shown_position(spec: EnvSpec, arrays: Arrays) -> np.ndarray | None:
+    return arrays["position"] if spec.has_coordinates else None
 
 
 def as_bytes(image: np.ndarray, black: float, white: float) -> np.ndarray:

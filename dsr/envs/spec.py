@@ -69,6 +69,13 @@ class EnvSpec(BaseModel):
         """`vector` is MiniGrid's heading, one-hot."""
         return "grid" in self.shapes and self.shapes.get("vector") == (4,)
 
+    @property
+    def has_coordinates(self) -> bool:
+        """Its position is more than a thumbnail or a one-hot state."""
+        if not self.position or self.position.source == "thumbnail":
+            return False
+        return self.position.source != "vector" or any(field.kind == "box" for field in self.fields)
+
     def bytes_in_a_batch(self) -> int:
         """A rough figure for one collected step, with what a network makes of it."""
         entries = sum(math.prod(shape) for shape in self.shapes.values())

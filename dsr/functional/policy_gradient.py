@@ -1,5 +1,7 @@
 """The actor-critic terms that the on-policy stages share."""
 
+import math
+
 import torch
 from torch import Tensor
 from torchrl.objectives.value.functional import generalized_advantage_estimate
@@ -34,3 +36,8 @@ def clipped_surrogate(log_ratio: Tensor, advantage: Tensor, epsilon: float) -> T
     expect("..., ...", log_ratio, advantage)
     ratio = log_ratio.exp()
     return torch.minimum(ratio * advantage, ratio.clamp(1 - epsilon, 1 + epsilon) * advantage)
+
+
+def log_barrier(logits: Tensor) -> Tensor:
+    """KL(uniform, policy). Unlike entropy's, its pull on an action does not fade as the action dies out."""
+    return -logits.log_softmax(-1).mean(-1) - math.log(logits.shape[-1])

@@ -2,7 +2,17 @@
 
 from dsr import torchrl_import  # noqa: F401
 from dsr.losses.actor_critic import A2CLoss, PPOLoss
+from dsr.losses.control import InverseLoss
 from dsr.losses.discovery import DIAYNLoss, DSVICLoss, VICLoss
 from dsr.losses.effort import EffortLoss, MixedQLoss
 
-__all__ = ["A2CLoss", "DIAYNLoss", "DSVICLoss", "EffortLoss", "MixedQLoss", "PPOLoss", "VICLoss"]
+__all__ = [
+    "A2CLoss",
+    "DIAYNLoss",
+    "DSVICLoss",
+    "EffortLoss",
+    "InverseLoss",
+    "MixedQLoss",
+    "PPOLoss",
+    "VICLoss",
+]

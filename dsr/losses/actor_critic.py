@@ -7,9 +7,11 @@ from pydantic import Field
 from tensordict import TensorDict
 from torch import Tensor, nn
 
-from dsr.config.types import Positive
-from dsr.functional.policy_gradient import clipped_surrogate
+from dsr.config.types import Positive, Weight
+from dsr.functional.policy_gradient import clipped_surrogate, log_barrier
 from dsr.losses.base import CriticCoeff, EntropyCoeff, Key, KeyedLoss, NormalizeAdvantage
+
+BarrierCoeff = Annotated[Weight, Field(description="Weight of KL(uniform, policy), which keeps rare actions alive.")]
 
 
 class A2CLoss(KeyedLoss):
@@ -29,10 +31,12 @@ class A2CLoss(KeyedLoss):
         critic_coeff: CriticCoeff,
         normalize_advantage: NormalizeAdvantage,
         value_scale: float = 1,
+        barrier_coeff: BarrierCoeff = 0.0,
     ) -> None:
         super().__init__(network)
         self.entropy_coeff, self.critic_coeff = entropy_coeff, critic_coeff
         self.normalize_advantage, self.value_scale = normalize_advantage, value_scale
+        self.barrier_coeff = barrier_coeff
 
     def objective(self, log_prob: Tensor, sample_log_prob: Tensor, advantage: Tensor) -> Tensor:
         """What the policy maximises, for each step."""
@@ -55,6 +59,8 @@ class A2CLoss(KeyedLoss):
             "loss_entropy": -self.entropy_coeff * entropy,
             "entropy": entropy.detach(),
         }
+        if self.barrier_coeff:
+            terms["loss_barrier"] = self.barrier_coeff * log_barrier(outputs["logits"]).mean()
         if "information" in outputs:
             # InfoBot's bottleneck, in the advantages' units, so that beta stays the reward that a nat costs.
             cost = self.network.beta * outputs["information"].mean()
@@ -71,8 +77,9 @@ class PPOLoss(A2CLoss):
         normalize_advantage: NormalizeAdvantage,
         clip_epsilon: Annotated[Positive, Field(description="PPO's clipping range.")],
         value_scale: float = 1,
+        barrier_coeff: BarrierCoeff = 0.0,
     ) -> None:
-        super().__init__(network, entropy_coeff, critic_coeff, normalize_advantage, value_scale)
+        super().__init__(network, entropy_coeff, critic_coeff, normalize_advantage, value_scale, barrier_coeff)
         self.clip_epsilon = clip_epsilon
 
     def objective(self, log_prob: Tensor, sample_log_prob: Tensor, advantage: Tensor) -> Tensor:

@@ -9,10 +9,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from dsr.errors import DsrError
-from dsr.runs.folder import CHECKPOINT, CONFIG, FIGURES, METRICS, REPORT, SUMMARY
+from dsr.runs.folder import CHECKPOINT, CONFIG, FIGURES, MAPS, METRICS, REPORT, SUBGOALS, SUMMARY
 
 LOCK = ".dsr-lock"
-WRITTEN = (CONFIG, METRICS, SUMMARY, REPORT, FIGURES, "checkpoints", "hparams.yaml")
+WRITTEN = (CONFIG, METRICS, SUMMARY, REPORT, SUBGOALS, MAPS, FIGURES, "checkpoints", "hparams.yaml")
 
 
 def check_is_free(folder: Path) -> None:
@@ -49,6 +49,17 @@ def claimed(folder: Path, is_new: bool = False) -> Iterator[None]:
         with suppress(OSError):
             for path in made:
                 path.rmdir()
+
+
+@contextmanager
+def one_at_a_time(folder: Path) -> Iterator[None]:
+    """Wait for whoever is making this folder's pretrained run."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DsrError(f"Cannot write to {folder}: {error.strerror}.") from None
+    with FileLock(folder / f"{LOCK}-pretrained"):
+        yield
 
 
 def new_folder(stage: str) -> Path:

@@ -9,6 +9,8 @@ from dsr.errors import DsrError
 from dsr.files import atomic_writer
 
 CONFIG, METRICS, SUMMARY, REPORT = "config.yaml", "metrics.csv", "summary.json", "report.html"
+PRETRAINED = "pretrained"
+SUBGOALS, MAPS = "subgoals.json", "maps.npz"
 CHECKPOINT, FIGURES = "checkpoints/last.ckpt", "figures"
 FINISHED_CHECKPOINT = "checkpoints/finished.ckpt"
 """While a finished run is being extended: the weights that its summary is of."""

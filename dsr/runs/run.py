@@ -1,25 +1,34 @@
 """`dsr.load`: a trained run, for use from Python."""
 
+from collections.abc import Sequence
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import numpy as np
 import torch
 
+from dsr.bonuses import Bonus
 from dsr.bonuses.pellets import saved_pellets
 from dsr.commands import resume_command
 from dsr.envs import backend_for
 from dsr.envs.base import Backend
-from dsr.envs.observations import read, stack
+from dsr.envs.grid.tiles import objects_in
+from dsr.envs.observations import read, rebuilt, shown_position, stack
 from dsr.errors import DsrError
 from dsr.runs.checkpoint import has_learnt, read_checkpoint, snapshot_of
-from dsr.runs.folder import CHECKPOINT, FINISHED_CHECKPOINT
+from dsr.runs.folder import CHECKPOINT, FINISHED_CHECKPOINT, MAPS
+from dsr.runs.frozen import bonus_risks, episode_batch, frozen_bonus
 from dsr.runs.policy import Policy
 from dsr.runs.settings import SavedSettings
 from dsr.runs.trust import env_risks, untrusted
+from dsr.subgoals.found import Subgoal
 from dsr.subgoals.partitions import Partitions
+
+if TYPE_CHECKING:
+    from dsr.analysis.findings import Findings
 
 
 class Run:
@@ -47,6 +56,59 @@ class Run:
     def policy(self, seed: int = 0, option: int | None = None) -> Policy:
         """The trained policy. A discovery run's follows `option`, or draws one for each episode."""
         return Policy(self.snapshot, seed, option)
+
+    def subgoals(self) -> list[Subgoal]:
+        """Best first. Events and decision states are found by playing up to 50 held-out episodes."""
+        found, spec = self.findings.found, self.snapshot.spec
+        if not found:
+            return []
+        with closing(self.make_env()) as env:
+            template, _ = env.reset(seed=0)
+        subgoals = []
+        for each in found:
+            arrays = {key: value.numpy() for key, value in each.state.items()}
+            observation, position = rebuilt(spec.fields, arrays, template), shown_position(spec, arrays)
+            subgoals.append(Subgoal(each.kind, observation, position, each.score, each.visits))
+        return subgoals
+
+    def salience(self, observations: Sequence[Any], actions: Sequence[Any]) -> np.ndarray:
+        """How much of a subgoal each step of one episode is. Give T + 1 observations and T actions."""
+        spec = self.snapshot.spec
+        if len(observations) != len(actions) + 1:
+            raise DsrError(
+                f"Give T + 1 observations and T actions, not {len(observations)} and {len(actions)}."
+            )
+        taken = [spec.action.from_env(action) for action in actions]
+        if not all(0 <= action < spec.action.count for action in taken):
+            raise DsrError(f"This run's actions are {spec.action}, counted from {spec.action.first}.")
+        if not taken:
+            return np.zeros(0, np.float32)
+        states = [read(spec.fields, observation) for observation in observations]
+        if self.snapshot.source and self.snapshot.source.spec.shapes.keys() - states[0].keys():
+            raise DsrError("Its salience reads the vector to the goal. Use the pretrained run's own.")
+        if spec.only_rooms:
+            spec.check_sees(objects_in(stack(states)["grid"]))
+        with torch.no_grad():
+            return self.bonus.salience_of(episode_batch(states, taken)).float().numpy()
+
+    def maps(self) -> dict[str, np.ndarray]:
+        """Arrays [x, y] over the first two coordinates of position, and their `extent`, as in `maps.npz`."""
+        if not (self.folder / MAPS).is_file():
+            return self.findings.maps()
+        with np.load(self.folder / MAPS, allow_pickle=False) as arrays:
+            return dict(arrays)
+
+    @property
+    def can_build_bonus(self) -> bool:
+        return self.trust or not bonus_risks(getattr(self.config, "bonus", None))
+
+    @cached_property
+    def bonus(self) -> Bonus:
+        return frozen_bonus(self)
+
+    @cached_property
+    def findings(self) -> "Findings":
+        return self.config.stage_class.findings(self)
 
     def distance(self, a: Any, b: Any) -> np.ndarray:
         """The exploration-effort distance between two batches of single observations, row by row."""

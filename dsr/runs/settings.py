@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from dsr.config.schema import RESUME_KEYS, Config, validate
+from dsr.config.schema import AUTO, RESUME_KEYS, Config, validate
 from dsr.config.trees import Tree, flatten
 from dsr.config.variables import variables_in
 from dsr.errors import DsrError
@@ -78,7 +78,9 @@ def checked_config(values: Tree, trust: bool) -> Config:
 
 def _comparable(values: Tree) -> dict[str, Any]:
     earlier = values.get("pretrained")
-    return flatten(values | {"out": None, "pretrained": earlier and Path(earlier).expanduser().resolve()})
+    if earlier and earlier != AUTO:
+        earlier = Path(earlier).expanduser().resolve()
+    return flatten(values | {"out": None, "pretrained": earlier})
 
 
 def may_change(key: str) -> bool:

@@ -12,6 +12,7 @@ from dsr.config.sections import ReplaySettings
 from dsr.data.replay import FrameReplay
 from dsr.data.storage import bytes_per_step, slot_layout
 from dsr.distances.learner import DistanceLearner
+from dsr.envs.spec import EnvSpec
 from dsr.memory import check_fits
 from dsr.runs.folder import replay_folder
 from dsr.stages.base import REPLAY_STREAM, Stage
@@ -43,6 +44,10 @@ class OffPolicyStage(Stage):
         """Arguments of `FrameReplay`."""
         return {}
 
+    def stored_spec(self) -> EnvSpec:
+        """The replay keeps the keys of its `shapes`."""
+        return self.spec
+
     def calibrate(self, frames: torch.Tensor) -> None:
         """Fit the networks' input statistics, as the warm-up ends."""
 
@@ -64,14 +69,16 @@ class OffPolicyStage(Stage):
         super().check(world_size)
         size = self.config.replay.size
         needed = (
-            size * bytes_per_step(slot_layout(self.spec, self.bonus.slots)) / self.config.trainer.num_nodes
+            size
+            * bytes_per_step(slot_layout(self.stored_spec(), self.bonus.slots))
+            / self.config.trainer.num_nodes
         )
         check_fits(f"A replay of {size:,} steps", needed, "Lower replay.size.")
 
     def prepare_rank(self) -> None:
         envs, capacity = self.rollout.env.size, self.config.replay.size // self.config.num_envs
         self.replay = FrameReplay(
-            self.spec, envs, capacity, self.stream_seed(REPLAY_STREAM), **self.replay_options()
+            self.stored_spec(), envs, capacity, self.stream_seed(REPLAY_STREAM), **self.replay_options()
         )
         self.replay.storage.first_env = self.global_rank * envs
         self.replay.storage.pinned = self.device.type == "cuda"

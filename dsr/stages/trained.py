@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from torch import Tensor, nn
 
 from dsr.analysis.evaluation import Evaluation, score_task
+from dsr.analysis.findings import Findings, usual_seeds
 from dsr.config.schema import Config
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError
@@ -64,3 +65,7 @@ class TrainedStage:
     @classmethod
     def evaluate(cls, run: Run, seeds: range) -> Evaluation:
         return score_task(run, seeds)
+
+    @classmethod
+    def findings(cls, run: Run) -> Findings:
+        return Findings(run, usual_seeds(run))

@@ -3,7 +3,18 @@
 from importlib import import_module
 from typing import Any
 
-__all__ = ["DIAYN", "Bonus", "DecisionStates", "InfoBot", "Landmarks", "Novelty", "Pellets", "RandomEncoder"]
+__all__ = [
+    "DIAYN",
+    "ETD",
+    "Bonus",
+    "DecisionStates",
+    "InfoBot",
+    "Landmarks",
+    "Novelty",
+    "Pellets",
+    "RandomEncoder",
+    "Subgoals",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,15 @@ when:
     q: {gamma: 0.95}
     # An episode's pellets sum to 1 or 2, and the agent would tour them rather than end it at the goal.
     reward_scale: 10
+  kind=vector:
+    # Small networks learn fast here, and a longer average would lag behind them.
+    q: {average: 5000}
+  kind=vector bonus=pellets:
+    # The goal must outweigh a tour of the pellets. Huber's corner moves with it, so means stay means.
+    reward_scale: 10
+    loss: {huber: 10}
+    # A greedy policy that relies on random steps to get unstuck would score badly.
+    epsilon: {patience: 100, final: 0.01}
   kind=pixels:
     steps: 250_000
     model: {hidden: [256]}
@@ -23,3 +32,5 @@ when:
   task=mountain_car:
     # Every step costs 1, which would drown pellets of 0.1.
     reward_scale: 0.01
+    loss: {huber: 1}
+    epsilon: {patience: 500, final: 0.05}

@@ -1,0 +1,4 @@
+name: observation_count
+_target_: dsr.subgoals.Novelty
+scale: 0.005
+novelty: observation

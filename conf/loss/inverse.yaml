@@ -1,0 +1,3 @@
+name: inverse
+_target_: dsr.losses.InverseLoss
+length_coeff: 0.02

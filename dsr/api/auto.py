@@ -1,0 +1,30 @@
+"""`pretrained=auto`: the run that a bonus needs, made first, in `OUT/pretrained`."""
+
+from pathlib import Path
+
+from dsr.api.configure import configure
+from dsr.api.hints import pretraining_words
+from dsr.config.schema import AUTO, Config
+from dsr.errors import DsrError
+from dsr.runs.folder import PRETRAINED
+
+
+def needs_pretraining(config: Config) -> bool:
+    return config.pretrained == AUTO and getattr(config.bonus_class(), "needs", None) is not None
+
+
+def pretrained_folder(config: Config) -> Path:
+    if not config.out:
+        raise DsrError("pretrained=auto needs out=FOLDER here, since it keeps its run in OUT/pretrained.")
+    return Path(config.out).expanduser() / PRETRAINED
+
+
+def pretraining_config(config: Config, config_dir: str | Path | None = None) -> Config:
+    """It trains on one device, so that it is the same run on any number of ranks."""
+    bonus = config.bonus_class()
+    earlier = configure(*pretraining_words(config, bonus.needs, bonus.needs_loss), config_dir=config_dir)
+    trainer = config.trainer.model_copy(update={"devices": 1, "num_nodes": 1, "strategy": "auto"})
+    if isinstance(config.trainer.devices, list):
+        trainer.devices = config.trainer.devices[:1]
+    shared = {key: getattr(config, key) for key in ("threads", "checkpoint_seconds", "logger")}
+    return earlier.model_copy(update=shared | {"trainer": trainer, "out": str(pretrained_folder(config))})

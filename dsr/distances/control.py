@@ -1,0 +1,53 @@
+"""Control features: what is left of an observation when all that no action changes is taken out."""
+
+import torch
+from torch import Tensor, nn
+
+from dsr.config.sections import ModelSettings
+from dsr.distances.base import Distance
+from dsr.envs.spec import EnvSpec
+from dsr.models.encoders import Observation, ObservationEncoder
+from dsr.models.layers import linear, mlp
+
+FEATURES, HEAD_WIDTH, AGE_WIDTH = 32, 128, 64
+FIRST_LENGTH = 0.3
+"""How far one input moves untrained features. Inputs that are never seen keep it, so new things count."""
+CHANGE_GAIN = 4
+
+
+class ControlDistance(Distance):
+    """With no `model.hidden`, the features are linear, and an event has one direction everywhere."""
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
+        super().__init__(spec)
+        self.encoder = ObservationEncoder(spec.single_frame(), model)
+        self.projection = nn.Linear(self.encoder.width, FEATURES, bias=False)
+        nn.init.normal_(self.projection.weight, std=FIRST_LENGTH / FEATURES**0.5)
+        self.inverse = nn.Sequential(
+            mlp(2 * FEATURES + 1, HEAD_WIDTH), linear(HEAD_WIDTH, spec.action.count, 0.1)
+        )
+
+    def embed(self, observation: Observation) -> Tensor:
+        return self.projection(self.encoder(observation))
+
+    def action_logits(self, first: Tensor, last: Tensor, is_far: Tensor | None = None) -> Tensor:
+        """Which action was taken at `first`. `is_far` marks the pairs that are more than one step apart."""
+        far = first.new_zeros(first.shape[:-1]) if is_far is None else is_far.to(first.dtype)
+        return self.inverse(torch.cat([first, CHANGE_GAIN * (last - first), far.unsqueeze(-1)], -1)).float()
+
+
+class Age(nn.Module):
+    """The arrow of time: a number that grows by much on a step that random play never takes back.
+
+    It has an encoder of its own, since it rightly follows a clock in the observation, and features must not.
+    """
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
+        super().__init__()
+        self.encoder = ObservationEncoder(
+            spec.single_frame(), model.model_copy(update={"hidden": [AGE_WIDTH]})
+        )
+        self.head = linear(AGE_WIDTH, 1, gain=0.05)
+
+    def forward(self, observation: Observation) -> Tensor:
+        return self.head(self.encoder(observation)).squeeze(-1).float()

@@ -1,0 +1,129 @@
+"""`stage=subgoal_discovery`: control features, events and places, from random play."""
+
+from typing import Any
+
+import torch
+from lightning.pytorch import Callback
+from tensordict import TensorDict
+from torch.optim import Optimizer
+
+from dsr import ranks
+from dsr.analysis.evaluation import Evaluation
+from dsr.analysis.findings import find
+from dsr.callbacks.learning_rate import LinearDecay
+from dsr.config.types import Count, Repeats, Section, Size
+from dsr.envs.spec import EnvSpec
+from dsr.models.actors import Actor, HoldingActor
+from dsr.models.pixels import calibrate
+from dsr.models.snapshot import Snapshot
+from dsr.runs.run import Run
+from dsr.stages.off_policy import OffPolicyConfig, OffPolicyStage
+from dsr.subgoals.finder import Finder
+
+PAIR_KEYS = ["pair", "length", "action", "terminated"]
+SCORED_STEPS = 1000
+NOTHING_FOUND = "It found no event and no place, so its bonus pays only for new states."
+
+
+class FeatureSettings(Section):
+    batch: Size
+    """Pairs of states in an update."""
+    every: Count
+    """Steps between updates."""
+
+
+class PlaySettings(Section):
+    length: Repeats
+    """Steps of each env in a batch."""
+    longest_hold: Repeats
+    """The most steps for which random play holds an action."""
+
+
+class SubgoalConfig(OffPolicyConfig):
+    features: FeatureSettings
+    play: PlaySettings
+
+
+class SubgoalDiscovery(OffPolicyStage):
+    config: SubgoalConfig
+    network: Finder
+    config_class = SubgoalConfig
+    losses = ("inverse",)
+    curves = ("action_accuracy", "loss_order")
+    return_name = "return"
+    next_stage = "goal_transfer"
+
+    def __init__(self, config: SubgoalConfig, spec: EnvSpec, source: Snapshot | None) -> None:
+        super().__init__(config, spec, source)
+        self.length = config.play.length
+        self.network = self.build_network(config, spec)
+        self.loss = self.build_loss(PAIR_KEYS, network=self.network.detector.features, age=self.network.age)
+
+    def learn(self, batch: TensorDict) -> None:
+        self.store(batch)
+        settings = self.config.features
+        for _ in range(self.crossed(settings.every) if self.is_warm else 0):
+            self.descent.update(
+                self.loss, self.replay.sample_near_pairs(ranks.share(settings.batch)), "features"
+            )
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Every checkpoint can be a run's last, so each holds what the play so far shows."""
+        if self.steps and self.is_warm:
+            parts = ranks.gather(self.replay.history().to_dict())
+            history = TensorDict({key: torch.cat([part[key] for part in parts]) for key in parts[0]})
+            history.auto_batch_size_(1)
+            if "position" not in history:
+                history["position"] = (
+                    history["vector"] if self.spec.position else torch.zeros(len(history), 0)
+                )
+            self.network.survey(history)
+            checkpoint["state_dict"] = self.state_dict()
+        super().on_save_checkpoint(checkpoint)
+
+    def stored_spec(self) -> EnvSpec:
+        """With positions, which only label the places that have been found."""
+        position = self.spec.position
+        if not position or position.source == "vector":
+            return self.spec
+        return self.spec.model_copy(update={"shapes": self.spec.shapes | {"position": (len(position.low),)}})
+
+    def replay_options(self) -> dict[str, Any]:
+        return {"death_window": self.spec.death_window(None)}
+
+    def calibrate(self, frames: torch.Tensor) -> None:
+        calibrate(self.network, frames)
+
+    def make_actor(self) -> Actor:
+        return HoldingActor(self.spec.action, list(self.spec.shapes), self.config.play.longest_hold)
+
+    def make_optimizers(self) -> dict[str, Optimizer]:
+        return {"features": self.make_optimizer(self.loss.parameters())}
+
+    def schedules(self) -> list[Callback]:
+        return [LinearDecay("features")]
+
+    @classmethod
+    def build_network(cls, config: SubgoalConfig, spec: EnvSpec) -> Finder:
+        return Finder(spec, config.model)
+
+    @classmethod
+    def handed_bonus(cls, config: SubgoalConfig) -> str:
+        return "subgoals"
+
+    @classmethod
+    def trained_actor(cls, snapshot: Snapshot) -> Actor:
+        assert isinstance(snapshot.config, SubgoalConfig)
+        return HoldingActor(
+            snapshot.spec.action, list(snapshot.spec.shapes), snapshot.config.play.longest_hold
+        )
+
+    @classmethod
+    def episode_limit(cls, config: SubgoalConfig) -> float:
+        return SCORED_STEPS
+
+    @classmethod
+    def evaluate(cls, run: Run, seeds: range) -> Evaluation:
+        kinds = [each.kind for each in find(run, seeds).found]
+        metrics = {"event_kinds": float(kinds.count("event")), "places": float(kinds.count("place"))}
+        return Evaluation(metrics, caveats=[] if kinds else [NOTHING_FOUND])

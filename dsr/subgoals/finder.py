@@ -1,0 +1,116 @@
+"""All that `stage=subgoal_discovery` learns, and reading steps with it."""
+
+import numpy as np
+import torch
+from tensordict import TensorDict
+from torch import Tensor, nn
+
+from dsr.config.sections import ModelSettings
+from dsr.distances.control import FEATURES, Age, ControlDistance
+from dsr.envs.spec import EnvSpec
+from dsr.subgoals.detector import Detector, RandomSteps
+from dsr.subgoals.events import Event, kinds_of
+from dsr.subgoals.found import Found
+from dsr.subgoals.ledger import NO_PLACE, Ledger, Marks, Signs
+from dsr.subgoals.places import MOST_PLACES, Places
+
+LEAST_JUMP, JUMP_MARGIN = 2.0, 4
+"""A step is never taken back if its age grows by this many nats, and by this many times the usual."""
+PLACE_SALIENCE = 0.5
+CHUNK = 1024
+
+
+class Finder(nn.Module):
+    least_jump: Tensor
+
+    def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
+        super().__init__()
+        shapes = spec.single_frame().shapes
+        self.detector = Detector(ControlDistance(spec, model), spec.action.count)
+        self.age = Age(spec, model)
+        self.register_buffer("least_jump", torch.tensor(torch.inf))
+        self.random_steps = RandomSteps(shapes)
+        self.places = Places(shapes, len(spec.position.low) if spec.position else 0)
+
+    @torch.no_grad()
+    def survey(self, history: TensorDict) -> None:
+        """Measure rates and noise on a replay of random play, and find its places."""
+        self._sample_steps(history)
+        self.detector.calibrate(self.random_steps)
+        device, features = self.least_jump.device, self.detector.features
+        points = torch.cat([features.embed(part.to(device)).float().cpu() for part in history.split(CHUNK)])
+        growth = torch.cat([self.age(part.to(device)).cpu() for part in history.split(CHUNK)]).diff().numpy()
+        acted = history["acted"].numpy()
+        growth *= (acted & ~history["terminated"].numpy())[:-1]
+        least = max(LEAST_JUMP, JUMP_MARGIN * float(np.quantile(np.abs(growth), 0.95)))
+        self.least_jump.fill_(least if growth.max() > least else torch.inf)
+
+        is_first = np.roll(~acted, 1)
+        episode = is_first.cumsum() - 1
+        jumps = np.append(0, _jumps(growth, least).cumsum())
+        self.places.fit(history, points / self.detector.typical, episode, jumps - jumps[is_first][episode])
+
+    def _sample_steps(self, history: TensorDict) -> None:
+        """Only steps that begin a hold, or a wall would make a rare action of walking."""
+        action, steps = history["action"].long(), self.random_steps
+        is_held = (action == action.roll(1)) & history["acted"].roll(1)
+        rows = (history["acted"] & ~is_held).nonzero().flatten()
+        rows = rows[torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))[: steps.limit]]
+        steps.before.fill(history[rows])
+        steps.after.fill(history[rows + 1])
+        steps.actions.zero_()[: len(rows)] = action[rows].to(steps.actions.device)
+
+    def signs(self, batch: TensorDict, detector: Detector) -> Signs:
+        """For a batch [envs, time] on this module's device."""
+        features, action = detector.features, batch["action"]
+        states = [features.single(side) for side in (batch, batch["next"])]
+        before, after = (features.embed(side).float() for side in states)
+        jump = np.zeros(batch.batch_size, np.int64)
+        if self.least_jump.isfinite():
+            growth = (self.age(states[1]) - self.age(states[0])) * ~batch["next", "terminated"].squeeze(-1)
+            jump = _jumps(growth.cpu().numpy(), float(self.least_jump))
+        near = torch.zeros(*batch.batch_size, MOST_PLACES, dtype=torch.bool)
+        if places := len(self.places):
+            gaps = features.paired(after.unsqueeze(-2), features.embed(self.places.examples.rows()))
+            near[..., :places] = (gaps < detector.typical * self.places.reach[:places]).cpu()
+        return Signs(
+            is_init=batch["is_init"].squeeze(-1).cpu().numpy().copy(),
+            action=action.cpu().numpy().copy(),
+            before=before.cpu().numpy(),
+            after=after.cpu().numpy(),
+            radius=np.full(batch.batch_size, detector.radius),
+            is_event=detector.events(before, after, action).contiguous().numpy(),
+            jump=jump,
+            near=near.numpy(),
+        )
+
+    def ledger(self, envs: int) -> Ledger:
+        return Ledger.empty(envs, FEATURES, MOST_PLACES)
+
+    def record(self, ledger: Ledger, signs: Signs) -> Marks:
+        return ledger.record(signs, self.places.stages.cpu().numpy())
+
+    def salience(self, episode: TensorDict, detector: Detector) -> Tensor:
+        marks = self.record(self.ledger(1), self.signs(episode, detector))
+        return torch.tensor(np.maximum(marks.is_forward, PLACE_SALIENCE * (marks.place != NO_PLACE))[0])
+
+    def found(self, episodes: list[TensorDict], detector: Detector) -> list[Found]:
+        places, events = self.places.found(), []
+        for index, episode in enumerate(episodes):
+            signs = self.signs(episode, detector)
+            marks = self.record(self.ledger(1), signs)
+            for step in np.flatnonzero(marks.place != NO_PLACE).tolist():
+                places[marks.place[0, step]].moments.append((index, step))
+            for step in np.flatnonzero(marks.is_progress).tolist():
+                if signs.jump[0, step] > 0:
+                    sides = (detector.features.single(side[0, step]) for side in (episode, episode["next"]))
+                    before, after = map(self.age.encoder, sides)
+                    events.append(Event(index, step, None, after - before))
+                else:
+                    change = torch.from_numpy(signs.after[0, step] - signs.before[0, step])
+                    events.append(Event(index, step, int(signs.action[0, step]), change))
+        return kinds_of(events, episodes) + places
+
+
+def _jumps(growth: np.ndarray, least: float) -> np.ndarray:
+    return (growth > least).astype(np.int64) - (growth < -least)
