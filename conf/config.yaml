@@ -18,8 +18,11 @@ model:
   hidden: [128, 64]
   channels: [16, 32, 32]
   grid_cnn: false
+  focus: 0
+  colour_gain: 1
   bf16: true
   recurrent: false
+  action_trace: false
   memory: 64
   latent: 16
   dueling: true

@@ -1,7 +1,7 @@
 name: subgoals
 _target_: dsr.subgoals.Subgoals
-scale: 0.5
+scale: 1.5
 event: 0.1
 place: 0.05
-state: 0.005
+state: 0.003
 keep_learning: true

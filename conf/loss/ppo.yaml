@@ -3,6 +3,7 @@ loss:
   name: ppo
   _target_: dsr.losses.PPOLoss
   entropy_coeff: 0.01
+  barrier_coeff: 0
   critic_coeff: 0.5
   normalize_advantage: true
   clip_epsilon: 0.2

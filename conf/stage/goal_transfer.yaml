@@ -12,6 +12,7 @@ num_envs: 64
 log_every: 10_240
 eval_episodes: 200
 reward_scale: 1
+subgoals_agent: false
 optimizer: {lr: 1.5e-3}
 entropy: {boost: 6, steps: 500_000}
 rollout:

@@ -139,8 +139,9 @@ def _idle_for_env(config: Config, given: set[str], facts: Facts) -> dict[str, st
     if "entropy_coeff" not in config.loss.arguments:
         idle["entropy"] = "a loss with an entropy_coeff"
     for_images = given & {"model.saturate", "model.moments", "model.channels"}
-    if "model.grid_cnn" in given and facts.kind != "grid":
-        idle["model.grid_cnn"] = "MiniGrid views"
+    for_grids = given & {"model.grid_cnn", "model.focus", "model.colour_gain"}
+    if for_grids and facts.kind != "grid":
+        idle |= dict.fromkeys(for_grids, "MiniGrid views")
     if for_images and facts.kind != "pixels":
         idle |= dict.fromkeys(
             for_images - {"model.channels"} if config.model.grid_cnn else for_images, "images"

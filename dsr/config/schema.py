@@ -81,6 +81,7 @@ class Config(Section):
         """The keys, or whole sections, that do nothing in this run, each with what it is for."""
         return {
             "model.recurrent": "goal_transfer's policy",
+            "model.action_trace": "goal_transfer's policy",
             "model.dueling": "pellet_q's network",
             "model.memory": "recurrent networks",
             "model.latent": "bottleneck encoders",

@@ -32,10 +32,16 @@ class ModelSettings(Section):
     """Widths of the three convolutions."""
     grid_cnn: bool
     """Read a MiniGrid view with the convolutions, not as a flat vector."""
+    focus: Weight
+    """Weigh a MiniGrid view's cell by its distance from the agent, to the power of minus this."""
+    colour_gain: Weight
+    """Weight of the colours in a MiniGrid view."""
     bf16: bool
     """Run image networks in bfloat16 where the hardware has it."""
     recurrent: bool
     """Give the `goal_transfer` policy a GRU. A bottleneck encoder always has one."""
+    action_trace: bool
+    """Show `goal_transfer`'s policy its latest actions: a little memory, at almost no cost."""
     memory: Width
     """Width of a GRU."""
     latent: Width

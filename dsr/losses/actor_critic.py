@@ -11,7 +11,9 @@ from dsr.config.types import Positive, Weight
 from dsr.functional.policy_gradient import clipped_surrogate, log_barrier
 from dsr.losses.base import CriticCoeff, EntropyCoeff, Key, KeyedLoss, NormalizeAdvantage
 
-BarrierCoeff = Annotated[Weight, Field(description="Weight of KL(uniform, policy), which keeps rare actions alive.")]
+BarrierCoeff = Annotated[
+    Weight, Field(description="Weight of KL(uniform, policy), which keeps rare actions alive.")
+]
 
 
 class A2CLoss(KeyedLoss):
@@ -79,7 +81,9 @@ class PPOLoss(A2CLoss):
         value_scale: float = 1,
         barrier_coeff: BarrierCoeff = 0.0,
     ) -> None:
-        super().__init__(network, entropy_coeff, critic_coeff, normalize_advantage, value_scale, barrier_coeff)
+        super().__init__(
+            network, entropy_coeff, critic_coeff, normalize_advantage, value_scale, barrier_coeff
+        )
         self.clip_epsilon = clip_epsilon
 
     def objective(self, log_prob: Tensor, sample_log_prob: Tensor, advantage: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from dsr.envs.spec import EnvSpec
 from dsr.models.encoders import Observation, ObservationEncoder
 from dsr.models.heads import ActionHead
 from dsr.models.layers import linear, orthogonal
-from dsr.models.memory import Memory
+from dsr.models.memory import TRACE_DECAYS, Memory
 
 Outputs = dict[str, Tensor]
 
@@ -22,7 +22,8 @@ class ActorCritic(nn.Module):
 
     def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
         super().__init__()
-        self.encoder = ObservationEncoder(spec, model)
+        self.trace_width = len(TRACE_DECAYS) * spec.action.count if model.action_trace else 0
+        self.encoder = ObservationEncoder(spec, model, extra_inputs=self.trace_width)
         self.memory = Memory(self.encoder.width, model.memory) if model.recurrent else None
         if self.memory is not None:
             orthogonal(self.memory, gain=1)
@@ -31,20 +32,21 @@ class ActorCritic(nn.Module):
         self.critic = linear(self.encoder.width + self.memory_width, 1, gain=0.01)
         self.step_keys = list(spec.shapes)
         self.in_keys = [*spec.shapes, *(("memory", "is_init") if model.recurrent else ())]
+        self.in_keys += ["trace"] if self.trace_width else []
 
     @property
     def head(self) -> ActionHead:
         return self.policy
 
     def step(self, inputs: Observation) -> Outputs:
-        features = self.encoder(inputs)
+        features = self.encoder(inputs, inputs["trace"] if self.trace_width else None)
         if self.memory is None:
             return self._heads(features)
         memory = self.memory.step(features, inputs["memory"])
         return self._heads(features, memory) | {"next_memory": memory}
 
     def forward(self, batch: TensorDict) -> Outputs:
-        features = self.encoder(batch)
+        features = self.encoder(batch, batch["trace"] if self.trace_width else None)
         if self.memory is None:
             return self._heads(features)
         return self._heads(features, self.memory(features, batch["memory"][:, 0], batch["is_init"]))

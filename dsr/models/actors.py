@@ -12,6 +12,7 @@ from tensordict.nn import TensorDictModuleBase
 from torch import Tensor
 
 from dsr.envs.actions import ActionSpec
+from dsr.models.memory import next_trace
 from dsr.models.q import QNet
 
 
@@ -34,6 +35,8 @@ class SamplingActor(Actor):
         writes = [*drawn, *network.step_outputs, "action_log_prob"]
         if network.memory_width:
             writes += ["memory", "next_memory"]
+        if network.trace_width:
+            writes += ["trace", "next_trace"]
         if network.latent:
             writes.append("noise")
         self.observed = [key for key in network.step_keys if key not in drawn]
@@ -49,6 +52,8 @@ class SamplingActor(Actor):
             self.per_env["memory"] = outputs["next_memory"]
         distribution = network.head.distribution(outputs.pop("logits"))
         action = distribution.sample(self.generator)
+        if network.trace_width:
+            outputs["next_trace"] = self.per_env["trace"] = next_trace(own["trace"], action)
         for key, value in (own | outputs).items():
             step.set(key, value)
         return step.set("action_log_prob", distribution.log_prob(action)).set("action", action.cpu())
@@ -56,11 +61,10 @@ class SamplingActor(Actor):
     def own_inputs(self, is_init: Tensor) -> dict[str, Tensor]:
         network, envs, device = self.network, len(is_init), is_init.device
         inputs = {}
-        if network.memory_width:
-            memory = self.per_env.get("memory")
-            if memory is None:
-                memory = torch.zeros(envs, network.memory_width)
-            inputs["memory"] = memory.to(device).masked_fill(is_init, 0)
+        for key, width in (("memory", network.memory_width), ("trace", network.trace_width)):
+            if width:
+                carried = self.per_env[key] if key in self.per_env else torch.zeros(envs, width)
+                inputs[key] = carried.to(device).masked_fill(is_init, 0)
         if network.latent:
             inputs["noise"] = torch.randn(envs, network.latent, generator=self.generator).to(device)
         return inputs

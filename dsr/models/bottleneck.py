@@ -49,6 +49,7 @@ class BottleneckPolicy(nn.Module):
     mean_information: Tensor
     condition_key: str
     step_outputs: tuple[str, ...] = ()
+    trace_width = 0
 
     def __init__(self, spec: EnvSpec, model: ModelSettings, conditions: int) -> None:
         super().__init__()

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from dsr.config.sections import ModelSettings
-from dsr.envs.spec import EnvSpec
+from dsr.envs.spec import FULL_VIEW, EnvSpec
 from dsr.models.layers import RELU_GAIN, convolutions, convolve_patches, mlp, orthogonal
 from dsr.models.pixels import PixelFeatures
 
@@ -37,10 +37,19 @@ def has_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+def _nearness(shape: tuple[int, ...], focus: float) -> Tensor:
+    """What the agent holds and faces matters most, and is a fiftieth of a view: [x, y, 1]."""
+    across, ahead = torch.arange(shape[0]) - shape[0] // 2, torch.arange(shape[1]).flip(0)
+    distance = (across.abs()[:, None] + ahead).clamp(min=1)
+    weights = distance**-focus
+    return (weights / weights.square().mean().sqrt()).unsqueeze(-1)
+
+
 class GridFeatures(nn.Module):
     """A MiniGrid view as one-hot planes, read flat or by the paper's CNN (DS-VIC, Appendix A.8)."""
 
     planes: Tensor
+    weights: Tensor | None
 
     def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
         super().__init__()
@@ -50,8 +59,11 @@ class GridFeatures(nn.Module):
             masks = [kind == 1, kind == 2, kind == 8, door & (state == 0), door & (state > 0)]
         else:
             masks = [kind == k for k in range(1, 11)] + [state == 1, state == 2]
-            masks += [(colour == c) & (kind > 2) for c in range(6)]
+            masks += [model.colour_gain * ((colour == c) & (kind > 2)) for c in range(6) if model.colour_gain]
         self.register_buffer("planes", torch.stack(masks, -1).float(), persistent=False)
+        is_egocentric = FULL_VIEW not in (spec.wrappers or ())
+        weights = _nearness(spec.shapes["grid"], model.focus) if model.focus and is_egocentric else None
+        self.register_buffer("weights", weights, persistent=False)
         geometry = [(3, 1, 1), (2, 1, 0), (2, 1, 0)]
         self.cnn = convolutions(len(masks), model.channels, geometry) if model.grid_cnn else None
         if self.cnn is not None:
@@ -69,6 +81,8 @@ class GridFeatures(nn.Module):
 
     def _features(self, tiles: Tensor) -> Tensor:
         planes = nn.functional.embedding(tiles, self.planes)
+        if self.weights is not None:
+            planes *= self.weights
         for layer in self.cnn or ():
             planes = convolve_patches(layer, planes) if isinstance(layer, nn.Conv2d) else planes.relu()
         return planes.flatten(1)

@@ -5,6 +5,16 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+TRACE_DECAYS = (0.0, 0.6, 0.9)
+TRACE_GAIN = 2.0
+
+
+def next_trace(trace: Tensor, action: Tensor) -> Tensor:
+    """Moving averages of the one-hot actions [envs, decays x actions]. The first is the last action."""
+    averages = trace.unflatten(1, (len(TRACE_DECAYS), -1))
+    taken = TRACE_GAIN * nn.functional.one_hot(action, averages.shape[-1]).unsqueeze(1).to(trace.dtype)
+    return taken.lerp(averages, trace.new_tensor(TRACE_DECAYS)[:, None]).flatten(1)
+
 
 class Memory(nn.Module):
     """A GRU that forgets at each episode's start."""

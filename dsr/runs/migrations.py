@@ -16,10 +16,15 @@ CLASSES_OF_FORMAT_1 = {
     "pellet_q": "PelletQ",
 }
 IMPLIED_IN_FORMAT_1: Tree = {
-    "model": {"saturate": False, "moments": False},
+    "model": {"saturate": False, "moments": False, "focus": 0.0, "colour_gain": 1.0, "action_trace": False},
     "q": {"normalize_reward": False, "priority": 0.0, "average": None},
     "rollout": {"largest_return": None},
     "epsilon": {"spell": None},
+}
+LOSS_ARGUMENTS_IN_FORMAT_1: Tree = {
+    "dsr.losses.A2CLoss": {"barrier_coeff": 0.0},
+    "dsr.losses.PPOLoss": {"barrier_coeff": 0.0},
+    "dsr.losses.MixedQLoss": {"huber": 1.0},
 }
 
 
@@ -38,10 +43,13 @@ def migrate_config(values: Tree, version: int) -> Tree:
     values["_target_"] = f"dsr.stages.{stage}.{CLASSES_OF_FORMAT_1[stage]}"
     for section in IMPLIED_IN_FORMAT_1.keys() & values.keys():
         values[section] = IMPLIED_IN_FORMAT_1[section] | values[section]
+    if stage == "goal_transfer":
+        values["subgoals_agent"] = False
     if stage == "ee_pretrain":
         del values["metric"]["lr"], values["metric"]["tandem"]
     if stage == "pellet_q":
         values["metric"]["loss"] = {"name": "effort", "_target_": "dsr.losses.EffortLoss"}
+    values["loss"] = LOSS_ARGUMENTS_IN_FORMAT_1.get(values["loss"]["_target_"], {}) | values["loss"]
     bonus = values.get("bonus", {})
     if (bonus.get("name"), bonus.get("_target_")) == ("diayn", "dsr.subgoals.DecisionStates"):
         bonus["_target_"] = "dsr.subgoals.DIAYN"

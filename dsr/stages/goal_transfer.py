@@ -34,9 +34,13 @@ def take(batch: TensorDict, rows: Tensor) -> TensorDict:
 class TransferConfig(RewardConfig):
     rollout: RolloutSettings
     entropy: EntropySettings
+    subgoals_agent: bool = False
+    """Give any bonus the agent's settings that `bonus=subgoals` has, to compare the two fairly."""
 
     def idle_keys(self) -> dict[str, str]:
-        return self.idle_but("model.recurrent", *(["model.memory"] if self.model.recurrent else []))
+        return self.idle_but(
+            "model.recurrent", "model.action_trace", *(["model.memory"] if self.model.recurrent else [])
+        )
 
 
 class GoalTransfer(Stage):
@@ -88,6 +92,8 @@ class GoalTransfer(Stage):
         inputs = {key: reached[key][unknown] for key in network.step_keys}
         if network.memory_width:
             inputs["memory"] = batch["next_memory"][unknown]
+        if network.trace_width:
+            inputs["trace"] = batch["next_trace"][unknown]
         if network.latent:
             inputs["noise"] = batch["noise"][unknown]
         next_value = value.roll(-1, 1).masked_scatter(unknown, network.step(inputs)["state_value"])

@@ -20,7 +20,8 @@ class InfoBotConfig(TransferConfig):
 
     def idle_keys(self) -> dict[str, str]:
         return self.idle_but("model.memory", "model.latent") | {
-            "bottleneck.after_empowerment": "option_discovery"
+            "bottleneck.after_empowerment": "option_discovery",
+            "subgoals_agent": "goal_transfer",
         }
 
 

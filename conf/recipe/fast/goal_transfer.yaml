@@ -7,3 +7,11 @@ when:
     # Such an env is seldom cheaper than an update, so each step gets more of them.
     num_envs: 16
     rollout: {length: 32, value_scale: 10, largest_return: 3}
+  # The agent for keys and doors. docs/subgoals.md has the reasons.
+  recipe=fast bonus=subgoals|observation_count|etd: &agent
+    model: {action_trace: true, focus: 1, colour_gain: 0.3}
+    optimizer: {lr: 2.0e-3}
+    entropy: {boost: 1}
+    loss: {entropy_coeff: 0, barrier_coeff: 2.5e-3, normalize_advantage: false, clip_epsilon: 0.3}
+    rollout: {gamma: 0.98, gae_lambda: 0.85, value_scale: 3}
+  subgoals_agent=true: *agent
