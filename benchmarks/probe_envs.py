@@ -74,6 +74,47 @@ class Point(gymnasium.Env):
         return image
 
 
+class KeyDoor(gymnasium.Env):
+    """A point must walk onto the key at (1, 9), pass the door in the wall at x = 5, and reach (9, 9)."""
+
+    metadata: ClassVar = {"render_modes": ["rgb_array"], "render_fps": 10}
+    action_space = spaces.Discrete(4)
+
+    def __init__(self, pixels: bool = False, render_mode: str | None = None) -> None:
+        self.pixels, self.render_mode = pixels, render_mode
+        numbers = spaces.Box(0, np.array([10, 10, 1], np.float32))
+        self.observation_space = spaces.Box(0, 255, (50, 50, 3), np.uint8) if pixels else numbers
+
+    def _observe(self) -> np.ndarray:
+        return self.render()[::2, ::2] if self.pixels else np.array([*self.place, self.has_key], np.float32)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.place, self.has_key = 1 + self.np_random.uniform(-0.2, 0.2, 2), False
+        return self._observe(), {"place": self.place}
+
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        target = np.clip(self.place + 0.6 * MOVES[action] + self.np_random.normal(0, 0.03, 2), 0, 10)
+        crosses = (target[0] < 5) != (self.place[0] < 5)
+        if not crosses or (self.has_key and 4 <= target[1] < 6):
+            self.place = target
+        self.has_key = self.has_key or bool(np.linalg.norm(self.place - [1, 9]) < 1)
+        won = bool(np.linalg.norm(self.place - 9) < 1)
+        return self._observe(), float(won), won, False, {"is_success": won, "place": self.place}
+
+    def render(self) -> np.ndarray:
+        image = np.full((100, 100, 3), 255, np.uint8)
+        image[:, 49:51] = 0
+        image[40:60, 49:51] = 200, 150, 0
+        image[5:15, 85:95] = 0, 200, 0
+        if not self.has_key:
+            image[5:15, 5:15] = 255, 200, 0
+        left, top = int(9.5 * self.place[0]), int(9.5 * (10 - self.place[1]))
+        image[top : top + 5, left : left + 5] = 255, 0, 0
+        return image
+
+
 N6S25: Any = backend_for(dsr.configure("stage=goal_transfer").env)
 gymnasium.register("Noisy-v0", noisy)
 gymnasium.register("PointRooms-v0", Point, max_episode_steps=500)
+gymnasium.register("KeyDoor-v0", KeyDoor, max_episode_steps=150)

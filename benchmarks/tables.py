@@ -38,9 +38,11 @@ def keep(sweep: Path) -> None:
     path = RESULTS / f"{sweep.name}.csv"
     rows = {(row["job"], int(row["seed"])): row for row in (kept(sweep.name) if path.exists() else [])}
     for record in find_records([sweep]):
-        if summary := record.summary:
+        if (summary := record.summary) and record.folder.parent == sweep:
             job, seed = re.sub(r"_?seed-.*", "", record.folder.name), summary["seed"]
             scores = {"seconds": summary["seconds"], "steps_to_90": steps_to_success(record)}
+            if record.head_start:
+                scores["pretraining_steps"] = record.head_start
             rows[job, seed] = {"job": job, "seed": seed, "steps": summary["steps"]} | {
                 name: f"{value:.6g}" for name, value in (summary["metrics"] | scores).items()
             }

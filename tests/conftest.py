@@ -9,7 +9,7 @@ from importlib import import_module
 import pytest
 import torch
 from filelock import FileLock
-from helpers import SOURCE, fit, tiny
+from helpers import fit, words_for
 
 from dsr.errors import DsrWarning
 
@@ -47,11 +47,11 @@ def trained(tmp_path_factory):
 
     def folder(stage, more=""):
         out = root / f"{stage}-{sha256(more.encode()).hexdigest()[:8]}"
-        source = [f"pretrained={folder(SOURCE[stage])}"] if stage in SOURCE else []
+        words = words_for(stage, folder, more)
         with FileLock(f"{out}.lock"), pytest.MonkeyPatch.context() as patch:
             draw_nothing(patch)
             if not out.exists():
-                fit([*source, *tiny(stage, more)], out)
+                fit(words, out)
         return out
 
     return folder

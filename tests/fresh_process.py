@@ -63,6 +63,9 @@ ON_THE_DEVICE = {
     "metric": ("ee_pretrain", IMAGES),
     "pellets": ("pellet_q", f"pretrained=metric q.priority=0.5 epsilon.steps=9 {IMAGES}"),
     "pellets_for_ppo": ("goal_transfer", f"pretrained=metric bonus=pellets {ONE_UPDATE} {IMAGES}"),
+    "features": ("subgoal_discovery", IMAGES),
+    "subgoals": ("goal_transfer", f"pretrained=features bonus=subgoals {ONE_UPDATE} {IMAGES}"),
+    "etd": ("goal_transfer", f"bonus=etd {ONE_UPDATE}"),
     "dqn": ("pellet_q", f"bonus=count loss._target_=torchrl.objectives.DQNLoss {IMAGES}"),
 }
 CHECKS = {

@@ -20,13 +20,16 @@ REPLAY = "replay.size=256 replay.warmup=32 metric.batch=8"
 REPLAY += f" metric.every=16 metric.target_every=48 {PARTITIONS}"
 OPTIONS = "options.initial=2 options.max=7 options.threshold=0.2"
 BOTTLENECK = "bottleneck.start=64 bottleneck.ramp=128"
+FEATURES = "features.batch=8 features.every=32 play.length=8"
 TINY = {
     "option_discovery": f"steps=640 options.horizon=8 {OPTIONS} {BOTTLENECK}",
     "goal_transfer": f"steps=640 rollout.length=8 {PARTITIONS}",
     "infobot_pretrain": f"steps=640 rollout.length=8 {BOTTLENECK}",
     "ee_pretrain": f"steps=640 {REPLAY}",
     "pellet_q": f"steps=640 {REPLAY} q.batch=8 q.every=16 q.target_every=48 epsilon.steps=400",
+    "subgoal_discovery": f"steps=640 replay.size=1024 replay.warmup=32 {FEATURES}",
 }
+PAPERS_STAGES = [stage for stage in TINY if stage != "subgoal_discovery"]
 SOURCE = {"goal_transfer": "option_discovery", "pellet_q": "ee_pretrain"}
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 CORRIDOR = "env=gym env.id=toys:Corridor-v0"
@@ -37,7 +40,8 @@ def tiny(stage, more="", env=ROOMS):
 
 
 def words_for(stage, trained, more=""):
-    return tiny(stage, f"pretrained={trained(SOURCE[stage])} {more}" if stage in SOURCE else more)
+    source = "subgoal_discovery" if "bonus=subgoals" in more else SOURCE.get(stage)
+    return tiny(stage, f"pretrained={trained(source)} {more}" if source else more)
 
 
 def fit(stage, out=None, callbacks=(), resume=False, **options):

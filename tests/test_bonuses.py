@@ -5,7 +5,6 @@ import math
 import pytest
 import torch
 from helpers import batches_of, tiny
-from tensordict import TensorDict
 from torch.testing import assert_close
 
 import dsr
@@ -22,6 +21,9 @@ BONUSES = {
     "decision_states bonus.estimate=mixture bonus.novelty=rnd": "option_discovery",
     "infobot": "infobot_pretrain",
     "pellets": "ee_pretrain",
+    "subgoals": "subgoal_discovery",
+    "observation_count": None,
+    "etd": None,
 }
 
 
@@ -49,7 +51,7 @@ def make(trained):
 @torch.no_grad()
 def test_a_bonus_depends_only_on_its_own_episode(make, steps, name):
     whole = make(name)(steps)
-    assert whole.shape == (4, 160) and whole.min() >= 0 and whole.std() > 0
+    assert whole.shape == (4, 160) and (whole.min() >= 0 or name == "etd") and whole.std() > 0
 
     bonus, order = make(name), [2, 0, 3, 1]
     assert_close(torch.cat([bonus(part) for part in steps[order].split(7, 1)], 1), whole[order])
@@ -59,12 +61,20 @@ def test_a_bonus_depends_only_on_its_own_episode(make, steps, name):
 
 
 def test_visits_count_the_start_and_end_with_the_episode():
-    cells = {
-        "cell": [[5, 6, 5, 5]],
-        "next": {"cell": [[6, 5, 5, 6]]},
-        "is_init": [[[True], [False], [False], [True]]],
-    }
-    assert episodic_visits([{}], TensorDict(cells, [1, 4])).tolist() == [[1, 2, 3, 1]]
+    is_init, left, reached = map(torch.tensor, ([[True, False, False, True]], [[5, 6, 5, 5]], [[6, 5, 5, 6]]))
+    assert episodic_visits([{}], is_init, left, reached).tolist() == [[1, 2, 3, 1]]
+
+
+def test_observation_counts_read_no_position(make, steps):
+    paid = make("observation_count")(
+        steps.exclude("cell", "position", ("next", "cell"), ("next", "position"))
+    )
+    for step, bonus in zip(steps[0], paid[0], strict=True):
+        before, after = ((side["grid"].tolist(), side["vector"].tolist()) for side in (step, step["next"]))
+        if step["is_init"]:
+            seen = [before]
+        assert (bonus > 0) == (after not in seen)
+        seen.append(after)
 
 
 @torch.no_grad()

@@ -107,7 +107,7 @@ def test_every_preset_sets_what_it_says(preset):
             ((group, name),) = choice.items()
             group = group.removeprefix("override /")
             assert settings.get(group, settings.get(f"{group}.name")) == name
-    assert "hydra" in stated or "parts/every_bonus" in stated["defaults"]
+    assert "hydra" in stated or stated["defaults"][0].startswith("parts/")
 
 
 @pytest.mark.parametrize("stage", TINY)

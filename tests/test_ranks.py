@@ -50,6 +50,9 @@ def every_stage_unbroken_and_resumed(root, rank):
     }
     runs["images"] = tiny("ee_pretrain", "env.kwargs.view=image", "env=gym env.id=toys:Corridor-v0")
     runs["rnd"] = tiny("goal_transfer", "bonus=rnd")
+    runs["subgoals"] = tiny(
+        "goal_transfer", f"bonus=subgoals pretrained={root / 'subgoal_discovery'} rollout.epochs=1"
+    )
     for name, words in runs.items():
         words += ["num_envs=32", "replay.size=512"] if name in ("ee_pretrain", "pellet_q", "images") else []
         batches = []
@@ -92,7 +95,7 @@ def test_an_env_that_fails_on_one_rank_is_saved_by_both(cluster):
 
 
 @on_the_cluster
-@pytest.mark.parametrize("name", [*TINY, "images", "rnd"])
+@pytest.mark.parametrize("name", [*TINY, "images", "rnd", "subgoals"])
 def test_ranks_see_different_data_and_hold_equal_state(cluster, name):
     first, second = (torch.load(cluster / f"{name}-{rank}.pt") for rank in (0, 1))
     assert not differing(first["weights"], second["weights"])

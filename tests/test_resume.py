@@ -7,7 +7,18 @@ import signal
 
 import pytest
 import torch
-from helpers import CORRIDOR, TINY, AfterBatch, differing, fit, interrupt_at, tiny, weights, words_for
+from helpers import (
+    CORRIDOR,
+    PAPERS_STAGES,
+    TINY,
+    AfterBatch,
+    differing,
+    fit,
+    interrupt_at,
+    tiny,
+    weights,
+    words_for,
+)
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import dsr
@@ -23,6 +34,8 @@ def timeless(folder):
     [
         *((stage, "") for stage in TINY),
         ("goal_transfer", "model.recurrent=true bonus.novelty=rnd optimizer.name=rmsprop"),
+        ("goal_transfer", "bonus=subgoals rollout.epochs=1 rollout.minibatches=1"),
+        ("goal_transfer", "bonus=etd rollout.epochs=1 rollout.minibatches=1"),
         ("pellet_q", "bonus=rnd q.priority=0.6 q.average=100 epsilon.patience=3 epsilon.spell=4"),
     ],
 )
@@ -41,7 +54,7 @@ def test_a_run_stopped_twice_and_moved_equals_an_unbroken_one(stage, more, train
     assert dsr.load(moved).summary["metrics"] == dsr.load(unbroken).summary["metrics"]
 
 
-@pytest.mark.parametrize("stage", TINY)
+@pytest.mark.parametrize("stage", PAPERS_STAGES)  # The other lowers its learning rate over the budget.
 def test_an_extended_run_equals_a_longer_one(stage, trained, tmp_path, cli):
     fit(words_for(stage, trained, "steps=320"), tmp_path)
     assert "is finished" in cli(f"resume={tmp_path}")[1]

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, SOURCE, TINY, differing, fit, tiny, weights
+from helpers import PAPERS_STAGES, ROOT, SOURCE, TINY, differing, fit, tiny, weights
 from minigrid.envs import MultiRoomEnv
 from PIL import Image
 
@@ -16,6 +16,7 @@ from dsr.analysis.evaluation import evaluate
 from dsr.runs.folder import read_metrics
 
 RESULTS = {
+    "subgoal_discovery": ({"event_kinds", "places"}, {"episode"}),
     "option_discovery": (
         {"empowerment", "information"},
         {"decision_states", "option_paths", "option_ends", "bounds"},
@@ -41,7 +42,7 @@ def test_what_a_run_folder_holds(stage, trained, tmp_path):
     assert "${" not in (run / "config.yaml").read_text() and stage in (run / "report.html").read_text()
 
 
-@pytest.mark.parametrize("stage", TINY)
+@pytest.mark.parametrize("stage", PAPERS_STAGES)
 def test_a_run_folder_of_format_1_opens_whole(stage, cli, tmp_path):
     """These folders were written by the first release. Never write them again."""
     folder = shutil.copytree(ROOT / "tests/format_1" / stage, tmp_path / stage)
@@ -54,6 +55,7 @@ def test_a_run_folder_of_format_1_opens_whole(stage, cli, tmp_path):
         for name, value in run.summary["metrics"].items()
     }
     dsr.SubgoalBonus(run.make_env(), run).reset(seed=0)
+    assert run.subgoals() and run.maps()["visits"].any()
     assert cli(folder, program="report")[0] == 0
     assert cli(f"resume={folder}", "steps=704")[0] == 0
     assert [int(row["step"]) for row in read_metrics(folder)] == list(range(64, 705, 64))

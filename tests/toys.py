@@ -140,6 +140,29 @@ class Showing(Constant):
         return self.observation_space.sample(), *super().step(action)[1:]
 
 
+class Vault(gymnasium.Env):
+    """A row of 7 cells. Action 2 flips a lever, but only in cell 1. Walking onto cell 6 takes a key for good.
+
+    The view has the cell, the lever, the key, and two entries of noise.
+    """
+
+    action_space, observation_space = spaces.Discrete(3), spaces.Box(0, 1, (5,))
+
+    def observe(self):
+        return np.array([self.x / 6, self.lever, self.key, *self.np_random.random(2)], np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.x, self.lever, self.key = 2, False, False
+        return self.observe(), {}
+
+    def step(self, action):
+        self.x = min(max(self.x + (-1, 1, 0)[action], 0), 6)
+        self.lever ^= bool(action == 2 and self.x == 1)
+        self.key |= self.x == 6
+        return self.observe(), 0.0, False, False, {}
+
+
 def wrapped(wrapper, inner="MiniGrid-Empty-5x5-v0", **options):
     return getattr(wrappers, wrapper)(gymnasium.make(inner, **options))
 
@@ -154,5 +177,6 @@ for kind in (Fork, Gamble, Scripted, Showing):
 gymnasium.register("Wrapped-v0", wrapped)
 gymnasium.register("Lava-v0", paying_lava)
 gymnasium.register("Corridor-v0", Corridor, max_episode_steps=30)
+gymnasium.register("Vault-v0", Vault, max_episode_steps=25)
 gymnasium.register("Constant-v0", Constant)
 gymnasium.register("Lottery-v0", Lottery)

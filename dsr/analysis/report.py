@@ -134,6 +134,7 @@ def _run(label: str, record: Record) -> dict[str, Any]:
     return {
         "name": record.folder.resolve().name,
         "label": label,
+        "head_start": record.head_start,
         "seed": record.values["seed"],
         "repeats": record.repeats and record.repeats.resolve().name,
         "caveats": record.summary["caveats"] if record.summary else [],

@@ -73,7 +73,7 @@ def _check_is_a_run(pretrained: str) -> None:
 def _source(config: Config, needs: str, needs_loss: str | None, trust: bool) -> Snapshot:
     wants = f"bonus={config.plain()['bonus']['name']} needs"
     if not config.pretrained:
-        raise DsrError(f"{wants} pretrained=auto, or pretrained=RUN, a run of stage={needs}.")
+        raise DsrError(f"{wants} pretrained=RUN, a run of stage={needs}, or pretrained=auto.")
     try:
         run = load_finished(config.pretrained, trust)
         run.check_has_learnt()

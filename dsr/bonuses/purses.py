@@ -1,4 +1,4 @@
-"""Paying from a fixed sum, so that no bonus can be farmed and putting off the goal never pays."""
+"""Paying from a fixed sum, so that an episode's bonus is bounded and the goal forfeits none of it."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from dsr.compiled import compiled
 def pay(left: np.ndarray, shares: np.ndarray, is_init: np.ndarray, is_goal: np.ndarray) -> np.ndarray:
     """Each step [envs, time] takes its share of what is `left` of 1, and the goal takes all the rest.
 
-    So every successful episode is paid the same in all, and under a discount the sooner the better.
+    So every successful episode is paid the same in all, and with the goal in reach, waiting never pays.
     """
     paid = np.zeros(shares.shape)
     for env in range(len(left)):

@@ -62,7 +62,7 @@ class FrameReplay(ReplayBuffer):
         spans = list(map(np.arange, storage.oldest(), storage.written))
         envs = np.repeat(np.arange(len(spans)), list(map(len, spans)))
         slots = np.concatenate(spans) % storage.capacity
-        keys = [*storage.spec.shapes, "action", "acted", "terminated"]
+        keys = [*storage.spec.shapes, "step", "action", "acted", "terminated"]
         return as_tensordict({key: storage.arrays[key][envs, slots] for key in keys}, len(envs))
 
     def sample_frames(self, size: int) -> Tensor:

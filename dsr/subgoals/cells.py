@@ -16,7 +16,7 @@ MIXED_CORRELATION = 0.3
 PRIOR_VISITS = 5
 NEIGHBOURHOOD = 3
 """Hops within which only the best cell is a place."""
-LEAST_SCORE, SHARE_OF_BEST = 1.5, 0.6
+LEAST_BEST, SHARE_OF_BEST = 1.6, 0.7
 """An open room's best cell scores 1.3 to 1.5."""
 WIDEST_NEIGHBOURHOOD = 0.4
 """Where a neighbourhood holds more of the graph than this, the cells are views of many levels, not places."""
@@ -56,7 +56,7 @@ class CellGraph:
 def cover(points: Tensor, finest: float) -> tuple[Tensor, float]:
     """Centres by farthest-point sampling, and how far any point lies from the nearest."""
     points = points[:: -(-len(points) // CANDIDATES)]
-    distance, chosen = torch.full((len(points),), torch.inf), []
+    distance, chosen = torch.full((len(points),), torch.inf), list[Tensor]()
     while len(chosen) < MOST_CELLS and distance.max() > finest:
         chosen.append(points[distance.argmax()])
         distance = distance.minimum((points - chosen[-1]).norm(dim=1))
@@ -126,7 +126,7 @@ def cell_graph(points: Tensor, episode: np.ndarray, finest: float) -> CellGraph 
     scores = throat_scores(currents(links / np.outer(root, root)))
     scores /= np.median(scores)
     peaks: list[int] = []
-    least = max(LEAST_SCORE, SHARE_OF_BEST * scores.max())
+    least = SHARE_OF_BEST * scores.max() if scores.max() >= LEAST_BEST else np.inf
     for node in np.argsort(-scores):
         if scores[node] >= least and not is_near[node, peaks].any():
             peaks.append(int(node))

@@ -8,11 +8,11 @@ from torch import Tensor, nn
 from dsr.distances.control import ControlDistance
 from dsr.subgoals.states import States
 
-SMALLEST_MOVE = 0.25
-"""As a share of a typical step."""
+SMALLEST_MOVE, SMALLEST_EVENT = 0.25, 0.1
+"""As shares of a typical step."""
 RARE_RATE = 0.25
 SURE = 0.5
-CEILING_MARGIN = 1.2
+CEILING_MARGIN = 1.3
 MOST_STEPS, MOST_ENTRIES, FEWEST_STEPS = 4096, 1_000_000, 256
 
 
@@ -37,7 +37,7 @@ class Detector(nn.Module):
         super().__init__()
         self.features = features
         self.register_buffer("rare", torch.zeros(actions, dtype=torch.bool))
-        self.register_buffer("lengths", torch.ones(3))
+        self.register_buffer("lengths", torch.ones(4))
 
     @property
     def typical(self) -> float:
@@ -53,6 +53,11 @@ class Detector(nn.Module):
     def ceiling(self) -> float:
         """Noise alone moves the features less than this."""
         return float(self.lengths[2])
+
+    @property
+    def noise(self) -> float:
+        """How far the features usually move at most when nothing is done."""
+        return float(self.lengths[3])
 
     def measure(self, before: Tensor, after: Tensor, action: Tensor) -> tuple[Tensor, Tensor]:
         """How far each step moved the features, and whether they tell its action. Both are on the CPU."""
@@ -74,11 +79,24 @@ class Detector(nn.Module):
         by_action = {int(each): length[action == each] for each in action.unique()}
         typical = max(1e-6, *(float(lengths.quantile(0.75)) for lengths in by_action.values()))
         smallest = SMALLEST_MOVE * typical
-        rare = torch.zeros(len(self.rare), dtype=torch.bool)
-        for each, lengths in by_action.items():
-            rare[each] = (lengths > smallest).float().mean() < RARE_RATE
-        noise = torch.cat([length[rare[action] & ~is_told], torch.zeros(1)])
-        radius = max(smallest, float(noise.quantile(0.98)))
-        ceiling = max(smallest, CEILING_MARGIN * float(noise.quantile(0.999)))
-        self.rare.copy_(rare)
-        self.lengths.copy_(torch.tensor([typical, radius, min(ceiling, typical)]))
+        rare = [each for each, lengths in by_action.items() if _rate(lengths, smallest) < RARE_RATE]
+        # An event that is not yet told passes for noise, so the quietest action is the best witness.
+        untold = [length[(action == each) & ~is_told] for each in rare]
+        noise = min(untold, key=_loudness, default=torch.zeros(0))
+        noise = noise if len(noise) else torch.zeros(1)
+        usual_noise = float(noise.quantile(0.98))
+        radius = max(smallest, usual_noise)
+        ceiling = min(typical, max(SMALLEST_EVENT * typical, CEILING_MARGIN * float(noise.max())))
+        self.lengths.copy_(torch.tensor([typical, radius, ceiling, usual_noise]))
+        is_rare = [
+            each in rare and _rate(by_action[each], ceiling) < RARE_RATE for each in range(len(self.rare))
+        ]
+        self.rare.copy_(torch.tensor(is_rare))
+
+
+def _rate(lengths: Tensor, least: float) -> float:
+    return float((lengths > least).float().mean())
+
+
+def _loudness(lengths: Tensor) -> float:
+    return float(lengths.max()) if len(lengths) else math.inf

@@ -11,7 +11,7 @@ from dsr.envs.spec import EnvSpec
 from dsr.subgoals.detector import Detector, RandomSteps
 from dsr.subgoals.events import Event, kinds_of
 from dsr.subgoals.found import Found
-from dsr.subgoals.ledger import NO_PLACE, Ledger, Marks, Signs
+from dsr.subgoals.ledger import NO_PLACE, Ledger, Marks, Signs, is_rise
 from dsr.subgoals.places import MOST_PLACES, Places
 
 LEAST_JUMP, JUMP_MARGIN = 2.0, 4
@@ -22,13 +22,14 @@ CHUNK = 1024
 
 class Finder(nn.Module):
     least_jump: Tensor
+    """0 if random play had no lasting event."""
 
     def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
         super().__init__()
         shapes = spec.single_frame().shapes
         self.detector = Detector(ControlDistance(spec, model), spec.action.count)
         self.age = Age(spec, model)
-        self.register_buffer("least_jump", torch.tensor(torch.inf))
+        self.register_buffer("least_jump", torch.tensor(0.0))
         self.random_steps = RandomSteps(shapes)
         self.places = Places(shapes, len(spec.position.low) if spec.position else 0)
 
@@ -39,16 +40,19 @@ class Finder(nn.Module):
         self.detector.calibrate(self.random_steps)
         device, features = self.least_jump.device, self.detector.features
         points = torch.cat([features.embed(part.to(device)).float().cpu() for part in history.split(CHUNK)])
-        growth = torch.cat([self.age(part.to(device)).cpu() for part in history.split(CHUNK)]).diff().numpy()
-        acted = history["acted"].numpy()
-        growth *= (acted & ~history["terminated"].numpy())[:-1]
+        age = torch.cat([self.age(part.to(device)).cpu() for part in history.split(CHUNK)]).numpy()
+        goes_on = (history["acted"] & ~history["terminated"]).numpy()
+        growth = np.append(0, np.diff(age) * goes_on[:-1])
         least = max(LEAST_JUMP, JUMP_MARGIN * float(np.quantile(np.abs(growth), 0.95)))
-        self.least_jump.fill_(least if growth.max() > least else torch.inf)
+        self.least_jump.fill_(least if growth.max() > least else 0)
 
-        is_first = np.roll(~acted, 1)
+        is_first = np.roll(~history["acted"].numpy(), 1)
         episode = is_first.cumsum() - 1
-        jumps = np.append(0, _jumps(growth, least).cumsum())
-        self.places.fit(history, points / self.detector.typical, episode, jumps - jumps[is_first][episode])
+        stage = _stages(episode, np.flatnonzero(growth > least), age / least)
+        has_lost_its_start = history["step"].numpy()[is_first] > 0
+        stage[has_lost_its_start[episode]] = -1
+        typical = self.detector.typical
+        self.places.fit(history, points / typical, episode, stage, self.detector.noise / typical)
 
     def _sample_steps(self, history: TensorDict) -> None:
         """Only steps that begin a hold, or a wall would make a rare action of walking."""
@@ -65,10 +69,11 @@ class Finder(nn.Module):
         features, action = detector.features, batch["action"]
         states = [features.single(side) for side in (batch, batch["next"])]
         before, after = (features.embed(side).float() for side in states)
-        jump = np.zeros(batch.batch_size, np.int64)
-        if self.least_jump.isfinite():
-            growth = (self.age(states[1]) - self.age(states[0])) * ~batch["next", "terminated"].squeeze(-1)
-            jump = _jumps(growth.cpu().numpy(), float(self.least_jump))
+        jump = np.full(batch.batch_size, -np.inf, np.float32)
+        if self.least_jump:
+            earlier, later = (self.age(side) / self.least_jump for side in states)
+            is_jump = (later - earlier > 1) & ~batch["next", "terminated"].squeeze(-1)
+            jump = later.masked_fill(~is_jump, -torch.inf).cpu().numpy()
         near = torch.zeros(*batch.batch_size, MOST_PLACES, dtype=torch.bool)
         if places := len(self.places):
             gaps = features.paired(after.unsqueeze(-2), features.embed(self.places.examples.rows()))
@@ -102,7 +107,7 @@ class Finder(nn.Module):
             for step in np.flatnonzero(marks.place != NO_PLACE).tolist():
                 places[marks.place[0, step]].moments.append((index, step))
             for step in np.flatnonzero(marks.is_progress).tolist():
-                if signs.jump[0, step] > 0:
+                if np.isfinite(signs.jump[0, step]):
                     sides = (detector.features.single(side[0, step]) for side in (episode, episode["next"]))
                     before, after = map(self.age.encoder, sides)
                     events.append(Event(index, step, None, after - before))
@@ -112,5 +117,11 @@ class Finder(nn.Module):
         return kinds_of(events, episodes) + places
 
 
-def _jumps(growth: np.ndarray, least: float) -> np.ndarray:
-    return (growth > least).astype(np.int64) - (growth < -least)
+def _stages(episode: np.ndarray, jumps: np.ndarray, age: np.ndarray) -> np.ndarray:
+    """How many lasting events each state's episode has had, as a ledger counts them."""
+    stage, top_ages = np.zeros(len(episode), np.int64), dict[int, float]()
+    for row in jumps:
+        if is_rise(float(age[row]), top_ages.get(episode[row], -np.inf)):
+            top_ages[episode[row]] = float(age[row])
+            stage[row : np.searchsorted(episode, episode[row], "right")] += 1
+    return stage

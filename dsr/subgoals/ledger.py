@@ -1,7 +1,7 @@
 """What each env's episode has reached so far, so that nothing counts twice."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +14,8 @@ MOST_STATES, MOST_EVENTS = 512, 64
 SAME_KIND, EXACT_REVERSE = 0.4, -0.85
 """Cosines between changes. One action's are a kind either way round; another's must undo it closely."""
 REPEAT = 0.99
-STATES, EVENTS, PAID, STAGE, TOP_STAGE = range(5)
+STATES, EVENTS, PAID, STAGE = range(4)
+LEAST_RISE = 0.5
 ACTION, KIND, SIGN, NET, HIGH = range(5)
 NO_PLACE = -1
 
@@ -29,7 +30,7 @@ class Signs(NamedTuple):
     radius: np.ndarray
     is_event: np.ndarray
     jump: np.ndarray
-    """1 on a step that is never taken back, and -1 if one is after all. Their sum is the episode's stage."""
+    """On a step that random play never takes back, the age that it reached, in least jumps. Else -inf."""
     near: np.ndarray
     """[envs, time, places]."""
 
@@ -48,6 +49,7 @@ class Marks(NamedTuple):
 
 class Ledger(NamedTuple):
     counts: Tensor
+    top_ages: Tensor
     states: Tensor
     paid_states: Tensor
     directions: Tensor
@@ -58,7 +60,8 @@ class Ledger(NamedTuple):
     @classmethod
     def empty(cls, envs: int, features: int, places: int) -> "Ledger":
         return cls(
-            counts=torch.zeros(envs, 5, dtype=torch.int64),
+            counts=torch.zeros(envs, 4, dtype=torch.int64),
+            top_ages=torch.zeros(envs),
             states=torch.zeros(envs, MOST_STATES, features),
             paid_states=torch.zeros(envs, MOST_EVENTS, features),
             directions=torch.zeros(envs, MOST_EVENTS, features),
@@ -69,8 +72,21 @@ class Ledger(NamedTuple):
     def record(self, signs: Signs, place_stages: np.ndarray) -> Marks:
         is_forward, is_progress, is_new = np.zeros((3, *signs.is_init.shape), bool)
         marks = Marks(is_forward, is_progress, np.full(signs.is_init.shape, NO_PLACE), is_new)
-        _record(*(part.numpy() for part in self), *signs, signs.after - signs.before, place_stages, marks)
+        arrays: list[Any] = [
+            *(part.numpy() for part in self),
+            *signs,
+            signs.after - signs.before,
+            place_stages,
+            marks,
+        ]
+        _record(*arrays)
         return marks
+
+
+@compiled
+def is_rise(age: float, top_age: float) -> bool:
+    """A jump begins the episode's next stage only if it ends above the last, or a loop would."""
+    return age > top_age + LEAST_RISE
 
 
 @njit
@@ -132,6 +148,7 @@ def _count_event(
 @compiled
 def _record(
     all_counts: np.ndarray,
+    top_ages: np.ndarray,
     states: np.ndarray,
     paid_states: np.ndarray,
     directions: np.ndarray,
@@ -155,18 +172,18 @@ def _record(
         for t in range(is_init.shape[1]):
             state, same = after[env, t], radius[env, t]
             if is_init[env, t]:
-                counts[:], reached[env] = 0, False
+                counts[:], reached[env], top_ages[env] = 0, False, -np.inf
                 _add_if_new(states[env], counts, STATES, before[env, t], same)
             forward = is_high = False
             if is_event[env, t]:
                 forward, is_high = _count_event(
                     directions[env], events[env], counts, change[env, t], action[env, t]
                 )
-            counts[STAGE] += jump[env, t]
-            if counts[STAGE] > counts[TOP_STAGE]:
+            if is_rise(jump[env, t], top_ages[env]):
                 # The world has changed for good, whether or not the features show it.
-                counts[TOP_STAGE], counts[STATES], is_high = counts[STAGE], 0, True
-            is_forward[env, t] = forward or jump[env, t] > 0
+                top_ages[env], counts[STATES], forward, is_high = jump[env, t], 0, True, True
+                counts[STAGE] += 1
+            is_forward[env, t] = forward
             is_progress[env, t] = is_high and _add_if_new(paid_states[env], counts, PAID, state, same)
             is_new[env, t] = _add_if_new(states[env], counts, STATES, state, same)
             for index in range(len(place_stages)):

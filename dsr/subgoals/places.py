@@ -1,5 +1,7 @@
 """Places: the throats of a world that stays the same, such as its doorways."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from tensordict import TensorDict
@@ -38,14 +40,16 @@ class Places(nn.Module):
     def __len__(self) -> int:
         return len(self.examples)
 
-    def fit(self, states: TensorDict, points: Tensor, episode: np.ndarray, stage: np.ndarray) -> None:
-        """From random play. `points` are the states' features, in typical steps."""
+    def fit(
+        self, states: TensorDict, points: Tensor, episode: np.ndarray, stage: np.ndarray, noise: float
+    ) -> None:
+        """From random play. `points` are the states' features; they and the noise are in typical steps."""
         for buffer in self.buffers():
             buffer.zero_()
-        peaks = []
+        peaks, finest = [], max(FINEST_CELL, 2 * noise)
         for level in range(MOST_STAGES):
             rows = np.flatnonzero(stage == level)
-            if len(rows) >= FEWEST_STEPS and (graph := cell_graph(points[rows], episode[rows], FINEST_CELL)):
+            if len(rows) >= FEWEST_STEPS and (graph := cell_graph(points[rows], episode[rows], finest)):
                 graph.examples = rows[graph.examples]
                 self._keep(level, graph, states["position"])
                 peaks += [(level, node, graph) for node in graph.peaks]
@@ -57,7 +61,7 @@ class Places(nn.Module):
         self.examples.fill(states[chosen])
 
     def _keep(self, level: int, graph: CellGraph, positions: Tensor) -> None:
-        parts = (graph.scores, positions[graph.examples, :2], graph.edges[:MOST_EDGES])
+        parts: list[Any] = [graph.scores, positions[graph.examples, :2], graph.edges[:MOST_EDGES]]
         for buffer, part in zip((self.node_scores, self.node_positions, self.edges), parts, strict=True):
             buffer[level, : len(part)] = torch.as_tensor(part).to(buffer)
 

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from dsr import ranks
 
 LEAST_ENDINGS = 1e-3
-"""With no discount and no termination yet, a return counts as 1,000 steps long."""
+"""With no discount and no termination, a return counts as 1,000 steps long."""
 
 
 class RewardUnit(nn.Module):
@@ -41,7 +41,7 @@ class ReturnSize(nn.Module):
         self.register_buffer("totals", torch.zeros(2))
 
     def update(self, reward: Tensor, terminated: Tensor) -> float:
-        endings = terminated.float().mean() + 1 - self.gamma
+        endings = (terminated.float().mean() + 1 - self.gamma).clamp(min=LEAST_ENDINGS)
         self.totals += ranks.mean(torch.stack([reward.abs().mean(), endings]))
         rewards, all_endings = self.totals.tolist()
-        return rewards / max(all_endings, LEAST_ENDINGS)
+        return rewards / all_endings

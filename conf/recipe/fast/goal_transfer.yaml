@@ -15,3 +15,6 @@ when:
     loss: {entropy_coeff: 0, barrier_coeff: 2.5e-3, normalize_advantage: false, clip_epsilon: 0.3}
     rollout: {gamma: 0.98, gae_lambda: 0.85, value_scale: 3}
   subgoals_agent=true: *agent
+  kind=vector recipe=fast bonus=subgoals|observation_count|etd: &faster
+    optimizer: {lr: 4.0e-3}
+  kind=vector subgoals_agent=true: *faster

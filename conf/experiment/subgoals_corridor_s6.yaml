@@ -1,0 +1,12 @@
+# @package _global_
+# Subgoals and their baselines on KeyCorridorS6R3.
+defaults:
+  - parts/subgoal_task
+  - _self_
+  - override /env: gym
+
+env: {id: MiniGrid-KeyCorridorS6R3-v0}
+steps: 2_000_000
+when:
+  bonus=observation_count|etd|count|decision_states|none:
+    steps: 6_000_000

@@ -1,0 +1,12 @@
+# @package _global_
+# Subgoals and their baselines on DoorKey-16x16.
+defaults:
+  - parts/subgoal_task
+  - _self_
+  - override /env: gym
+
+env: {id: MiniGrid-DoorKey-16x16-v0}
+steps: 2_000_000
+when:
+  bonus=observation_count|etd|count|decision_states|none:
+    steps: 3_000_000

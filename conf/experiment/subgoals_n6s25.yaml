@@ -1,0 +1,10 @@
+# @package _global_
+# Subgoals and their baselines on N6S25.
+defaults:
+  - parts/subgoal_task
+  - _self_
+
+steps: 200_000
+when:
+  bonus=observation_count|etd|count|decision_states|none:
+    steps: 450_000

@@ -1,0 +1,163 @@
+"""The equations and the books of the subgoal method, against worked numbers and plain loops."""
+
+import math
+from itertools import combinations
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+from dsr.bonuses.purses import pay
+from dsr.bonuses.temporal import MOST_STATES, least_distances
+from dsr.envs.actions import ActionSpec
+from dsr.envs.base import as_tensordict
+from dsr.functional import control, graphs, temporal
+from dsr.functional.policy_gradient import log_barrier
+from dsr.models.actors import HoldingActor
+from dsr.models.memory import next_trace
+from dsr.subgoals import cells
+from dsr.subgoals.ledger import Ledger, Signs
+
+T = torch.tensor
+LEFT, TOGGLE, PICK_UP, DROP = range(4)
+
+
+def test_worked_numbers():
+    assert_close(control.inverse_error(T([[0.0, math.log(3)]]), T([1])), T([-math.log(0.75)]))
+    assert_close(control.order_error(T([1.0]), T([1 + math.log(3)])), T([-math.log(0.75)]))
+    # KL((.5, .5), (.2, .8)) = log(.5 / .4).
+    assert_close(log_barrier(T([0.2, 0.8]).log()), T(math.log(1.25)))
+    # Rows are right with the odds 3 : 1 and 1 : 1, and columns with 3 : 1 and 1 : 1 too.
+    error = temporal.contrastive_error(-T([[3.0, 1], [1, 1]]).log(), torch.zeros(2))
+    assert_close(error, T(-(math.log(0.75) + math.log(0.5)) / 2))
+    assert_close(next_trace(torch.ones(1, 6), T([1])), T([[0, 2, 0.6, 1.4, 0.9, 1.1]]))
+
+
+def test_the_quasimetric_is_directed_and_its_compiled_twin_agrees():
+    a, b = T([[2.0, 0, 0, 0]]), T([[0.0, 1, 3, 4]])
+    assert (temporal.quasimetric(a, b).item(), temporal.quasimetric(b, a).item()) == (2 + 5, 1 + 5)
+    path = torch.randn(13, 8, generator=torch.Generator().manual_seed(0))
+    is_init, memory = np.arange(12)[None] % 6 == 0, np.zeros((1, MOST_STATES, 8), np.float32)
+    least = least_distances(
+        memory, np.zeros(1, np.int64), is_init, path[None, :-1].numpy(), path[None, 1:].numpy()
+    )
+    plain = [temporal.quasimetric(path[t - t % 6 : t + 1], path[t + 1 : t + 2]).min() for t in range(12)]
+    assert_close(T(least[0]), torch.stack(plain))
+
+
+def test_currents_against_one_circuit_for_each_pair():
+    weights = np.triu(np.random.default_rng(0).random((6, 6)), 1)
+    weights += weights.T
+    inverse, total = np.linalg.pinv(np.diag(weights.sum(1)) - weights), 0
+    for source, sink in combinations(range(6), 2):
+        volts = inverse[:, source] - inverse[:, sink]
+        total += weights * np.abs(volts[:, None] - volts)
+    np.testing.assert_allclose(graphs.currents(weights), total / 15)
+
+
+def walks(has_wall):
+    """On 17 x 8 cells. Column 8 is a wall with one gap, and two corners of the two rooms look alike."""
+    rng, points = np.random.default_rng(0), []
+    for step, (dx, dy) in enumerate(
+        np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])[rng.integers(4, size=30_000)].tolist()
+    ):
+        if step % 200 == 0:
+            x, y = int(rng.choice([3, 13])), 4
+        if 0 <= x + dx < 17 and 0 <= y + dy < 8 and not (has_wall and x + dx == 8 and y + dy != 2):
+            x, y = x + dx, y + dy
+        points.append((x % 15, y) if has_wall and y > 5 and x > 14 else (x, y))
+    return T(points).float(), np.arange(len(points)) // 200
+
+
+def test_the_doorway_is_the_best_place_though_two_corners_look_alike(monkeypatch):
+    points, episode = walks(has_wall=True)
+    graph = cells.cell_graph(points, episode, 0.01)
+    assert points[graph.examples[graph.peaks]][0].tolist() == [8, 2]
+    monkeypatch.setattr(cells, "MIXED_CORRELATION", 2)
+    fooled = cells.cell_graph(points, episode, 0.01)
+    assert fooled.scores.max() < graph.scores.max()
+
+
+def test_an_open_room_has_no_place():
+    assert cells.cell_graph(*walks(has_wall=False), 0.01).peaks == []
+
+
+def marks_of(*steps, jumps=(), near=(), stages=(0,)):
+    """Each step is an action and the change that it makes. All actions but LEFT are events."""
+    actions, changes = (np.array(column)[None] for column in zip(*steps, strict=True))
+    after, time = changes.cumsum(1).astype(np.float32), np.arange(len(steps))[None]
+    signs = Signs(
+        is_init=time == 0,
+        action=actions,
+        before=(after - changes).astype(np.float32),
+        after=after,
+        radius=np.full(time.shape, 0.25),
+        is_event=actions != LEFT,
+        jump=np.array([[dict(jumps).get(t, -np.inf) for t in range(len(steps))]], np.float32),
+        near=np.isin(time, near)[..., None],
+    )
+    marks = Ledger.empty(1, 3, 1).record(signs, np.array(stages))
+    return type(marks)(*(column[0].astype(int).tolist() for column in marks))
+
+
+WALK, BACK, STAY = (LEFT, (1, 0, 0)), (LEFT, (-1, 0, 0)), (LEFT, (0.1, 0, 0))
+OPEN, SHUT, SHUT_FROM_BEHIND = (TOGGLE, (0, 1, 0)), (TOGGLE, (0, -1, 0)), (TOGGLE, (0.5, -1, 0))
+TAKE, LEAVE = (PICK_UP, (0, 0, 1)), (DROP, (0, 0, -1))
+
+
+def test_only_a_new_high_of_its_kind_is_progress():
+    marks = marks_of(OPEN, SHUT, OPEN, WALK, SHUT_FROM_BEHIND, OPEN, WALK, OPEN)
+    assert marks.is_forward == [1, 0, 1, 0, 0, 1, 0, 1]
+    assert marks.is_progress == [1, 0, 0, 0, 0, 0, 0, 1]
+    assert marks_of(TAKE, WALK, LEAVE, TAKE, OPEN).is_progress == [1, 0, 0, 0, 1]
+
+
+def test_a_dial_that_goes_round_pays_for_one_turn():
+    turn = [(TOGGLE, (1, 0, 0)), (PICK_UP, (0, 1, 0)), (DROP, (-1, -1, 0))]
+    assert marks_of(*turn * 3).is_progress == [1, 1, 1] + [0] * 6
+
+
+def test_a_lasting_event_renews_the_states_and_opens_its_places():
+    assert marks_of(WALK, STAY, BACK, WALK).is_new == [1, 0, 0, 0]
+    marks = marks_of(WALK, WALK, BACK, BACK, WALK, jumps={1: 1}, near=[0, 2, 4], stages=[1])
+    assert marks.is_new == [1, 1, 1, 1, 0] and marks.is_progress == [0, 1, 0, 0, 0]
+    assert marks.place == [-1, -1, 0, -1, -1]
+
+
+def test_a_jump_that_is_slowly_undone_counts_once():
+    marks = marks_of(*[WALK, WALK, BACK, BACK] * 3, jumps={0: 1.5, 4: 1.5, 8: 1.5})
+    assert sum(marks.is_forward) == 1 and not any(marks.is_new[4:])
+
+
+def paid(shares, goal_at=-1):
+    time = np.arange(len(shares))[None]
+    return pay(np.zeros(1), np.array([shares], float), time == 0, time == goal_at)[0]
+
+
+def test_a_purse_pays_shares_of_what_is_left():
+    assert paid([0.5, 0, 0.5, 0.1], goal_at=3).tolist() == [0.5, 0, 0.25, 0.25]
+    assert paid([0.1] * 1000).sum() == pytest.approx(1)
+
+
+def test_no_detour_beats_taking_the_goal_now():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        shares, now, gamma = rng.random(30) * rng.random(), rng.integers(29), rng.uniform(0.5, 1)
+        discounts = gamma ** np.arange(30)
+        later = rng.choice([-1, rng.integers(now + 1, 30)])
+        assert paid(shares, later) @ discounts <= paid(shares, now) @ discounts + 1e-12
+
+
+def test_random_play_holds_for_a_zeta_time_unless_nothing_changes():
+    def repeats(second_view):
+        actor = HoldingActor(ActionSpec(count=1000), ["vector"], longest_hold=30)
+        actor.generator = torch.Generator().manual_seed(0)
+        views = [
+            {"vector": np.full((4000, 1), view), "is_init": np.zeros((4000, 1), bool)}
+            for view in (0, second_view)
+        ]
+        first, second = (actor(as_tensordict(view, 4000))["action"] for view in views)
+        return (first == second).float().mean()
+
+    assert repeats(1) == pytest.approx(1 - 6 / math.pi**2, abs=0.02) and repeats(0) < 0.01

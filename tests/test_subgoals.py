@@ -1,0 +1,213 @@
+"""Subgoal discovery, its bonus, and subgoals as data."""
+
+import json
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces
+from helpers import AfterBatch, differing, fit, tiny, words_for
+from PIL import Image, ImageSequence
+from tensordict import TensorDict
+
+import dsr
+from dsr.analysis.gif import record_gif
+from dsr.api import auto
+from dsr.envs.fields import describe
+from dsr.envs.observations import read, rebuilt
+
+VAULT = "env=gym env.id=toys:Vault-v0"
+LEARNS = "model.hidden=[] num_envs=16 steps=8000 replay.size=9000"
+LEARNS += " features.batch=128 features.every=20 optimizer.lr=0.02 eval_episodes=10 log_every=4000"
+LEFT, RIGHT, FLIP = range(3)
+together = pytest.mark.xdist_group("vault")
+
+
+@pytest.fixture(scope="module")
+def vault(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("vault")
+    fit(tiny("subgoal_discovery", LEARNS, VAULT), folder)
+    return dsr.load(folder)
+
+
+def played(env, actions):
+    observations, infos = [env.reset(seed=0)[0]], []
+    for action in actions:
+        observation, *_, info = env.step(action)
+        observations.append(observation)
+        infos.append(info)
+    return observations, infos
+
+
+@together
+def test_it_finds_the_lever_and_the_key_through_noise(vault):
+    actions = [FLIP, LEFT, FLIP, FLIP, FLIP, *[RIGHT] * 5, LEFT, RIGHT, FLIP]
+    salience = vault.salience(played(vault.make_env(), actions)[0], actions)
+    assert np.flatnonzero(salience).tolist() == [2, 4, 9]
+    assert sorted(round(6 * each.observation[0]) for each in vault.subgoals()) == [1, 6]
+    assert vault.summary["metrics"]["event_kinds"] == 2 and not vault.summary["caveats"]
+
+
+@together
+def test_neither_noise_nor_a_flapping_lever_can_be_farmed(vault):
+    _, infos = played(dsr.SubgoalBonus(vault.make_env(), vault), [FLIP, LEFT, *[FLIP] * 20])
+    assert [info["subgoal"] for info in infos[:4]] == [-1, -1, 0, -1]
+    assert infos[2]["bonus"] > 10 * infos[1]["bonus"] > 0
+    assert not any(info["bonus"] for info in infos[3:])
+
+
+@together
+def test_the_bonus_teaches_both_events_with_no_reward(vault):
+    def last_states(more):
+        batches = []
+        words = (
+            f"bonus=subgoals pretrained={vault.folder} steps=6000 num_envs=16 rollout.minibatches=1 {more}"
+        )
+        words = tiny("goal_transfer", f"{words} optimizer.lr=0.02 model.hidden=[32]", VAULT)
+        fit(words, callbacks=[AfterBatch(lambda _, batch: batches.append(batch["next"]))])
+        reached = torch.cat(batches[-8:], 1)
+        return reached["vector"][reached["done"][..., 0]][:, 1:3].mean(0)
+
+    assert last_states("")[1] > 0.9 > 0.7 > last_states("bonus.scale=0")[1]
+
+
+@together
+@pytest.mark.draws
+def test_an_env_that_cannot_draw_shows_its_entries(vault):
+    texts = [text.get_text() for axes in vault.findings.figures()["events"]().axes for text in axes.texts]
+    assert any(text.startswith("vector[1] = 1") for text in texts)
+
+
+def test_it_says_when_it_finds_nothing(cli):
+    status, output = cli(
+        *tiny("subgoal_discovery", "out=run", "env=gym env.id=toys:Constant-v0 env.max_steps=20")
+    )
+    assert status == 0 and "found no event and no place" in output and dsr.load("run").subgoals() == []
+
+
+@pytest.mark.draws
+def test_the_pictures_of_a_door(tmp_path):
+    fit(tiny("subgoal_discovery", "model.hidden=[] eval_episodes=8 env.max_steps=60"), tmp_path)
+    run = dsr.load(tmp_path)
+    assert {"events.png", "events_of_one_episode.png"} <= {
+        path.name for path in (tmp_path / "figures").iterdir()
+    }
+    where, before, after = run.findings.figures()["events"]().axes[:: len(run.findings.found)]
+    assert "toggle" in where.get_title()
+    assert (before.images[0].get_array() != after.images[0].get_array()).any()
+    record_gif(run, 2**31 + run.findings.found[0].moments[0][0], tmp_path / "play.gif")
+    with Image.open(tmp_path / "play.gif") as gif:
+        assert (255, 0, 200) in {
+            frame.convert("RGB").getpixel((1, 1)) for frame in ImageSequence.Iterator(gif)
+        }
+
+
+def test_features_go_on_learning_but_an_episode_keeps_its_version(trained):
+    versions = []
+
+    def watch(stage, batch):
+        bonus = stage.bonus
+        versions.append((int(bonus.newest), bonus.per_env["version"].clone(), batch["is_init"].any(1)[:, 0]))
+
+    stage = fit(
+        words_for("goal_transfer", trained, "bonus=subgoals rollout.epochs=1 steps=800"),
+        None,
+        [AfterBatch(watch)],
+    )
+    for (_, earlier, _), (_, later, began) in pairwise(versions):
+        assert (began | (earlier == later)).all()
+    assert versions[-1][0] == 1 and versions[-1][1].all()
+    first, second = (version.features.projection.weight for version in stage.bonus.versions)
+    assert not torch.equal(first, second)
+
+
+@pytest.mark.parametrize(
+    ("success", "is_goal"), [(None, [0, 1, 0]), (-1, [0, 1, 0]), (0, [0, 0, 0]), (1, [1, 1, 1])]
+)
+def test_the_goal_is_a_success_or_a_rise_in_reward(success, is_goal, trained):
+    bonus = dsr.load(trained("subgoal_discovery")).bonus
+    bonus._begin(3)
+    reward = torch.tensor([[1.0, 1], [0, 1], [0, 0]]).unsqueeze(-1)
+    last = torch.tensor([False, True]).expand(3, 2).unsqueeze(-1)
+    outcome = {"reward": reward, "terminated": last} | (
+        {} if success is None else {"success": success * last}
+    )
+    batch = TensorDict({"is_init": ~last, "next": outcome}, [3, 2])
+    assert bonus._goals(batch).tolist() == [[False, each] for each in is_goal]
+
+
+@pytest.mark.parametrize(
+    ("stage", "more", "kind"),
+    [
+        ("option_discovery", "", "decision_state"),
+        ("infobot_pretrain", "", "decision_state"),
+        ("goal_transfer", "", "decision_state"),
+        ("ee_pretrain", "", "pellet"),
+        ("pellet_q", "", "pellet"),
+        ("goal_transfer", "bonus=count", None),
+    ],
+)
+def test_every_kind_of_run_gives_its_subgoals(stage, more, kind, trained):
+    run = dsr.load(trained(stage, more))
+    subgoals, env = run.subgoals(), run.make_env()
+    assert {each.kind for each in subgoals} == ({kind} if kind else set())
+    assert [each.score for each in subgoals] == sorted((each.score for each in subgoals), reverse=True)
+    assert all(env.observation_space.contains(each.observation) for each in subgoals)
+    assert json.loads((run.folder / "subgoals.json").read_text()) == [each.plain() for each in subgoals]
+    assert ("salience" in run.maps()) == bool(kind)
+    observations, _ = played(env, actions := [0, 2, 1, 2])
+    salience = run.salience(observations, actions)
+    assert salience.shape == (4,) and salience.any() == bool(kind)
+    with pytest.raises(dsr.DsrError, match="T \\+ 1 observations"):
+        run.salience(observations[1:], actions)
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        spaces.Tuple([spaces.Discrete(3, start=5), spaces.MultiDiscrete([2, 4]), spaces.Box(-1, 1, (2, 2))]),
+        spaces.Dict(a=spaces.Box(0, 255, (8, 9, 3), np.uint8), b=spaces.Box(0, 255, (8, 9), np.uint8)),
+        spaces.Box(0, 255, (2, 20, 30, 3), np.uint8),
+        spaces.Box(0, 255, (3, 8, 9), np.uint8),
+    ],
+)
+def test_an_example_comes_back_as_the_env_gave_it(space):
+    space.seed(0)
+    fields, observation = describe(space, []), space.sample()
+    np.testing.assert_equal(rebuilt(fields, read(fields, observation), space.sample()), observation)
+
+
+def test_pellet_q_learns_with_subgoals(trained):
+    stage = fit(words_for("pellet_q", trained, "bonus=subgoals steps=200"))
+    assert stage.replay.storage.arrays["reward"].sum() > 0 and stage.latest["loss_bonus"] > 0
+
+
+@pytest.mark.parametrize(
+    ("bonus", "stage", "is_open"),
+    [
+        ("subgoals", "subgoal_discovery", False),
+        ("diayn", "option_discovery", True),
+        ("infobot", "infobot_pretrain", False),
+        ("pellets", "ee_pretrain", False),
+    ],
+)
+def test_auto_pretrains_on_the_same_env(bonus, stage, is_open):
+    config = dsr.configure(*tiny("goal_transfer", f"bonus={bonus} pretrained=auto seed=4 out=here"))
+    earlier = auto.pretraining_config(config)
+    assert (earlier.stage, earlier.seed, earlier.out) == (stage, 4, "here/pretrained")
+    assert (earlier.env.rooms, earlier.env.grid_size, earlier.env.doors_open) == (2, 9, is_open)
+    assert (earlier.loss.name == "diayn") == (bonus == "diayn")
+
+
+def test_auto_in_a_sweep_and_its_budget_in_the_report(cli, monkeypatch, tmp_path):
+    words = tiny("subgoal_discovery", "steps=320")
+    monkeypatch.setattr(auto, "pretraining_words", lambda *_: words)
+    sweep = tiny("goal_transfer", "bonus=subgoals,count pretrained=auto steps=64 out=sweep")
+    assert cli("-m", *sweep)[0] == 0 and "2 are finished already" in cli("-m", *sweep)[1]
+    assert not (tmp_path / "sweep/bonus-count_seed-0/pretrained").exists()
+    run = dsr.load("sweep/bonus-subgoals_seed-0")
+    assert not differing(run.snapshot.source.weights, dsr.load(run.folder / "pretrained").snapshot.weights)
+    assert cli(f"resume={run.folder}", "steps=128")[0] == 0
+    assert cli("sweep", program="report")[0] == 0
+    assert f">{320 + 128}</td>" in (tmp_path / "sweep/report.html").read_text()
