@@ -26,13 +26,15 @@ def blocks(page, language):
     return re.findall(rf"(?s)```{language}\n(.*?)```", (ROOT / "docs" / page).read_text())
 
 
-@pytest.mark.parametrize("page", ["own-env.md", "own-loss.md", "own-agent.md", "clusters.md", "config.md"])
+@pytest.mark.parametrize(
+    "page", ["own-env.md", "own-loss.md", "own-agent.md", "clusters.md", "config.md", "subgoals.md"]
+)
 def test_a_guide(page, clone, cli, monkeypatch, capsys):
     commands = [shlex.split(line) for block in blocks(page, "sh") for line in block.splitlines()]
     assert commands
     for program, *words in commands:
         budget = ["steps=2200" if "resume" in words[0] else "steps=1100", "eval_episodes=2"]
-        budget += ["replay.warmup=500"] if "stage=ee_pretrain" in words else []
+        budget += ["replay.warmup=500"] if {"stage=ee_pretrain", "stage=subgoal_discovery"} & {*words} else []
         if "trainer.strategy=ddp" in words:
             assert dsr.configure(*words).trainer.devices == 2  # test_ranks.py runs the like.
         elif program == "python":

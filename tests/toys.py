@@ -149,7 +149,7 @@ class Vault(gymnasium.Env):
     action_space, observation_space = spaces.Discrete(3), spaces.Box(0, 1, (5,))
 
     def observe(self):
-        return np.array([self.x / 6, self.lever, self.key, *self.np_random.random(2)], np.float32)
+        return np.array([self.x / 6, self.lever, self.key, *self.np_random.uniform(0, 0.3, 2)], np.float32)
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)

@@ -35,7 +35,7 @@ class Places(nn.Module):
         self.register_buffer("reach", torch.zeros(MOST_PLACES))
         self.register_buffer("node_scores", torch.zeros(MOST_STAGES, MOST_CELLS))
         self.register_buffer("node_positions", torch.zeros(MOST_STAGES, MOST_CELLS, min(2, position_size)))
-        self.register_buffer("edges", torch.zeros(MOST_STAGES, MOST_EDGES, 2, dtype=torch.int16))
+        self.register_buffer("edges", torch.zeros(MOST_STAGES, MOST_EDGES, 2, dtype=torch.int32))
 
     def __len__(self) -> int:
         return len(self.examples)

@@ -5,9 +5,37 @@ from typing import Any
 import numpy as np
 from tensordict import TensorDict
 
+from dsr.compiled import compiled
 from dsr.training.log import Meter
 
 OUTCOMES = ("reward", "done", "bonus", "room", "game_over", "success")
+
+
+@compiled
+def _follow(
+    running: np.ndarray, in_first: np.ndarray, gains: np.ndarray, endings: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The running totals after each step [5, envs, time], and whether each time's endings count."""
+    _, envs, steps = gains.shape
+    totals, counts = np.zeros((5, envs, steps)), np.ones(steps, np.bool_)
+    for env in range(envs):
+        returns, bonuses, lengths, rooms, scores = running[:, env]
+        for t in range(steps):
+            returns += gains[0, env, t]
+            bonuses += gains[1, env, t]
+            lengths += 1
+            rooms = max(rooms, gains[2, env, t])
+            scores += returns * endings[0, env, t]
+            for row, total in enumerate((returns, bonuses, lengths, rooms, scores)):
+                totals[row, env, t] = total
+            counts[t] &= not in_first[env]
+            if endings[0, env, t]:
+                returns = bonuses = lengths = rooms = 0.0
+            if endings[1, env, t]:
+                scores, in_first[env] = 0.0, False
+        for row, total in enumerate((returns, bonuses, lengths, rooms, scores)):
+            running[row, env] = total
+    return totals, counts
 
 
 class EpisodeTracker:
@@ -27,37 +55,26 @@ class EpisodeTracker:
         columns = {
             key: reached[key].cpu().numpy().reshape(batch.batch_size) for key in OUTCOMES if key in reached
         }
-        returns, bonuses, lengths, rooms, _ = self.running
-        for t in range(batch.shape[1]):
-            step = {key: column[:, t] for key, column in columns.items()}
-            returns += step["reward"]
-            bonuses += step.get("bonus", 0)
-            lengths += 1
-            np.maximum(rooms, step.get("room", 0), out=rooms)
-            if step["done"].any():
-                self._end(step)
+        ended, nothing = columns["done"], np.zeros(batch.batch_size, np.float32)
+        game_over = columns.get("game_over", ended)
+        gains = (columns["reward"], columns.get("bonus", nothing), columns.get("room", nothing))
+        endings = np.stack([ended, game_over])
+        totals, counts = _follow(self.running, self.in_first, np.array(gains, float), endings)
+        returns, bonuses, lengths, rooms, scores = totals
+        values = {"episode_bonus": bonuses, "episode_length": lengths}
+        if "room" in columns:
+            values["farthest_room"] = rooms
+        if "success" in columns:
+            values |= {"success_rate": columns["success"] > 0, "success_known": columns["success"] >= 0}
+        if "game_over" in columns:
+            values["life_score"] = returns
+        self._meter(ended & counts, values)
+        self._meter(game_over & counts, {self.return_name: scores})
 
-    def _end(self, step: dict[str, np.ndarray]) -> None:
-        returns, bonuses, lengths, rooms, scores = self.running
-        ended = step["done"]
-        game_over = step.get("game_over", ended)
-        scores += returns * ended
-        self._meter(ended, episode_bonus=bonuses, episode_length=lengths)
-        if "room" in step:
-            self._meter(ended, farthest_room=rooms)
-        if "success" in step:
-            self._meter(ended, success_rate=step["success"] > 0, success_known=step["success"] >= 0)
-        if "game_over" in step:
-            self._meter(ended, life_score=returns)
-        self._meter(game_over, **{self.return_name: scores})
-        self.running[:4, ended] = 0
-        scores[game_over] = 0
-        self.in_first[game_over] = False
-
-    def _meter(self, which: np.ndarray, **values: np.ndarray) -> None:
-        if which.any() and not self.in_first.any():
+    def _meter(self, which: np.ndarray, values: dict[str, np.ndarray]) -> None:
+        if episodes := int(which.sum()):
             for name, value in values.items():
-                self.meter.add(name, float(value[which].sum()), int(which.sum()))
+                self.meter.add(name, float(value[which].sum()), episodes)
 
     def save(self) -> dict[str, Any]:
         return {"running": self.running.tolist(), "in_first": self.in_first.tolist()}

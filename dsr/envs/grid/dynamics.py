@@ -59,6 +59,20 @@ def move(
     return won, died
 
 
+@compiled
+def outcomes(
+    won: np.ndarray, died: np.ndarray, agents: np.ndarray, time_limit: int, reward_steps: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Reward, terminated and truncated."""
+    reward, terminated, truncated = np.zeros(len(won), np.float32), won.copy(), won.copy()
+    for env in range(len(won)):
+        if won[env]:
+            reward[env] = 1 - 0.9 * (agents[env, STEPS] / reward_steps)
+        terminated[env] = won[env] or died[env]
+        truncated[env] = agents[env, STEPS] >= time_limit
+    return reward, terminated, truncated
+
+
 @njit(inline="always")
 def _spread_sight(visible: int, clear: int, side: int) -> tuple[int, int]:
     """MiniGrid's two sweeps of one row, on bit masks. Returns what is visible in it and in the next."""
@@ -78,26 +92,31 @@ def views(
     tiles: np.ndarray, agents: np.ndarray, carried: np.ndarray, side: int, through_walls: bool
 ) -> np.ndarray:
     """Each agent's egocentric view [x, y, (type, colour, state)], with unseen cells zero."""
-    size, middle = tiles.shape[1], side // 2
+    size, middle = np.uint64(tiles.shape[1]), side // 2
     view = np.zeros((len(agents), side, side, 3), np.uint8)
     row = np.empty(side, np.uint8)
     for env in range(len(agents)):
         dx, dy = AHEAD[agents[env, HEADING], 0], AHEAD[agents[env, HEADING], 1]
-        visible = 1 << middle
+        level = tiles[env]
+        own_x, own_y, visible = agents[env, X], agents[env, Y], 1 << middle
         for depth in range(side):
             clear = 0
             for i in range(side):
-                x = agents[env, X] + dx * depth - dy * (i - middle)
-                y = agents[env, Y] + dy * depth + dx * (i - middle)
-                row[i] = tiles[env, x, y] if 0 <= x < size and 0 <= y < size else WALL
-                clear |= int(through_walls or TRANSPARENT[row[i]]) << i
+                x = own_x + dx * depth - dy * (i - middle)
+                y = own_y + dy * depth + dx * (i - middle)
+                # Unsigned, so that Numba adds no test for an index from the end.
+                is_inside = np.uint64(x) < size and np.uint64(y) < size
+                tile = row[i] = level[np.uint64(x), np.uint64(y)] if is_inside else np.uint8(WALL)
+                clear |= int(TRANSPARENT[tile]) << i
+            if through_walls:
+                clear = (1 << side) - 1
             if depth == 0:
                 row[middle] = carried[env]  # MiniGrid shows that in the agent's own cell, even in a doorway.
             seen, visible = _spread_sight(visible, clear, side)
             for i in range(side):
-                tile = row[i] * (seen >> i & 1)
+                shown = np.uint64(row[i] * (seen >> i & 1))
                 for channel in range(3):
-                    view[env, i, side - 1 - depth, channel] = ENCODING[tile, channel]
+                    view[env, i, np.uint64(side - 1 - depth), channel] = ENCODING[shown, channel]
             if not visible:
                 break
     return view
@@ -120,6 +139,6 @@ def whereabouts(tiles: np.ndarray, rooms: np.ndarray, agents: np.ndarray) -> tup
         borders = 0
         for heading in range(4):
             tile = tiles[env, x + AHEAD[heading, 0], y + AHEAD[heading, 1]]
-            borders += tile == WALL or IS_DOOR[tile]
+            borders += (tile == WALL) | IS_DOOR[tile]
         landmark[env] = borders >= 2
     return compass, goal, position, cell, room, landmark

@@ -34,10 +34,13 @@ class GridEnv(BatchedEnv):
         super().__init__(spec, len(worlds.agents))
         self.worlds, self.time_limit = worlds, time_limit
         self.reward_steps = reward_steps or time_limit
-        self.offered = {*spec.shapes, *spec.extras}
+        self.unwanted = worlds.observe().keys() - {*spec.shapes, *spec.extras}
 
     def observe(self) -> Arrays:
-        return {key: value for key, value in self.worlds.observe().items() if key in self.offered}
+        arrays = self.worlds.observe()
+        for key in self.unwanted:
+            del arrays[key]
+        return arrays
 
     def restart(self, which: np.ndarray) -> Arrays:
         self.worlds.restart(which)
@@ -45,9 +48,8 @@ class GridEnv(BatchedEnv):
 
     def advance(self, action: np.ndarray) -> tuple[Arrays, Arrays, Arrays]:
         won, died = self.worlds.move(action)
-        steps = self.worlds.steps
-        reward = np.where(won, 1 - 0.9 * (steps / self.reward_steps), 0).astype(np.float32)
-        terminated, truncated = won | died, steps >= self.time_limit
+        limits = self.time_limit, self.reward_steps
+        reward, terminated, truncated = dynamics.outcomes(won, died, self.worlds.agents, *limits)
         reached = current = self.observe()
         if (done := terminated | truncated).any():
             current = self.restart(done)

@@ -73,6 +73,7 @@ class StockLevels(Worlds):
         side = max(world.width, world.height)
         super().__init__(size, seed, side, world.agent_view_size, world.see_through_walls)
         self.world = world
+        self.restart(np.ones(size, bool))
 
     def restart(self, which: np.ndarray) -> None:
         for env in np.flatnonzero(which):
