@@ -110,10 +110,13 @@ def with_untrained_features(run: Run) -> Run:
     return run
 
 
-def event_scores(task: str, run: Run, root: Path) -> dict[str, float]:
+def event_scores(task: str, run: Run, root: Path | None) -> dict[str, float]:
+    """With a `root` to keep its runs in, DS-VIC is scored too."""
     episodes, scores = list(scripted_episodes(run)), {}
     for name, scored in (("", run), ("untrained_", with_untrained_features(run))):
         scores[f"{name}precision"], scores[f"{name}recall"] = precision_and_recall(scored, episodes, 1)
+    if root is None:
+        return scores
     # DS-VIC needs 50 times the steps, so it trains on the compiled env, without the noise.
     clean = task.split()[0]
     words = "" if clean == "N6S25" else EVENT_TASKS[clean]
@@ -160,7 +163,7 @@ def main() -> None:
             root = arguments.out / f"seed-{seed}"
             run = trained("subgoal_discovery", words, seed, root / task)
             if task in EVENT_TASKS:
-                scores = event_scores(task, run, root)
+                scores = event_scores(task, run, root if seed == arguments.seeds[0] else None)
             else:
                 scores = doorways_found(run) if task in PLACE_TASKS else key_and_door_ranks(run)
             rows.append(

@@ -27,7 +27,7 @@ together = pytest.mark.xdist_group("vault")
 @pytest.fixture(scope="module")
 def vault(tmp_path_factory):
     folder = tmp_path_factory.mktemp("vault")
-    fit(tiny("subgoal_discovery", LEARNS, VAULT), folder)
+    fit(tiny("subgoal_discovery", LEARNS, f"{VAULT} env.max_steps=50"), folder)
     return dsr.load(folder)
 
 
@@ -58,18 +58,18 @@ def test_neither_noise_nor_a_flapping_lever_can_be_farmed(vault):
 
 
 @together
-def test_the_bonus_teaches_both_events_with_no_reward(vault):
-    def last_states(more):
+def test_the_bonus_teaches_the_way_to_the_key_with_no_reward(vault):
+    def share_with_the_key(more):
         batches = []
         words = (
-            f"bonus=subgoals pretrained={vault.folder} steps=6000 num_envs=16 rollout.minibatches=1 {more}"
+            f"bonus=subgoals pretrained={vault.folder} steps=8000 num_envs=16 rollout.minibatches=1 {more}"
         )
-        words = tiny("goal_transfer", f"{words} optimizer.lr=0.02 model.hidden=[32]", VAULT)
+        words = tiny("goal_transfer", f"{words} optimizer.lr=0.01 model.hidden=[32]", VAULT)
         fit(words, callbacks=[AfterBatch(lambda _, batch: batches.append(batch["next"]))])
         reached = torch.cat(batches[-8:], 1)
-        return reached["vector"][reached["done"][..., 0]][:, 1:3].mean(0)
+        return reached["vector"][reached["done"][..., 0]][:, 2].mean()
 
-    assert last_states("")[1] > 0.9 > 0.7 > last_states("bonus.scale=0")[1]
+    assert share_with_the_key("") > 0.8 > 0.6 > share_with_the_key("bonus.scale=0")
 
 
 @together

@@ -143,13 +143,15 @@ class Showing(Constant):
 class Vault(gymnasium.Env):
     """A row of 7 cells. Action 2 flips a lever, but only in cell 1. Walking onto cell 6 takes a key for good.
 
-    The view has the cell, the lever, the key, and two entries of noise.
+    Action 3 waits. The view has the cell, the lever, the key, and two entries of noise.
     """
 
-    action_space, observation_space = spaces.Discrete(3), spaces.Box(0, 1, (5,))
+    action_space, observation_space = spaces.Discrete(4), spaces.Box(0, 1, (5,))
 
     def observe(self):
-        return np.array([self.x / 6, self.lever, self.key, *self.np_random.uniform(0, 0.3, 2)], np.float32)
+        return np.array(
+            [self.x / 6, self.lever, self.key, *self.np_random.uniform(0.45, 0.55, 2)], np.float32
+        )
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -157,7 +159,7 @@ class Vault(gymnasium.Env):
         return self.observe(), {}
 
     def step(self, action):
-        self.x = min(max(self.x + (-1, 1, 0)[action], 0), 6)
+        self.x = min(max(self.x + (-1, 1, 0, 0)[action], 0), 6)
         self.lever ^= bool(action == 2 and self.x == 1)
         self.key |= self.x == 6
         return self.observe(), 0.0, False, False, {}
