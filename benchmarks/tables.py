@@ -57,6 +57,8 @@ def keep(sweep: Path) -> None:
 
 def cell(values: list[float], name: str) -> str:
     """Every seed; for steps to 90% also the mean and its bootstrap 95% interval."""
+    if name.endswith("_rank"):
+        return ", ".join(f"{value:.0f}" if math.isfinite(value) else "not found" for value in values)
     if name != "steps_to_90":
         return ", ".join(map(number, values))
     each = ", ".join(f"{value / 1000:.0f}k" if math.isfinite(value) else "never" for value in values)
@@ -72,6 +74,8 @@ def table(experiment: str, columns: list[str]) -> str:
     for job in {row["job"]: None for row in rows}:
         runs = [row for row in rows if row["job"] == job]
         cells = [cell([float(run[name]) for run in runs if run[name]], name) for name in columns]
+        if not any(cells):  # A file can serve several tables.
+            continue
         lines.append([f"`{job or experiment}`", ", ".join(run["seed"] for run in runs), *cells])
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
