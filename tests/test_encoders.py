@@ -12,6 +12,7 @@ from dsr.models.encoders import MANY_VIEWS
 from dsr.models.layers import FoldedConv2d
 from dsr.models.memory import Memory
 from dsr.models.pixels import PixelFeatures, spatial_moments, standardize
+from dsr.models.sparse import SparseLinear
 
 
 def assert_same_function(ours, plain, module):
@@ -100,3 +101,14 @@ def test_the_path_that_a_gpu_takes_rounds_only_once_too(dtype):
     with torch.autocast("cpu", dtype):
         frames = standardize(pixels, mean, torch.tensor(0.5), 2.0)
     assert torch.equal(frames, torch.full_like(frames, 0.8))
+
+
+def test_the_sparse_layer_equals_a_dense_one():
+    torch.manual_seed(0)
+    layer = SparseLinear(50, 7)
+    inputs = torch.randn(64, 50) * (torch.rand(64, 50) < 0.1)
+    inputs[0], inputs[1] = 0, 1
+    results = []
+    for outputs in (layer(inputs), torch.nn.Linear.forward(layer, inputs)):
+        results.append([outputs, *torch.autograd.grad(outputs.sin().sum(), list(layer.parameters()))])
+    torch.testing.assert_close(*results)

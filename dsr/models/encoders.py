@@ -10,6 +10,7 @@ from dsr.config.sections import ModelSettings
 from dsr.envs.spec import FULL_VIEW, EnvSpec
 from dsr.models.layers import RELU_GAIN, convolutions, convolve_patches, mlp, orthogonal
 from dsr.models.pixels import PixelFeatures
+from dsr.models.sparse import SparseLinear
 
 Observation = Mapping[str, Tensor]
 GOAL_SCALE = 0.1
@@ -105,7 +106,8 @@ class ObservationEncoder(nn.Module):
         self.register_buffer("scale", torch.tensor(spec.vector_scale))
         blank = {key: torch.zeros(1, *shape) for key, shape in spec.shapes.items()}
         widths = [sum(part.shape[-1] for part in self._parts(blank)) + extra_inputs, *model.hidden]
-        self.dense = mlp(*widths)
+        is_sparse = self.grid is not None and self.grid.cnn is None and self.pixels is None
+        self.dense = mlp(*widths, first=SparseLinear if is_sparse else nn.Linear)
         self.width = widths[-1]
 
     def _parts(self, observation: Observation) -> list[Tensor]:

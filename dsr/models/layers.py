@@ -12,13 +12,15 @@ RELU_GAIN = 2**0.5
 LARGEST_LAYER = 200_000_000
 
 
-def linear(inputs: int, outputs: int, gain: float = RELU_GAIN) -> nn.Linear:
+def linear(
+    inputs: int, outputs: int, gain: float = RELU_GAIN, kind: type[nn.Linear] = nn.Linear
+) -> nn.Linear:
     if inputs * outputs > LARGEST_LAYER:
         raise DsrError(
             f"A layer of {inputs:,} by {outputs:,} is past the limit of {LARGEST_LAYER:,} weights. "
             "Lower model.hidden or model.channels."
         )
-    layer = nn.Linear(inputs, outputs)
+    layer = kind(inputs, outputs)
     orthogonal(layer, gain)
     return layer
 
@@ -33,11 +35,11 @@ def orthogonal(module: nn.Module, gain: float) -> None:
                 parameter.copy_(nn.init.orthogonal_(torch.empty(parameter.shape), gain))
 
 
-def mlp(*widths: int) -> nn.Sequential:
+def mlp(*widths: int, first: type[nn.Linear] = nn.Linear) -> nn.Sequential:
     """Dense layers, each followed by a ReLU."""
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(widths):
-        layers += [linear(inputs, outputs), nn.ReLU(True)]
+        layers += [linear(inputs, outputs, kind=nn.Linear if layers else first), nn.ReLU(True)]
     return nn.Sequential(*layers)
 
 
