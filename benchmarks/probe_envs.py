@@ -1,5 +1,6 @@
 """Envs with known subgoals, and noisy views. Name one as env.id=benchmarks.probe_envs:NAME."""
 
+from importlib import import_module
 from typing import Any, ClassVar
 
 import gymnasium
@@ -78,10 +79,12 @@ class KeyDoor(gymnasium.Env):
     """A point must walk onto the key at (1, 9), pass the door in the wall at x = 5, and reach (9, 9)."""
 
     metadata: ClassVar = {"render_modes": ["rgb_array"], "render_fps": 10}
-    action_space = spaces.Discrete(4)
 
-    def __init__(self, pixels: bool = False, render_mode: str | None = None) -> None:
-        self.pixels, self.render_mode = pixels, render_mode
+    def __init__(
+        self, pixels: bool = False, continuous: bool = False, render_mode: str | None = None
+    ) -> None:
+        self.pixels, self.continuous, self.render_mode = pixels, continuous, render_mode
+        self.action_space = spaces.Box(-1, 1, (2,)) if continuous else spaces.Discrete(4)
         numbers = spaces.Box(0, np.array([10, 10, 1], np.float32))
         self.observation_space = spaces.Box(0, 255, (50, 50, 3), np.uint8) if pixels else numbers
 
@@ -93,8 +96,9 @@ class KeyDoor(gymnasium.Env):
         self.place, self.has_key = 1 + self.np_random.uniform(-0.2, 0.2, 2), False
         return self._observe(), {"place": self.place}
 
-    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        target = np.clip(self.place + 0.6 * MOVES[action] + self.np_random.normal(0, 0.03, 2), 0, 10)
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        move = np.clip(action, -1, 1) if self.continuous else MOVES[action]
+        target = np.clip(self.place + 0.6 * move + self.np_random.normal(0, 0.03, 2), 0, 10)
         crosses = (target[0] < 5) != (self.place[0] < 5)
         if not crosses or (self.has_key and 4 <= target[1] < 6):
             self.place = target
@@ -114,7 +118,16 @@ class KeyDoor(gymnasium.Env):
         return image
 
 
+def far_goal(render_mode: str | None = None) -> gymnasium.Env:
+    """PointMaze_Medium-v3, from one corner to the opposite one. The goal ends an episode."""
+    name = "gymnasium_robotics:PointMaze_Medium-v3"
+    cells = [list(row) for row in import_module("gymnasium_robotics.envs.maze.maps").MEDIUM_MAZE]
+    cells[1][1], cells[6][6] = "r", "g"
+    return gymnasium.make(name, maze_map=cells, continuing_task=False, render_mode=render_mode)
+
+
 N6S25: Any = backend_for(dsr.configure("stage=goal_transfer").env)
 gymnasium.register("Noisy-v0", noisy)
 gymnasium.register("PointRooms-v0", Point, max_episode_steps=500)
+gymnasium.register("FarGoal-v0", far_goal)
 gymnasium.register("KeyDoor-v0", KeyDoor, max_episode_steps=150)

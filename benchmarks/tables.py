@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from dsr.analysis.records import Record, find_records
-from dsr.analysis.report import number, steps_to_success
+from dsr.analysis.scores import number, steps_to_success
 from dsr.analysis.statistics import bootstrap_interval
 
 RESULTS = Path(__file__).parent / "results"

@@ -23,6 +23,7 @@ model:
   bf16: true
   recurrent: false
   action_trace: false
+  persistence: 0
   memory: 64
   latent: 16
   dueling: true
@@ -33,6 +34,11 @@ optimizer:
   name: adam
   eps: 1.0e-8
   max_grad_norm: 0.5
+
+figures:
+  axes: null
+  names: null
+  layout_seed: null
 
 trainer:
   accelerator: auto

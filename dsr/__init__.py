@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dsr.api.build import build_stage
     from dsr.api.configure import configure
+    from dsr.api.train import solve, train
     from dsr.api.wrapper import SubgoalBonus
     from dsr.callbacks.run_folder import RunFolder
     from dsr.config.schema import Config
@@ -13,7 +14,18 @@ if TYPE_CHECKING:
     from dsr.runs.run import load
     from dsr.stages.base import Stage
 
-__all__ = ["Config", "DsrError", "RunFolder", "Stage", "SubgoalBonus", "build_stage", "configure", "load"]
+__all__ = [
+    "Config",
+    "DsrError",
+    "RunFolder",
+    "Stage",
+    "SubgoalBonus",
+    "build_stage",
+    "configure",
+    "load",
+    "solve",
+    "train",
+]
 
 # Imported on first use, so that `dsr-train --help` does not wait for torch.
 _HOMES = {
@@ -25,6 +37,8 @@ _HOMES = {
     "build_stage": "api.build",
     "configure": "api.configure",
     "load": "runs.run",
+    "solve": "api.train",
+    "train": "api.train",
 }
 
 

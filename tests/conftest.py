@@ -35,7 +35,7 @@ def blank_figures(request, monkeypatch):
 
 def draw_nothing(monkeypatch):
     monkeypatch.setattr("dsr.analysis.finish.save_figure", lambda draw, path: None)
-    monkeypatch.setattr("dsr.analysis.report._curves", lambda groups, names: None)
+    monkeypatch.setattr("dsr.analysis.report._curves", lambda section: None)
     monkeypatch.setattr("dsr.analysis.gif.MOST_STEPS", 3)
 
 

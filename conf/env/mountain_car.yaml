@@ -5,4 +5,5 @@ max_steps: null
 subprocesses: false
 position_key: null
 cell_size: null
+layout_seed: null
 success: null

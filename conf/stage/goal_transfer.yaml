@@ -23,6 +23,7 @@ rollout:
   gae_lambda: 0.95
   value_scale: 1
   largest_return: null
+  step_cost: null
 partitions:
   initial: 5
   max: 100

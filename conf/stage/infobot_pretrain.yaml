@@ -22,6 +22,7 @@ rollout:
   gae_lambda: 0.95
   value_scale: 1
   largest_return: null
+  step_cost: null
 bottleneck:
   beta: 1.0e-5
   start: 100_000

@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from tensordict import TensorDict
 
+from dsr.envs.base import Backend
 from dsr.envs.observations import Arrays, stack
 from dsr.runs.frozen import episode_batch
 from dsr.runs.run import Run
@@ -20,13 +22,15 @@ KeepFrame = Callable[[Any], Any] | None
 @dataclass
 class Episode:
     seed: int
+    backend: Backend
+    """The env that it was played in."""
     total: float = 0.0
     length: int = 0
     success: bool | None = None
     """`None` if the env has not said."""
     terminated: bool = False
     option: int = -1
-    actions: list[int] = field(default_factory=list)
+    actions: list[np.ndarray] = field(default_factory=list)
     states: list[Arrays] = field(default_factory=list)
     """With `true_position` where it is known. Only the latest, unless all are asked for."""
     frames: list[Any] = field(default_factory=list)
@@ -55,7 +59,7 @@ def _play_together(
     backend, spec, policy = run.backend, run.snapshot.spec, run.policy(seed=seeds[0])
     started = [backend.started(seed, render=keep_frame is not None) for seed in seeds]
     envs, infos = [env for env, _, _ in started], [info for _, _, info in started]
-    episodes = [Episode(seed) for seed in seeds]
+    episodes = [Episode(seed, backend) for seed in seeds]
 
     def note(i: int, observation: object) -> None:
         state = backend.read(spec, envs[i], observation, infos[i])

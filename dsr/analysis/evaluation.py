@@ -29,10 +29,9 @@ def evaluate(run: Run, episodes: int, first_seed: int = 0) -> Evaluation:
 
 def score_task(run: Run, seeds: range) -> Evaluation:
     """Success, where the env tells it, and the return."""
-    has_map = run.has_partitions and "pixels" not in run.snapshot.spec.shapes
-    episodes, metrics = play(run, seeds, keep_states=has_map), {}
+    episodes, metrics = play(run, seeds), {}
     if any(episode.success is not None for episode in episodes):
         metrics["success_rate"] = float(np.mean([bool(episode.success) for episode in episodes]))
     metrics[run.config.stage_class.return_name] = float(np.mean([episode.total for episode in episodes]))
     metrics["episode_length"] = float(np.mean([episode.length for episode in episodes]))
-    return Evaluation(metrics) | show_partitions(run, episodes)
+    return Evaluation(metrics) | show_partitions(run)

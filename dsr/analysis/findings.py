@@ -10,67 +10,69 @@ from matplotlib.figure import Figure
 from tensordict import TensorDict
 
 from dsr.analysis import story
+from dsr.analysis.atlas import Atlas
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED, Episode, play
-from dsr.analysis.figures import Plane
-from dsr.analysis.options import cell_means
+from dsr.analysis.level import level_of
 from dsr.analysis.place_figure import place_graphs
-from dsr.envs.observations import shown_position
+from dsr.envs.coordinates import shown_position
 from dsr.runs.run import Run
 from dsr.subgoals.found import Found, Subgoal
 
 MOST_EPISODES, MOST_STEPS = 50, 1000
 MOST_EPISODES_OF_FRAMES = 10
-FIGURE_NAMES = {"events", "events_of_one_episode", "places"}
+FIGURE_NAMES = {"events", "events_of_one_episode", "map", "places"}
 
 
 class Findings:
+    """Where layouts may differ, the first half of its episodes keep the one that maps show."""
+
     def __init__(self, run: Run, seeds: range) -> None:
         self.run, self.seeds = run, seeds
         self.episodes: list[Episode] = []
-        """Empty if its subgoals needed no play."""
+        """Those that have been asked for."""
         with torch.no_grad():
-            self.found: list[Found] = run.bonus.found(lambda: self.batches)
+            self.found: list[Found] = run.bonus.found(self.tour)
 
-    @cached_property
-    def batches(self) -> list[TensorDict]:
-        self.episodes = play(self.run, self.seeds, MOST_STEPS, keep_states=True)
-        return [episode.batch() for episode in self.episodes]
+    def tour(self, one_layout: bool = False) -> list[TensorDict]:
+        level, seeds = level_of(self.run), self.seeds
+        kept = len(seeds) if level.is_shared else (len(seeds) + 1) // 2
+        if not self.episodes:
+            self.episodes += play(level.kept_by(self.run), seeds[:kept], MOST_STEPS, keep_states=True)
+        if not one_layout:
+            self.episodes += play(self.run, seeds[len(self.episodes) :], MOST_STEPS, keep_states=True)
+        return [episode.batch() for episode in self.episodes[: kept if one_layout else None]]
 
     def plain(self) -> list[dict[str, Any]]:
         """What `subgoals.json` holds."""
         rows = []
         for each in self.found:
-            position = shown_position(
-                self.run.snapshot.spec, {key: v.numpy() for key, v in each.state.items()}
-            )
+            position = shown_position(self.run.snapshot.spec, np.array(each.state.get("position", [])))
             rows.append(Subgoal(each.kind, None, position, each.score, each.visits).plain())
         return rows
 
-    @torch.no_grad()
+    @cached_property
+    def atlas(self) -> Atlas:
+        return Atlas(self.run, self.found, self.tour(one_layout=True))
+
+    @property
+    def has_maps(self) -> bool:
+        return bool(self.found or self.episodes) and self.run.snapshot.spec.has_coordinates
+
     def maps(self) -> dict[str, np.ndarray]:
-        """For each cell, the steps that reached it and their mean salience; NaN where none did."""
-        if not (self.found and self.run.snapshot.spec.has_coordinates):
-            return {}
-        positions = torch.cat([batch["next", "position"][0] for batch in self.batches]).numpy()
-        salience = torch.cat([self.run.bonus.salience_of(batch) for batch in self.batches]).numpy()
-        plane = Plane.of(self.run, positions)
-        cells = plane.cells(positions).clip(0, np.subtract(plane.shape, 1))
-        visits = np.zeros(plane.shape, np.int64)
-        np.add.at(visits, tuple(cells.T), 1)
-        return {
-            "extent": plane.extent,
-            "visits": visits,
-            "salience": cell_means(cells, salience, plane.shape),
-        }
+        return self.atlas.arrays() if self.has_maps else {}
 
     def figures(self) -> dict[str, Callable[[], Figure]]:
         figures: dict[str, Callable[[], Figure]] = {}
         if any(each.moments for each in self.found if each.kind in story.KINDS):
             figures["events"] = partial(story.kinds, self.run, self.found, self.episodes)
             figures["events_of_one_episode"] = partial(story.one_episode, self.run, self.found, self.episodes)
+        if self.has_maps and not self.run.has_partitions:
+            figures["map"] = lambda: self.atlas.subgoal_map()
         if places := self.run.bonus.places():
             first = 1 + [each.kind for each in self.found].index("place")
-            figures["places"] = partial(place_graphs, self.run, places, first)
+            figures["places"] = lambda: place_graphs(
+                places, first, self.atlas.plane if self.has_maps else None
+            )
         return figures
 
 

@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 import torch
+from matplotlib.axes import Axes
 from scipy import ndimage
 from torch import Tensor
 
 from dsr.analysis import figures
-from dsr.analysis.episodes import Episode
+from dsr.analysis.episodes import Episode, play
+from dsr.analysis.level import level_of
+from dsr.analysis.plane import Plane
 from dsr.analysis.results import Evaluation
 from dsr.analysis.statistics import auroc
 from dsr.config.components import find_class
@@ -24,7 +27,7 @@ from dsr.runs.run import Run
 from dsr.runs.trust import is_foreign
 
 ESTIMATES = ("prior", "mixture")
-RANDOM_ENCODERS = 3
+RANDOM_ENCODERS, MOST_MAPPED = 3, 400
 CHUNK, PAIRS_IN_A_CHUNK = 50, 200_000
 """Episodes that are encoded at once, and pairs of options that the mixture compares for each step of them."""
 
@@ -34,13 +37,6 @@ def doorways_and_junctions(passable: np.ndarray) -> np.ndarray:
     wide = ndimage.binary_opening(passable, np.ones((2, 2)))
     neighbours = ndimage.convolve(passable.astype(int), [[0, 1, 0], [1, 0, 1], [0, 1, 0]], mode="constant")
     return passable & ~wide & (ndimage.binary_dilation(wide) | (neighbours >= 3))
-
-
-def cell_means(cells: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The mean value in each cell, and NaN in those never visited."""
-    flat, size = np.ravel_multi_index(tuple(cells.T), shape, mode="clip"), int(np.prod(shape))
-    with np.errstate(invalid="ignore"):
-        return (np.bincount(flat, values, size) / np.bincount(flat, minlength=size)).reshape(shape)
 
 
 def _information(
@@ -62,69 +58,96 @@ def _information(
     return torch.cat(results)
 
 
-@torch.no_grad()
-def score_options(run: Run, episodes: list[Episode]) -> Evaluation:
-    config: Any = run.config
-    spec, network = run.snapshot.spec, run.snapshot.network()
-    horizon = config.options.horizon
-    rows = [stack(episode.states + episode.states[-1:] * (horizon - episode.length)) for episode in episodes]
-    states = {key: torch.from_numpy(value) for key, value in stack(rows).items()}
-    position, options = states["position"], network.one_hots[: network.options]
-    alive = torch.arange(horizon) < torch.tensor([episode.length for episode in episodes]).unsqueeze(1)
-    option = torch.tensor([episode.option for episode in episodes]).unsqueeze(1).expand_as(alive)
+class _Plays:
+    """Episodes as tensors [episodes, time], padded to the horizon."""
 
-    every_step = config.loss.name == "diayn"
-    if run.trust or not is_foreign(config.loss.target):
-        every_step = getattr(find_class("loss._target_", config.loss.target), "every_step", every_step)
-    log_prob, judged = option_log_probs(network, option, position[:, :-1], position[:, 1:], alive, every_step)
+    def __init__(self, run: Run, episodes: list[Episode]) -> None:
+        config: Any = run.config
+        horizon, self.network = config.options.horizon, run.snapshot.network()
+        rows = [stack(each.states + each.states[-1:] * (horizon - each.length)) for each in episodes]
+        self.states = {key: torch.from_numpy(value) for key, value in stack(rows).items()}
+        self.position = self.states["position"]
+        self.alive = torch.arange(horizon) < torch.tensor([each.length for each in episodes]).unsqueeze(1)
+        self.option = torch.tensor([each.option for each in episodes]).unsqueeze(1).expand_as(self.alive)
+        self.paths = [
+            (each.option, self.position[i, : each.length + 1].numpy()) for i, each in enumerate(episodes)
+        ]
+        self.information = {name: self.followed(self.network.encoder, name) for name in ESTIMATES}
+
+    def followed(self, encoder: BottleneckEncoder, estimate: str) -> Tensor:
+        """The KL of the option that was followed, at each step (DS-VIC, Eq. 17)."""
+        options = self.network.one_hots[: self.network.options]
+        return pick(_information(encoder, self.states, options, estimate), self.option)[self.alive]
+
+    def on_map(self, plane: Plane, values: Tensor) -> np.ndarray:
+        cells = plane.cells(self.position[:, :-1][self.alive].numpy())
+        return figures.cell_means(cells, values.numpy(), plane.shape)
+
+
+@torch.no_grad()
+def score_options(run: Run, seeds: range) -> Evaluation:
+    plays, level = _Plays(run, play(run, seeds, keep_states=True)), level_of(run)
+    scores = Evaluation(_bounds(run, plays))
+    if not level.is_shared:
+        plays = _Plays(run, play(level.kept_by(run), seeds[:MOST_MAPPED], keep_states=True))
+    plane = Plane.of(run, plays.position.flatten(0, 1).numpy())
+    maps = {name: plays.on_map(plane, kl) for name, kl in plays.information.items()}
+    if level.is_shared and level.tiles is not None:
+        scores |= Evaluation(_aurocs(run, plays, plane, maps))
+    return scores | _pictures(run, plays, plane, maps)
+
+
+def _bounds(run: Run, plays: _Plays) -> dict[str, float]:
+    loss, network, position = run.config.loss, plays.network, plays.position
+    every_step = loss.name == "diayn"
+    if run.trust or not is_foreign(loss.target):
+        every_step = getattr(find_class("loss._target_", loss.target), "every_step", every_step)
+    log_prob, judged = option_log_probs(
+        network, plays.option, position[:, :-1], position[:, 1:], plays.alive, every_step
+    )
     # DIAYN is credited with its best step (DS-VIC, footnote 4).
     best = (log_prob.sum(0) / judged.sum(0)).nan_to_num(-1e9).max() if every_step else log_prob[judged].mean()
-
-    def followed(encoder: BottleneckEncoder, estimate: str) -> Tensor:
-        """The KL of the option that was followed, at each step (DS-VIC, Eq. 17)."""
-        return pick(_information(encoder, states, options, estimate), option)[alive]
-
-    information = {name: followed(network.encoder, name) for name in ESTIMATES}
-    metrics = {
+    return {
         "empowerment": float(empowerment_bound(best, network.options)),
-        "information": float(information["prior"].sum()) / len(episodes),
-        "information_mixture": float(information["mixture"].sum()) / len(episodes),
+        "information": float(plays.information["prior"].sum()) / len(position),
+        "information_mixture": float(plays.information["mixture"].sum()) / len(position),
         "options": network.options,
         "beta": float(network.beta),
     }
 
-    plane = figures.Plane.of(run, position.flatten(0, 1).numpy())
-    cells = plane.cells(position[:, :-1][alive].numpy())
 
-    def as_map(kl: Tensor) -> np.ndarray:
-        return cell_means(cells, kl.numpy(), plane.shape)
+def _aurocs(run: Run, plays: _Plays, plane: Plane, maps: dict[str, np.ndarray]) -> dict[str, float]:
+    config: Any = run.config
+    visited, tiles = ~np.isnan(maps["prior"]), np.asarray(plane.level.tiles)
+    wanted = doorways_and_junctions((tiles != WALL) & (tiles != UNSEEN))[visited]
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(config.seed)
+        arguments = run.snapshot.spec, config.model, config.options.max
+        untrained = [BottleneckEncoder(*arguments) for _ in range(RANDOM_ENCODERS)]
+    metrics = {}
+    for name, suffix in zip(ESTIMATES, ("", "_mixture"), strict=True):
+        chance_maps = [plays.on_map(plane, plays.followed(encoder, name)) for encoder in untrained]
+        chance = [auroc(each[visited], wanted) for each in chance_maps]
+        metrics[f"auroc{suffix}"] = auroc(maps[name][visited], wanted)
+        metrics[f"auroc{suffix}_random_encoder"] = float(np.mean(chance))
+    return metrics
 
-    maps = {name: as_map(kl) for name, kl in information.items()}
-    if plane.level is not None:
-        visited = ~np.isnan(maps["prior"])
-        wanted = doorways_and_junctions((plane.level != WALL) & (plane.level != UNSEEN))[visited]
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(config.seed)
-            untrained = [
-                BottleneckEncoder(spec, config.model, config.options.max) for _ in range(RANDOM_ENCODERS)
-            ]
-        for name, suffix in zip(ESTIMATES, ("", "_mixture"), strict=True):
-            chance = [auroc(as_map(followed(encoder, name))[visited], wanted) for encoder in untrained]
-            metrics[f"auroc{suffix}"] = auroc(maps[name][visited], wanted)
-            metrics[f"auroc{suffix}_random_encoder"] = float(np.mean(chance))
 
-    paths = [
-        (episode.option, position[i, : episode.length + 1].numpy()) for i, episode in enumerate(episodes)
-    ]
+def _pictures(run: Run, plays: _Plays, plane: Plane, maps: dict[str, np.ndarray]) -> Evaluation:
+    config: Any = run.config
     other = next(name for name in ESTIMATES if name != config.map_estimate)
+    estimates = {"decision_states": config.map_estimate, f"decision_states_{other}": other}
+
+    def mark(axes: Axes) -> None:
+        if run.findings.has_maps:
+            run.findings.atlas.mark(axes)
+
     pictures: dict[str, Any] = {
-        "decision_states": partial(
-            figures.decision_states, plane, maps[config.map_estimate], config.map_estimate
-        ),
-        f"decision_states_{other}": partial(figures.decision_states, plane, maps[other], other),
-        "option_paths": partial(figures.option_paths, plane, paths, network.options),
-        "option_ends": partial(figures.option_ends, plane, paths, network.options),
-        "bounds": lambda: figures.bounds(read_metrics(run.folder)),
+        name: partial(figures.decision_states, plane, maps[estimate], estimate, mark)
+        for name, estimate in estimates.items()
     }
-    arrays = {"decision_states": maps[config.map_estimate], f"decision_states_{other}": maps[other]}
-    return Evaluation(metrics, pictures, maps=arrays | {"decision_states_extent": plane.extent})
+    pictures["option_paths"] = partial(figures.option_paths, plane, plays.paths, plays.network.options)
+    pictures["option_ends"] = partial(figures.option_ends, plane, plays.paths, plays.network.options)
+    pictures["bounds"] = lambda: figures.bounds(read_metrics(run.folder))
+    arrays = {name: maps[estimate] for name, estimate in estimates.items()}
+    return Evaluation(figures=pictures, maps=arrays | {"decision_states_extent": plane.extent})

@@ -59,20 +59,17 @@ def score_metric(run: Run, episodes: list[Episode]) -> Evaluation:
     return Evaluation(metrics, {"distance": partial(figures.distance_against_position, from_start, pairs)})
 
 
-def show_partitions(run: Run, episodes: list[Episode]) -> Evaluation:
+def show_partitions(run: Run) -> Evaluation:
     if not run.has_partitions:
         return Evaluation()
-    pictures = {"subgoals": partial(_picture, run, episodes)} if len(run.partitions) else {}
+    pictures = {"subgoals": partial(_picture, run)} if len(run.partitions) else {}
     return Evaluation({"partitions": len(run.partitions)}, {**pictures})
 
 
-def _picture(run: Run, episodes: list[Episode]) -> Figure:
-    """The representatives as frames, or over the plane with the states that the episodes reached."""
+def _picture(run: Run) -> Figure:
+    """The representatives as frames, or on a map."""
     partitions = run.partitions
+    if "pixels" not in run.snapshot.spec.shapes:
+        return run.findings.atlas.partition_map()
     visits = run.snapshot.part("bonus")["visits.counts"][: len(partitions)].numpy()
-    if "pixels" in run.snapshot.spec.shapes:
-        return figures.gallery(partitions.representatives()["pixels"].numpy(), visits)
-    states, _ = _sample(episodes, np.random.default_rng(0))
-    anchors, positions = partitions.positions[: len(partitions)].numpy(), states["position"].numpy()
-    plane = figures.Plane.of(run, np.concatenate([positions, anchors]))
-    return figures.partition_map(plane, positions, partitions.nearest(states)[1].numpy(), anchors, visits)
+    return figures.gallery(partitions.representatives()["pixels"].numpy(), visits)

@@ -5,14 +5,17 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from scipy.sparse import csgraph
 
-from dsr.analysis.figures import PANEL, Plane
-from dsr.runs.run import Run
+from dsr.analysis.figures import PANEL
+from dsr.analysis.plane import RING, Plane
 from dsr.subgoals.places import Places
 
 STAGE_TITLES = ("Places", "Places, after one lasting event", "Places, after two lasting events")
 
 
-def place_graphs(run: Run, places: Places, first_number: int) -> Figure:
+def place_graphs(places: Places, first_number: int, plane: Plane | None) -> Figure:
+    """A graph that was found on many layouts is no map of any, so it is laid out by its edges."""
+    if plane and (plane.level.is_shared is False or not places.keeps_positions):
+        plane = None
     stages = places.stages[: len(places)].numpy()
     shown = np.unique(stages)
     figure = Figure((1.2 * PANEL[0] * len(shown), 1.2 * PANEL[1]), layout="constrained")
@@ -20,22 +23,19 @@ def place_graphs(run: Run, places: Places, first_number: int) -> Figure:
         scores, edges = places.node_scores[stage].numpy(), places.edges[stage].long().numpy()
         scores, edges = scores[scores > 0], edges[edges[:, 0] != edges[:, 1]]
         points = places.node_positions[stage, : len(scores)].numpy()
-        if run.snapshot.spec.has_coordinates:
-            plane = Plane.of(run, points)
-            points = np.stack(plane.spread(points), 1)
-            plane.frame(axes)
-        else:
-            points = _laid_out(edges, len(scores))
-            axes.axis("off")
+        points = np.stack(plane.spread(points), 1) if plane else _laid_out(edges, len(scores))
         axes.add_collection(LineCollection(list(points[edges]), colors="grey", linewidths=0.4, alpha=0.5))
         order = scores.argsort()
         dots = axes.scatter(*points[order].T, c=scores[order], s=16, cmap="magma_r", zorder=3, clip_on=False)
         figure.colorbar(dots, label="current, times the median", shrink=0.8)
-        ring = {"boxstyle": "circle", "facecolor": "white", "edgecolor": "#0060d6", "linewidth": 2}
         for index in np.flatnonzero(stages == stage):
             x, y = points[places.nodes[index]]
-            axes.text(x, y, str(first_number + index), ha="center", va="center", bbox=ring, zorder=5)
+            axes.text(x, y, str(first_number + index), ha="center", va="center", bbox=RING, zorder=5)
         axes.set_title(STAGE_TITLES[stage])
+        if plane:
+            plane.frame(axes)
+        else:
+            axes.axis("off")
     return figure
 
 

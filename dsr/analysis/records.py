@@ -15,7 +15,17 @@ from dsr.runs.folder import CHECKPOINT, CONFIG, METRICS, read_metrics
 from dsr.runs.migrations import migrate_config
 from dsr.runs.settings import SavedSettings
 
-INCIDENTAL = {"seed", "out", "pretrained", "threads", "compile", "checkpoint_seconds", "log_every", "logger"}
+INCIDENTAL = {
+    "seed",
+    "out",
+    "pretrained",
+    "threads",
+    "compile",
+    "checkpoint_seconds",
+    "log_every",
+    "logger",
+    "figures",
+}
 """Settings in which runs of one experiment may differ."""
 BUDGETS = ("steps", "pretrained.steps")
 
@@ -28,6 +38,8 @@ class Record:
     rows: list[dict[str, str]]
     repeats: Path | None = None
     """An earlier run of the same settings and seeds. Only that one counts."""
+    label: str | None = None
+    """What the user calls it."""
 
     @cached_property
     def earlier(self) -> Tree:
@@ -38,8 +50,20 @@ class Record:
 
     @property
     def head_start(self) -> int:
-        """The steps of `pretrained=auto`, which belong to this run's budget."""
-        return self.earlier.get("steps", 0) if self.values["pretrained"] == AUTO else 0
+        """The steps of pre-training, if they belong to this run's budget: on its env, or made for it."""
+        counts = self.values["pretrained"] == AUTO or self.earlier.get("env") == self.values["env"]
+        return self.earlier.get("steps", 0) if counts else 0
+
+    @property
+    def env_name(self) -> str:
+        env = self.values["env"]
+        name = env.get("id") or env.get("game") or env["name"]
+        details = [f"{key}={value}" for key, value in (env.get("kwargs") or {}).items()]
+        if env.get("rooms"):
+            name = f"MultiRoom N{env['rooms']}S{env['room_size']}"
+        if env.get("layout_seed") is not None:
+            details.append("one layout")
+        return f"{name} ({', '.join(details)})" if details else name
 
     @cached_property
     def settings(self) -> dict[str, Any]:

@@ -2,35 +2,49 @@
 
 import base64
 import io
-import math
+import json
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, Template
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
 
-from dsr.analysis.records import Record, differing_keys, group
-from dsr.analysis.statistics import bootstrap_interval, interquartile_mean, steps_to_reach
-from dsr.config.schema import stage_class_of
+from dsr.analysis.curves import curve_figure
+from dsr.analysis.records import Record, differing_keys
+from dsr.analysis.scores import number, score_tables
+from dsr.analysis.sections import Section, sections_of
 from dsr.config.trees import flatten
-from dsr.runs.folder import FIGURES
-from dsr.runs.trust import is_foreign
+from dsr.errors import DsrError
+from dsr.files import write_text
+from dsr.runs.folder import FIGURES, SUBGOALS
 
-USUAL_CURVES = ("success_rate", "return", "score")
 PICTURES = {".png": "image/png", ".gif": "image/gif"}
-CURVE_POINTS = 100
-Groups = dict[str, list[Record]]
+FIRST_PICTURES = ("map", "events", "subgoals")
+METHODS = {"event": "Events and places", "place": "Events and places"}
+METHODS |= {"decision_state": "Decision states", "pellet": "Pellets"}
+MOST_LISTED, MOST_COORDINATES = 10, 4
+
+
+def check_is_replaceable(path: Path) -> None:
+    if path.exists() and b"<title>dsr: " not in path.read_bytes():
+        raise DsrError(f"{path} is not a report of dsr's, and would be lost. Write to another place.")
+
+
+def write_report(records: list[Record], title: str, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_text(path, render(records, title))
 
 
 def render(records: list[Record], title: str, trust: bool = False) -> str:
-    stages: dict[str, list[Record]] = {}
-    for record in records:
-        stages.setdefault(record.values["stage"], []).append(record)
-    sections = [_section(stage, members, trust) for stage, members in stages.items()]
-    return _page().render(title=title, sections=sections, single=len(records) == 1)
+    sections = sections_of(records, trust)
+    return _page().render(
+        title=title,
+        overview=[row for section in sections for row in _overview(section)],
+        showcases=_showcases(records),
+        sections=[_section(section) for section in sections],
+        single=len(records) == 1,
+    )
 
 
 @cache
@@ -41,96 +55,82 @@ def _page() -> Template:
     return pages.get_template("report.html")
 
 
-def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+def _overview(section: Section) -> list[dict[str, Any]]:
+    """A row for each env and budget."""
+    rows: dict[tuple[str, int, int], set[int]] = {}
+    for records in section.groups.values():
+        for each in records:
+            budget = each.env_name, each.settings["steps"], each.head_start
+            rows.setdefault(budget, set()).add(each.values["seed"])
+    return [
+        {"stage": section.stage, "env": env, "steps": steps, "head_start": head_start, "seeds": sorted(seeds)}
+        for (env, steps, head_start), seeds in rows.items()
+    ]
 
 
-def steps_to_success(record: Record) -> float:
-    """Steps until 90% of training episodes succeed; infinite if they never do."""
-    steps, rates = record.curve("success_rate")
-    return steps_to_reach(steps.tolist(), rates.tolist(), 0.9)
+def _showcases(records: list[Record]) -> list[dict[str, Any]]:
+    """For each method, the subgoals of one run: if possible, of one whose episodes pass them to the goal."""
+    found: dict[str, list[tuple[Record, list[dict[str, Any]]]]] = {}
+    for record in records:
+        if subgoals := _subgoals(record):
+            found.setdefault(subgoals[0]["method"], []).append((record, subgoals))
+
+    def merit(candidate: tuple[Record, list[dict[str, Any]]]) -> tuple[bool, int]:
+        record, subgoals = candidate
+        metrics = record.summary["metrics"] if record.summary else {}
+        return metrics.get("success_rate", 0) >= 0.5, len(subgoals)
+
+    showcases = []
+    for method in dict.fromkeys(name for name in METHODS.values() if name in found):
+        record, subgoals = max(found[method], key=merit)
+        pictures = _pictures(record)
+        shown = {name: pictures[name] for name in FIRST_PICTURES if name in pictures}
+        showcases.append({"method": method, "record": record, "pictures": shown, "subgoals": subgoals})
+    return showcases
 
 
-def _section(stage: str, records: list[Record], trust: bool) -> dict[str, Any]:
-    every_group = group(records)
-    groups = {label: [each for each in members if not each.repeats] for label, members in every_group.items()}
-    names = {name: None for record in records if record.summary for name in record.summary["metrics"]}
-    tables = {name: _table(groups, lambda r, name=name: r.summary["metrics"].get(name)) for name in names}
-    if "success_rate" in names:
-        first = {"success_rate": tables["success_rate"]}
-        tables = first | {"steps to 90% success": _table(groups, _steps_if_known)} | tables
-    values = records[0].values
-    curves = USUAL_CURVES if is_foreign(values["_target_"]) and not trust else stage_class_of(values).curves
+def _subgoals(record: Record) -> list[dict[str, Any]]:
+    """None, if the file is missing or damaged: the scores still stand."""
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        if _lies_in(file := record.folder / SUBGOALS, record.folder):
+            return [_listed(row) for row in json.loads(file.read_bytes())[:MOST_LISTED]]
+    return []
+
+
+def _listed(row: dict[str, Any]) -> dict[str, Any]:
+    position = row["position"] or []
+    shown = [number(round(entry, 2)) for entry in position[:MOST_COORDINATES]]
+    place = ", ".join(shown + ["…"] * (len(position) > MOST_COORDINATES))
+    return row | {"method": METHODS[row["kind"]], "position": place, "score": number(row["score"])}
+
+
+def _section(section: Section) -> dict[str, Any]:
+    every_group = section.every_group
+    records = [record for members in every_group.values() for record in members]
     differences = {
         key: [members[0].settings.get(key, "") for members in every_group.values()]
         for key in differing_keys(records)
     }
     return {
-        "stage": stage,
+        "stage": section.stage,
         "has_head_starts": any(record.head_start for record in records),
-        "curves": _curves(groups, curves),
-        "tables": tables,
-        "labels": list(groups),
+        "has_bands": any(len(members) > 1 for members in section.groups.values()),
+        "curves": _curves(section),
+        "tables": score_tables(section.groups),
+        "labels": list(every_group),
         "differences": differences,
         "runs": [_run(label, record) for label, members in every_group.items() for record in members],
     }
 
 
-def _steps_if_known(record: Record) -> float | None:
-    if record.summary and "success_rate" in record.summary["metrics"]:
-        return record.head_start + steps_to_success(record)
-    return None
-
-
-def _table(groups: Groups, measure: Any) -> list[dict[str, Any]]:
-    """Only finished runs count. Those that never reach a level are counted apart, not averaged."""
-    rows = []
-    for label, records in groups.items():
-        values = [value for record in records if record.summary and (value := measure(record)) is not None]
-        row: dict[str, Any] = {"label": label, "runs": len(values)}
-        row["steps"] = sorted(
-            {record.summary["steps"] + record.head_start for record in records if record.summary}
-        )
-        if finite := [value for value in values if math.isfinite(value)]:
-            interval = bootstrap_interval(finite) if len(finite) > 1 else None
-            row |= {"mean": np.mean(finite), "iqm": interquartile_mean(finite), "interval": interval}
-        if values:
-            rows.append(row | {"each": finite, "never": len(values) - len(finite)})
-    return rows
-
-
-def _curves(groups: Groups, names: tuple[str, ...]) -> str | None:
-    """The mean over runs, in a band from the lowest run to the highest."""
-    shown = [
-        name for name in names if any(len(r.curve(name)[0]) for records in groups.values() for r in records)
-    ]
-    if not shown:
+def _curves(section: Section) -> str | None:
+    if not section.curves:
         return None
-    figure = Figure((3.7 * max(len(shown), 2), 3.1 + 0.2 * len(groups)), layout="constrained")
-    lines = {}
-    for axes, name in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
-        for index, (label, records) in enumerate(groups.items()):
-            own = [(record.head_start, *record.curve(name)) for record in records]
-            if curves := [(start + x, y) for start, x, y in own if len(x)]:
-                steps = np.linspace(min(x[0] for x, _ in curves), max(x[-1] for x, _ in curves), CURVE_POINTS)
-                values = np.ma.masked_invalid([np.interp(steps, x, y, right=np.nan) for x, y in curves])
-                style = {"color": f"C{index % 10}", "linestyle": ("-", "--", ":")[index // 10 % 3]}
-                lines[label.replace("$", r"\$")] = axes.plot(steps, values.mean(0), **style)[0]
-                axes.fill_between(
-                    steps, values.min(0), values.max(0), color=style["color"], alpha=0.18, linewidth=0
-                )
-        axes.set(title=name, xlabel="steps")
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.spines[["top", "right"]].set_visible(False)
-    if len(groups) > 1:
-        figure.legend(lines.values(), lines, loc="outside lower left", frameon=False)
-    figure.savefig(image := io.BytesIO(), format="png", dpi=110)
+    curve_figure(section.curves, list(section.groups)).savefig(image := io.BytesIO(), format="png", dpi=110)
     return _data_url("image/png", image.getvalue())
 
 
 def _run(label: str, record: Record) -> dict[str, Any]:
-    # A link in a stranger's folder could point at any of the reader's files.
-    files = [file for file in sorted((record.folder / FIGURES).glob("*")) if _is_picture(file, record.folder)]
     return {
         "name": record.folder.resolve().name,
         "label": label,
@@ -140,12 +140,22 @@ def _run(label: str, record: Record) -> dict[str, Any]:
         "caveats": record.summary["caveats"] if record.summary else [],
         "summary": record.summary,
         "settings": flatten(record.values),
-        "pictures": {file.stem: _data_url(PICTURES[file.suffix], file.read_bytes()) for file in files},
+        "pictures": _pictures(record),
     }
 
 
-def _is_picture(file: Path, folder: Path) -> bool:
-    return file.suffix in PICTURES and file.resolve().is_relative_to(folder.resolve())
+def _pictures(record: Record) -> dict[str, str]:
+    files = [file for file in sorted((record.folder / FIGURES).glob("*")) if file.suffix in PICTURES]
+    return {
+        file.stem: _data_url(PICTURES[file.suffix], file.read_bytes())
+        for file in files
+        if _lies_in(file, record.folder)
+    }
+
+
+def _lies_in(file: Path, folder: Path) -> bool:
+    """A link in a stranger's folder could point at any of the reader's files."""
+    return file.resolve().is_relative_to(folder.resolve())
 
 
 def _data_url(kind: str, content: bytes) -> str:

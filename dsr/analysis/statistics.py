@@ -20,6 +20,20 @@ def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:
     return float(low), float(high)
 
 
+def bootstrap_band(curves: np.ndarray) -> np.ndarray:
+    """That interval at each point of some runs' curves [runs, points]: [2, points].
+
+    A run counts where it is not NaN. With fewer than two there is no interval.
+    """
+    band, known = np.full((2, curves.shape[1]), np.nan), np.isfinite(curves)
+    for runs in np.unique(known, axis=1).T:
+        if (count := runs.sum()) > 1:
+            points = (runs == known.T).all(1)
+            draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, RESAMPLES)
+            band[:, points] = np.percentile(draws @ curves[runs][:, points] / count, [2.5, 97.5], axis=0)
+    return band
+
+
 def steps_to_reach(steps: Sequence[float], values: Sequence[float], level: float) -> float:
     """The first of three rows in a row at `level` or above, so that one lucky row does not count."""
     above = np.asarray(values) >= level

@@ -70,10 +70,8 @@ def _sheet(run: Run, columns: list[Column], title: str) -> Figure:
     figure = Figure((max(2.2 * len(columns), 6), 7), layout="constrained")
     figure.suptitle(title)
     panels = figure.subplots(3, len(columns), squeeze=False)
-    names = _action_names(run)
     for (whole, *sides), column in zip(panels.T, columns, strict=True):
-        action = column.subgoal.action
-        cause = "" if action is None else f": {names[action]}"
+        cause = "" if column.subgoal.action is None else f": {_action_name(run, column.moment)}"
         whole.set_title(
             f"{column.number}. {column.subgoal.kind}{cause}\n{column.note}", fontsize=10, parse_math=False
         )
@@ -88,23 +86,22 @@ def _sheet(run: Run, columns: list[Column], title: str) -> Figure:
     return figure
 
 
-def _action_names(run: Run) -> list[str]:
-    action = run.snapshot.spec.action
+def _action_name(run: Run, moment: Moment) -> str:
+    (episode, step), spec = moment, run.snapshot.spec.action
+    action = episode.actions[step]
     with closing(run.make_env()) as env:
         world: Any = env.unwrapped
         if hasattr(world, "get_action_meanings"):
             names = [str(name).lower() for name in world.get_action_meanings()]
         else:
             names = [each.name for each in getattr(world, "actions", ()) if hasattr(each, "name")]
-    return (
-        names if len(names) == action.count else [f"action {action.to_env(i)}" for i in range(action.count)]
-    )
+    return names[int(action)] if [len(names)] == spec.sizes else f"action {spec.to_env(action)}"
 
 
 def _frames(run: Run, moment: Moment) -> list[np.ndarray]:
     """By playing the episode again. An env that cannot draw, or goes another way, shows its observations."""
     (episode, step), spec, frames = moment, run.snapshot.spec, []
-    env, observation, info = run.backend.started(episode.seed, render=True)
+    env, observation, info = episode.backend.started(episode.seed, render=True)
     with closing(env):
         for time, action in enumerate(episode.actions[: step + 1]):
             if time == step and env.render_mode == "rgb_array":

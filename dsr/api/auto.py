@@ -26,5 +26,5 @@ def pretraining_config(config: Config, config_dir: str | Path | None = None) -> 
     trainer = config.trainer.model_copy(update={"devices": 1, "num_nodes": 1, "strategy": "auto"})
     if isinstance(config.trainer.devices, list):
         trainer.devices = config.trainer.devices[:1]
-    shared = {key: getattr(config, key) for key in ("threads", "checkpoint_seconds", "logger")}
+    shared = {key: getattr(config, key) for key in ("threads", "checkpoint_seconds", "logger", "figures")}
     return earlier.model_copy(update=shared | {"trainer": trainer, "out": str(pretrained_folder(config))})

@@ -9,6 +9,7 @@ from dsr.api.auto import pretrained_folder
 from dsr.api.hints import earlier_command
 from dsr.config.schema import AUTO, Config
 from dsr.envs import backend_for
+from dsr.envs.actions import Choice
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError, DsrWarning
 from dsr.models.snapshot import Snapshot
@@ -20,8 +21,18 @@ from dsr.stages.base import Stage
 
 def build_stage(config: Config, trust: bool = False) -> Stage:
     """The LightningModule of the config's stage. It brings its own data and schedules to any `Trainer`."""
-    spec = backend_for(config.env).describe()
+    spec = checked_spec(config)
     return assemble(config, spec, _pretrained(config, spec, trust))
+
+
+def checked_spec(config: Config) -> EnvSpec:
+    spec = backend_for(config.env).describe()
+    if config.stage_class.needs_one_choice and not isinstance(spec.action, Choice):
+        raise DsrError(
+            f"stage={config.stage} needs discrete actions, one at a time, not continuous or compound ones. "
+            f"This env's are {spec.action}. Use stage=goal_transfer, which takes the same bonuses."
+        )
+    return spec
 
 
 def resumed_stage(config: Config, folder: Path, trust: bool = False) -> Stage:
@@ -80,7 +91,11 @@ def _source(config: Config, needs: str, needs_loss: str | None, trust: bool) -> 
     except DsrError as error:
         raise DsrError(f"Bad pretrained run. {error}") from None
     if run.config.stage != needs:
-        raise DsrError(f"{wants} a run of stage={needs}, and {run.folder} is of stage={run.config.stage}.")
+        handed = run.config.stage_class.handed_bonus(run.config)
+        advice = f" For that run, give bonus={handed}." if handed else ""
+        raise DsrError(
+            f"{wants} a run of stage={needs}, and {run.folder} is of stage={run.config.stage}.{advice}"
+        )
     if needs_loss not in (None, run.config.loss.name):
         raise DsrError(f"{wants} a run of loss={needs_loss}, and {run.folder} is not one.")
     return run.snapshot

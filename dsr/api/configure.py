@@ -12,7 +12,7 @@ from dsr.config.components import fit_to_class
 from dsr.config.compose import Composition
 from dsr.config.env import EnvSettings
 from dsr.config.files import CONF, Layer
-from dsr.config.overrides import as_tree, key_of, parse
+from dsr.config.overrides import as_tree, key_of, parse, value_of
 from dsr.config.schema import AUTO, RESUME_KEYS, Config, explain, stage_class_of, validate
 from dsr.config.trees import Tree, dotted, flatten, leaves, put
 from dsr.config.variables import resolve
@@ -30,8 +30,8 @@ def configure(*overrides: str, config_dir: str | Path | None = None, trust: bool
 
 def config_of(composition: Composition, trust: bool = False) -> Config:
     stage = stage_class_of(composition.merged())
-    if stage.inherits_env:
-        _inherit_env(composition, trust)
+    if stage.inherits_env != "never":
+        _inherit_env(composition, trust, stage.inherits_env == "always")
     facts = Facts(composition.merged())
     merged = composition.merged(facts)
     given = composition.given()
@@ -50,14 +50,14 @@ def config_of(composition: Composition, trust: bool = False) -> Config:
 
 
 class Facts:
-    """What a `when` can ask about: any setting, and the env's `kind`, `task` and `room_size`."""
+    """What a `when` can ask about: any setting, and the env's `kind`, `actions`, `task` and `room_size`."""
 
     def __init__(self, values: Tree) -> None:
         self.values, self.settings = values, flatten(values)
 
     def __call__(self, key: str) -> Any:
-        if key == "kind":
-            return self.kind
+        if key in ("kind", "actions"):
+            return getattr(self, key)
         if key in ("task", "room_size"):
             return self.task.get(key)
         if f"{key}.name" not in self.settings and key not in self.settings:
@@ -79,11 +79,15 @@ class Facts:
         return self.backend.kind()
 
     @cached_property
+    def actions(self) -> str:
+        return self.backend.actions()
+
+    @cached_property
     def task(self) -> dict[str, Any]:
         return self.backend.task()
 
 
-def _inherit_env(composition: Composition, trust: bool) -> None:
+def _inherit_env(composition: Composition, trust: bool, always: bool) -> None:
     """The pretrained run's env lies over our defaults, and under whatever an experiment or the user says."""
     values = composition.merged()
     if (pretrained := resolve(values, only="pretrained")["pretrained"]) in (None, "", AUTO):
@@ -93,6 +97,8 @@ def _inherit_env(composition: Composition, trust: bool) -> None:
     except DsrError:
         return  # Building the stage reports it, with the command that makes such a run.
     env = earlier.values["env"]
+    if not always and ("grid_size" in env or _names_an_env(composition, values["env"], env)):
+        return
     if "env" not in composition.chosen:
         composition.choose(env=env["name"])
         values = composition.merged()
@@ -109,6 +115,13 @@ def _inherit_env(composition: Composition, trust: bool) -> None:
         interpolations = [f"the interpolation {value}" for value in kept.values() if "${" in str(value)]
         for risk in env_risks(kept, earlier.folder) + interpolations:
             raise untrusted(risk)
+
+
+def _names_an_env(composition: Composition, own: Tree, earlier: Tree) -> bool:
+    """By its id, or by a setting that only the stage's own env has, such as `env.rooms`."""
+    given = {key.split(".")[1] for key in composition.given() if key.startswith("env.")}
+    is_chosen = "env" in composition.chosen and own["name"] != "gym"
+    return is_chosen or bool(given & {"id", *(own.keys() - earlier.keys())})
 
 
 def _check_loss_suits(stage: Any, values: Tree, given: set[str]) -> None:
@@ -138,6 +151,8 @@ def _idle_for_env(config: Config, given: set[str], facts: Facts) -> dict[str, st
     idle = {} if config.env.name == "atari" else {"partitions.death_window": "games with lives"}
     if "entropy_coeff" not in config.loss.arguments:
         idle["entropy"] = "a loss with an entropy_coeff"
+    if "model.persistence" in given and not (config.model.action_trace and facts.actions == "continuous"):
+        idle["model.persistence"] = "continuous actions, with model.action_trace"
     for_images = given & {"model.saturate", "model.moments", "model.channels"}
     for_grids = given & {"model.grid_cnn", "model.focus", "model.colour_gain"}
     if for_grids and facts.kind != "grid":
@@ -147,6 +162,15 @@ def _idle_for_env(config: Config, given: set[str], facts: Facts) -> dict[str, st
             for_images - {"model.channels"} if config.model.grid_cnn else for_images, "images"
         )
     return idle
+
+
+def configure_command(overrides: Sequence[str], config_dir: str | Path | None, trust: bool) -> Config:
+    """The config of a training command, which may resume a run."""
+    resumed = [word for word in overrides if key_of(word) == "resume"]
+    if not resumed:
+        return configure(*overrides, config_dir=config_dir, trust=trust)
+    rest = [word for word in overrides if word not in resumed]
+    return configure_resume(Path(value_of(resumed[-1])).expanduser(), rest, trust)
 
 
 def configure_resume(folder: Path, overrides: Sequence[str], trust: bool = False) -> Config:

@@ -10,6 +10,8 @@ from dsr.config.files import CONF
 from dsr.config.overrides import as_words
 from dsr.config.schema import Config, stage_class_of
 from dsr.config.trees import Tree
+from dsr.envs.actions import Choice
+from dsr.envs.spec import EnvSpec
 from dsr.stages.base import Stage
 
 ALWAYS_NAMED = ("id", "game", "view_size")
@@ -62,16 +64,20 @@ def earlier_command(config: Config, stage: str, loss: str | None) -> str:
     return command("train", *words, *_env_words(config, defaults), f"out={out}")
 
 
-def later_command(config: Config, folder: Path) -> str:
+def later_command(config: Config, spec: EnvSpec, folder: Path) -> str:
     """What to do with a finished run."""
     stage = config.stage_class
     if not stage.next_stage:
         return command("eval", folder)
-    words = [f"stage={stage.next_stage}", f"pretrained={folder}", *_recipe(config)]
+    name = stage.next_stage
+    later, defaults = _defaults(name, config)
+    if later.needs_one_choice and not isinstance(spec.action, Choice):
+        name = "goal_transfer"
+        later, defaults = _defaults(name, config)
+    words = [f"stage={name}", f"pretrained={folder}", *_recipe(config)]
     words.append(f"bonus={stage.handed_bonus(config)}")
-    later, defaults = _defaults(stage.next_stage, config)
     if stage.has_own_level and isinstance(config.env, GridSettings):
         _, defaults = _defaults(config.stage, config)  # Only what the user chose carries over.
-    if not later.inherits_env:
+    if later.inherits_env != "always":
         words += _env_words(config, defaults)
     return command("train", *words)

@@ -49,7 +49,7 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self._state: Arrays = {}
         self._lives = 0
         layer = layer_for(self._env_spec, env)
-        if layer is None or getattr(layer.action_space, "n", None) != self._env_spec.action.count:
+        if layer is None:
             raise DsrError(
                 f"{run.folder} was made for other observations or actions than this env has at any of its "
                 "wrappers. Wrap run.make_env(), or an env like it."
@@ -75,7 +75,7 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         outcome["reward"] = np.array([reward], np.float32)
         success = self._backend.success(float(reward), terminated, info)
         outcome["success"] = np.array([UNKNOWN if success is None else success], np.int8)
-        taken = {"action": np.array(self._env_spec.action.from_env(self._tap.action))}
+        taken = {"action": self._env_spec.action.from_env(self._tap.action)}
         batch = as_tensordict(stack([self._state | taken]), 1)
         batch["next"] = as_tensordict(stack([reached | outcome]), 1)
         with torch.no_grad():

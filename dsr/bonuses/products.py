@@ -58,7 +58,8 @@ class Product(Bonus):
     def found(self, tour: Tour) -> list[Found]:
         if not self.salience.finds_subgoals:
             return []
-        return most_salient(tour(), [self.salience_of(episode) for episode in tour()])
+        episodes = tour(one_layout=True)
+        return most_salient(episodes, [self.salience_of(episode) for episode in episodes])
 
     def calibrate(self, frames: Tensor) -> None:
         for factor in (self.novelty, self.salience):

@@ -13,7 +13,6 @@ from dsr import ranks
 from dsr.bonuses.base import Bonus, Scale
 from dsr.bonuses.purses import pay
 from dsr.config.types import Share
-from dsr.functional.control import inverse_error
 from dsr.models.snapshot import Snapshot
 from dsr.subgoals.detector import Detector
 from dsr.subgoals.finder import Finder
@@ -128,8 +127,8 @@ class Subgoals(Bonus):
         ):
             states = {key: value.flatten(0, 1)[own] for key, value in features.single(recent).items()}
             sides.append(features.embed({key: torch.cat([states[key], random[key]]) for key in states}))
-        action = torch.cat([batch["action"].to(own.device).flatten()[own], rehearsed.actions[old]])
-        error = inverse_error(features.action_logits(sides[0], sides[1]), action)
+        action = torch.cat([batch["action"].to(own.device).flatten(0, 1)[own], rehearsed.actions[old]])
+        error = features.action_error(sides[0], sides[1], action)
         # A sure policy's action needs no features to tell it, so only what tells nothing is shortened.
         doubt = 1 - (-error.detach()).exp()
         return (error + NOISE_COEFF * doubt * features.paired(*sides)).mean()

@@ -20,7 +20,7 @@ class Progress(Callback):
             unit_scale=True,
             bar_format="{desc} {percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt}, "
             "{rate_noinv_fmt}, {remaining} left{postfix}",
-            mininterval=0.3 if sys.stderr.isatty() else 10,
+            mininterval=0.3 if sys.stderr.isatty() or "ipykernel" in sys.modules else 10,
             maxinterval=60,
             smoothing=0.1,
             disable=not trainer.is_global_zero,

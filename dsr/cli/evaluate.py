@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from dsr.cli.console import describe_caveats, describe_metrics, prepare_process, short_errors
+from dsr.api.telling import describe_caveats, describe_metrics
+from dsr.cli.console import prepare_process, short_errors
 from dsr.errors import DsrError
 
 MOST_EPISODES, LAST_SEED = 1_000_000, 10**9

@@ -2,12 +2,10 @@
 
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,23 +14,12 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig
 
-from dsr.api.configure import configure, configure_resume
-from dsr.cli.console import prepare_process, say
+from dsr.api.jobs import Job
+from dsr.api.telling import say
+from dsr.cli.console import prepare_process
 from dsr.config.overrides import as_words, key_of, quoted
 from dsr.config.trees import Tree
 from dsr.errors import DsrError, unknown
-from dsr.runs.folder import CONFIG
-from dsr.runs.settings import SavedSettings, may_change
-
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-
-
-@dataclass
-class Job:
-    folder: Path
-    words: list[str]
-    config_dir: str | None
-    trust: bool
 
 
 def launcher_words(preset: Tree, given: list[str], config_dir: str | None) -> list[str]:
@@ -100,40 +87,13 @@ def _run_job(jobs: list[Job], index: int) -> None:
     say(f"\nJob {index + 1} of {len(jobs)}: {jobs[index].folder}")
     try:
         with _saving_before_a_requeue():
-            status = _train(jobs[index])
+            status = jobs[index].run()
     except DsrError as error:
         print(f"Error: {error}", file=sys.stderr)
         return
     if status > 128:
         say("To go on with the whole sweep, repeat its command.")
         sys.exit(status)
-
-
-def _train(job: Job) -> int:
-    from dsr.cli.fit import fit
-
-    words = [*job.words, f"out={quoted(str(job.folder))}"]
-    config = configure(*words, config_dir=job.config_dir, trust=job.trust)
-    words += ["--config-dir", job.config_dir] if job.config_dir else []
-    # The sweep has checked that the folder names only what the user's own command does.
-    if resume := (job.folder / CONFIG).exists():
-        changes = {key: value for key, value in config.plain().items() if may_change(key)}
-        changes["steps"] = max(config.steps, SavedSettings(job.folder).values["steps"])
-        config = configure_resume(job.folder, as_words(changes), trust=True)
-        words = [f"resume={job.folder}", *as_words(changes), "--trust"]
-    if config.trainer.devices == 1 and config.trainer.strategy == "auto":
-        return fit(config, resume, job.trust, job.config_dir)
-    return _in_own_process([*words, *(["--trust"] if job.trust else [])])
-
-
-def _in_own_process(words: list[str]) -> int:
-    """Lightning starts its other ranks by repeating the command line, which must name only this job."""
-    with subprocess.Popen([sys.executable, "-m", "dsr", *words]) as process:
-        usual = [signal.signal(stop, lambda number, _: process.send_signal(number)) for stop in STOP_SIGNALS]
-        status = process.wait()
-    for stop, handler in zip(STOP_SIGNALS, usual, strict=True):
-        signal.signal(stop, handler)
-    return status
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""`dsr-report`: one HTML page for runs and sweeps."""
+"""`dsr-report`: one HTML page for runs and sweeps, and its plots as files."""
 
 import argparse
 from pathlib import Path
@@ -13,29 +13,45 @@ def main() -> None:
     parser.add_argument(
         "-o", "--out", type=Path, help="default: report.html in a single path, or else in this folder"
     )
-    arguments = parser.parse_args()
+    parser.add_argument(
+        "--label",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("WHICH", "TEXT"),
+        help="name the runs in a folder, or those with a setting: --label bonus=count Counts",
+    )
+    parser.add_argument("--plots", type=Path, metavar="DIR", help="also write each plot there, with a CSV")
+    parser.add_argument("--format", choices=("pdf", "svg", "png"), help="of the plots (default: pdf)")
+    parser.add_argument("--trust", action="store_true", help="allow the code that a stranger's run names")
+    arguments = parser.parse_intermixed_args()
     prepare_process()
     with short_errors():
-        _write([path.expanduser() for path in arguments.paths], arguments.out)
+        _write([path.expanduser() for path in arguments.paths], arguments)
 
 
-def _write(paths: list[Path], out: Path | None) -> None:
+def _write(paths: list[Path], arguments: argparse.Namespace) -> None:
+    out = arguments.out
     if out and not out.expanduser().is_dir() and out.suffix.lower() not in (".html", ".htm"):
         raise DsrError(
-            f"A report is an HTML page, so -o must end in .html or be a folder, and {out} does neither."
+            f"A report is an HTML page, so -o must end in .html or be a folder, and {out} does neither. "
+            "For PDF or SVG, give --plots DIR."
         )
 
+    from dsr.analysis.labels import with_labels
+    from dsr.analysis.plots import write_plots
     from dsr.analysis.records import find_records
-    from dsr.analysis.report import render
-    from dsr.files import write_text
+    from dsr.analysis.report import check_is_replaceable, write_report
     from dsr.runs.folder import REPORT
 
-    records = find_records(paths)
+    records = with_labels(find_records(paths), arguments.label)
     out = (out or (paths[0] if len(paths) == 1 else Path())).expanduser()
     if out.is_dir():
         out /= REPORT
-        if out.exists() and b"<title>dsr: " not in out.read_bytes():
-            raise DsrError(f"{out} is not a report of dsr's, and would be lost. Name another file with -o.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write_text(out, render(records, ", ".join(path.resolve().name for path in paths)))
-    print(f"Report of {len(records)} run{'s' * (len(records) > 1)}: {out}")
+        check_is_replaceable(out)
+    write_report(records, ", ".join(path.resolve().name for path in paths), out)
+    print(f"Report of {len(records)} run{'s' * (len(records) > 1)}: {out}", flush=True)
+    if arguments.plots or arguments.format:
+        folder = (arguments.plots or out.parent / "plots").expanduser()
+        plots = write_plots(records, folder, arguments.format or "pdf", arguments.trust)
+        print(f"{plots} plots, with their numbers: {folder}")

@@ -6,23 +6,19 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.errors import HydraException
-
 from dsr.api.configure import configure
-from dsr.cli.console import say
-from dsr.cli.launch import Job, launch, launcher_words
+from dsr.api.jobs import Job
+from dsr.api.telling import say
+from dsr.cli.launch import launch, launcher_words
 from dsr.commands import command
 from dsr.config.compose import Composition
-from dsr.config.overrides import key_of, quote_paths, value_of
+from dsr.config.overrides import expanded, key_of, quote_paths, value_of
 from dsr.config.schema import Config
 from dsr.errors import DsrError
-from dsr.runs.claim import check_is_free
 from dsr.runs.folder import CONFIG
-from dsr.runs.settings import SavedSettings, check_is_same_run, may_change
+from dsr.runs.settings import SavedSettings, may_change
 
-LONGEST_NAME, MOST_JOBS = 120, 10_000
+LONGEST_NAME = 120
 
 
 def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
@@ -35,7 +31,7 @@ def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
     words = [
         quote_paths(word, sweep=True) for word in overrides if key_of(word) != "out" and word not in for_hydra
     ]
-    preset = Composition(_combinations(words)[0], config_dir).merged().get("hydra", {})
+    preset = Composition(expanded(words)[0], config_dir).merged().get("hydra", {})
     launcher = launcher_words(preset, for_hydra, config_dir)
     combinations, swept = _expand(words, preset.get("sweeper", {}).get("params") or {})
     configs = [configure(*job, config_dir=config_dir, trust=trust) for job in combinations]
@@ -45,9 +41,7 @@ def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
         _check(job, config)
 
     def unfinished() -> list[Job]:
-        return [
-            job for job, config in zip(jobs, configs, strict=True) if not _is_finished(job.folder, config)
-        ]
+        return [job for job, config in zip(jobs, configs, strict=True) if not job.is_finished(config)]
 
     waiting = unfinished()
     say(f"{len(jobs)} jobs in {root}; {len(jobs) - len(waiting)} are finished already.")
@@ -59,23 +53,10 @@ def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
     return 0
 
 
-def _combinations(words: list[str]) -> list[list[str]]:
-    try:
-        overrides = OverridesParser.create().parse_overrides(words)
-        jobs = 1
-        for override in filter(lambda each: each.is_sweep_override(), overrides):
-            jobs *= sum(1 for _ in zip(range(MOST_JOBS + 1), override.sweep_iterator(), strict=False))
-        if jobs > MOST_JOBS:
-            raise DsrError(f"A sweep may have at most {MOST_JOBS:,} jobs. Split it.")
-        return BasicSweeper.split_arguments(overrides, None)[0]
-    except (HydraException, ValueError, AssertionError) as error:
-        raise DsrError(f"Cannot read the sweep: {str(error).splitlines()[0]}. Write key=a,b,c.") from None
-
-
 def _expand(words: list[str], preset: dict[str, str]) -> tuple[list[list[str]], set[str]]:
     """Each job's words, and the keys that name it. The command's values replace an experiment's."""
     given = set(map(key_of, words))
-    combinations = _combinations(
+    combinations = expanded(
         [*words, *(f"{key}={values}" for key, values in preset.items() if key_of(key) not in given)]
     )
     shared = set(combinations[0]).intersection(*combinations)
@@ -122,15 +103,9 @@ def _check(job: Job, config: Config) -> None:
     from dsr.api.auto import needs_pretraining, pretraining_config
     from dsr.api.build import build_stage
 
-    if (job.folder / CONFIG).exists():
-        check_is_same_run(job.folder, config, ignored=())
-    else:
-        check_is_free(job.folder)
+    job.check_folder(config)
+    if not job.has_begun:
         config = config.model_copy(update={"out": str(job.folder)})
         build_stage(
             pretraining_config(config, job.config_dir) if needs_pretraining(config) else config, job.trust
         )
-
-
-def _is_finished(folder: Path, config: Config) -> bool:
-    return (folder / CONFIG).exists() and SavedSettings(folder).is_finished(config)

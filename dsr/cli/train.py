@@ -4,7 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from dsr.cli.console import prepare_process, say, short_errors
+from dsr.api.telling import say
+from dsr.cli.console import prepare_process, short_errors
 from dsr.errors import DsrError
 
 STAGES = """\
@@ -27,7 +28,10 @@ keys:
   steps=  seed=  out=  pretrained=RUN|auto  resume=RUN  trainer.devices=  (--cfg shows them all)
 
 a sweep:
-  -m stage=goal_transfer bonus=none,count seed=0,1,2 out=runs/sweep"""
+  -m stage=goal_transfer bonus=none,count seed=0,1,2 out=runs/sweep
+
+discovery, learning, a baseline and their report in one command:
+  dsr-solve MiniGrid-DoorKey-8x8-v0"""
 
 
 def main() -> None:
@@ -54,33 +58,32 @@ def main() -> None:
 
 
 def _dispatch(overrides: list[str], arguments: argparse.Namespace) -> int:
-    from dsr.api.configure import config_of, configure_resume
+    from dsr.api.configure import config_of, configure_command
     from dsr.config.compose import Composition
-    from dsr.config.overrides import key_of, value_of
+    from dsr.config.overrides import key_of
     from dsr.runs.claim import check_is_free
     from dsr.runs.settings import config_text
 
-    resumed = [word for word in overrides if key_of(word) == "resume"]
-    rest = [word for word in overrides if word not in resumed]
-    only_show = arguments.cfg or arguments.sources
+    config_dir, trust = arguments.config_dir, arguments.trust
+    resume = "resume" in map(key_of, overrides)
     if arguments.multirun:
-        if resumed or only_show:
+        if resume or arguments.cfg or arguments.sources:
             raise DsrError("-m takes neither resume nor --cfg. To go on with a sweep, repeat its command.")
         from dsr.cli.sweep import sweep
 
-        return sweep(overrides, arguments.config_dir, arguments.trust)
-    if resumed and arguments.sources:
-        raise DsrError("A resumed run's values all come from its config.yaml. Leave --sources out.")
-    if resumed:
-        config = configure_resume(Path(value_of(resumed[-1])).expanduser(), rest, arguments.trust)
-    else:
-        composition = Composition(rest, arguments.config_dir)
-        config = config_of(composition, arguments.trust)
-    if only_show:
-        say(composition.sources(config.plain()) if arguments.sources else config_text(config.plain()))
+        return sweep(overrides, config_dir, trust)
+    if arguments.sources:
+        if resume:
+            raise DsrError("A resumed run's values all come from its config.yaml. Leave --sources out.")
+        composition = Composition(overrides, config_dir)
+        say(composition.sources(config_of(composition, trust).plain()))
         return 0
-    if config.out and not resumed:
+    config = configure_command(overrides, config_dir, trust)
+    if arguments.cfg:
+        say(config_text(config.plain()))
+        return 0
+    if config.out and not resume:
         check_is_free(Path(config.out).expanduser())
-    from dsr.cli.fit import fit
+    from dsr.api.fit import fit
 
-    return fit(config, bool(resumed), arguments.trust, arguments.config_dir)
+    return fit(config, resume, trust, config_dir).status

@@ -75,6 +75,8 @@ class GymSettings(Section):
     """The observation or info key that holds position."""
     cell_size: Positive | None
     """Side of the cells in which visits are counted. `null` is 1 for integers, else 1/20 of the range."""
+    layout_seed: Seed | None
+    """Reset with this seed in every episode, so that a procedural env keeps one layout."""
     success: str | None
     """The key of `info` that marks success, or `reward`: the episode terminated with a positive one."""
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
@@ -13,6 +14,7 @@ from dsr.config.trees import Tree, leaves, nest
 from dsr.errors import DsrError
 
 PATH_KEYS = ("out", "pretrained", "resume")
+MOST_JOBS = 10_000
 
 
 def key_of(word: str) -> str:
@@ -49,6 +51,20 @@ def _parse(word: str) -> Override:
     if override.is_sweep_override():
         raise DsrError(f"A list of values is a sweep: {word}. Add -m to run one job for each.")
     return override
+
+
+def expanded(words: list[str]) -> list[list[str]]:
+    """The words of each job of a sweep."""
+    try:
+        overrides = OverridesParser.create().parse_overrides(words)
+        jobs = 1
+        for override in filter(lambda each: each.is_sweep_override(), overrides):
+            jobs *= sum(1 for _ in zip(range(MOST_JOBS + 1), override.sweep_iterator(), strict=False))
+        if jobs > MOST_JOBS:
+            raise DsrError(f"A sweep may have at most {MOST_JOBS:,} jobs. Split it.")
+        return BasicSweeper.split_arguments(overrides, None)[0]
+    except (HydraException, ValueError, AssertionError) as error:
+        raise DsrError(f"Cannot read the sweep: {str(error).splitlines()[0]}. Write key=a,b,c.") from None
 
 
 def as_tree(overrides: Sequence[Override]) -> Tree:

@@ -8,6 +8,7 @@ from dsr.config.components import bad_value, find_class, parameters_of
 from dsr.config.env import EnvSettings
 from dsr.config.sections import (
     Component,
+    FigureSettings,
     LossSettings,
     ModelSettings,
     OptimizerSettings,
@@ -18,7 +19,7 @@ from dsr.config.trees import Place, Tree, dotted, flatten
 from dsr.config.types import Count, Positive, Repeats, Section, Seed, Weight
 from dsr.errors import DsrError, unknown
 
-RESUME_KEYS = ("steps", "threads", "compile", "checkpoint_seconds", "eval_episodes", "trainer")
+RESUME_KEYS = ("steps", "threads", "compile", "checkpoint_seconds", "eval_episodes", "figures", "trainer")
 """The settings that may change without making it another run."""
 MOST_PROCESSES = 1024
 AUTO = "auto"
@@ -58,6 +59,7 @@ class Config(Section):
     optimizer: OptimizerSettings
     logger: dict[str, dict[str, Any]]
     """Lightning loggers beside `metrics.csv`: `logger=default` (TensorBoard), `csv` or `wandb`."""
+    figures: FigureSettings
     trainer: TrainerSettings
 
     @model_validator(mode="after")

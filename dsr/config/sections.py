@@ -4,7 +4,19 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from dsr.config.types import Count, Discount, Positive, Repeats, Section, Share, Size, Weight, Whole, Width
+from dsr.config.types import (
+    Count,
+    Discount,
+    Positive,
+    Repeats,
+    Section,
+    Seed,
+    Share,
+    Size,
+    Weight,
+    Whole,
+    Width,
+)
 
 
 class Component(Section):
@@ -42,6 +54,8 @@ class ModelSettings(Section):
     """Give the `goal_transfer` policy a GRU. A bottleneck encoder always has one."""
     action_trace: bool
     """Show `goal_transfer`'s policy its latest actions: a little memory, at almost no cost."""
+    persistence: Annotated[float, Field(ge=0, lt=1)]
+    """With `action_trace` and continuous actions: the share of the last action that the mean carries on."""
     memory: Width
     """Width of a GRU."""
     latent: Width
@@ -113,6 +127,8 @@ class RolloutSettings(Section):
     """Factor on reward and bonus alike. It sets the critic's units, and so its pull on the shared layers."""
     largest_return: Positive | None
     """Lower that factor where the mean return would exceed this, as dense rewards do. `null` never does."""
+    step_cost: Positive | None
+    """While episodes fail, multiply the bonus by a step's mean cost over this. `null` never does."""
 
 
 class ReplaySettings(Section):
@@ -192,6 +208,15 @@ class PartitionSettings(Section):
     """Decay of the visit rates' moving average, for each episode."""
     death_window: Whole | None
     """Steps before a lost life that give no pairs or pellets. `null` is 30, or 80 on Venture."""
+
+
+class FigureSettings(Section):
+    axes: Annotated[list[Whole], Field(min_length=2, max_length=2)] | None
+    """The two entries of position that maps show, counted from 0. `null` is the first two."""
+    names: Annotated[list[str], Field(min_length=2, max_length=2)] | None
+    """What to call those axes."""
+    layout_seed: Seed | None
+    """The layout that maps show, where each episode has another. `null` is the first held-out one."""
 
 
 class TrainerSettings(Section):

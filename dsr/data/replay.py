@@ -50,7 +50,7 @@ class FrameReplay(ReplayBuffer):
         ends = np.stack([slots, slots + length], 1) % self.storage.capacity
         steps = {
             "length": length,
-            "action": arrays["action"][start].astype(np.int64),
+            "action": self.storage.actions(*start),
             "terminated": arrays["terminated"][envs, ends[:, 1] - 1],
         }
         pair = {key: arrays[key][envs[:, None], ends] for key in self.storage.spec.shapes}
@@ -62,8 +62,9 @@ class FrameReplay(ReplayBuffer):
         spans = list(map(np.arange, storage.oldest(), storage.written))
         envs = np.repeat(np.arange(len(spans)), list(map(len, spans)))
         slots = np.concatenate(spans) % storage.capacity
-        keys = [*storage.spec.shapes, "step", "action", "acted", "terminated"]
-        return as_tensordict({key: storage.arrays[key][envs, slots] for key in keys}, len(envs))
+        keys = [*storage.spec.shapes, "step", "acted", "terminated"]
+        columns = {key: storage.arrays[key][envs, slots] for key in keys}
+        return as_tensordict(columns | {"action": storage.actions(envs, slots)}, len(envs))
 
     def sample_frames(self, size: int) -> Tensor:
         return torch.from_numpy(self.storage.arrays["pixels"][self.sampler.draw(self.storage, size)])

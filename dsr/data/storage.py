@@ -13,6 +13,7 @@ from torch import Tensor
 from torchrl.data.replay_buffers import Storage
 
 from dsr.data import scans
+from dsr.envs.actions import Amounts, Choice
 from dsr.envs.base import as_tensordict
 from dsr.envs.observations import Arrays
 from dsr.envs.spec import EnvSpec
@@ -46,6 +47,9 @@ def slot_layout(spec: EnvSpec, pellets: int, rescalable: bool = False) -> Layout
     for key, shape in spec.single_frame().shapes.items():
         layout[key] = shape, np.uint8 if key in ("grid", "pixels") else np.float32
     layout |= dict.fromkeys(("step", "action", "greedy", "pellet"), ((), np.int32))
+    if not isinstance(spec.action, Choice):
+        dtype = np.float32 if isinstance(spec.action, Amounts) else np.int32
+        layout["action"] = (len(spec.action.sizes),), dtype
     layout |= dict.fromkeys(("reward", "epsilon"), ((), np.float32))
     layout |= dict.fromkeys(("acted", "terminated", "doomed"), ((), np.bool_))
     layout["collected"] = (pellets,), np.bool_
@@ -106,6 +110,10 @@ class FrameStorage(Storage):
         for key, value in data.items():
             self.arrays[key][cursor] = value
 
+    def actions(self, envs: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        stored = self.arrays["action"][envs, slots]
+        return stored.astype(np.int64) if stored.dtype == np.int32 else stored
+
     def _states(self, envs: np.ndarray, slots: np.ndarray, wanted: np.ndarray | None = None) -> Arrays:
         """Whole observations, with stacks zero before the episode's start. Unwanted stacks are left unset."""
         stacked = self.spec.frame_stack > 1
@@ -131,7 +139,7 @@ class FrameStorage(Storage):
         monte_carlo, cut_slots, cut_discount = scans.discounted_returns(envs, slots, horizon, gamma, *columns)
         cut_discount[cut_discount <= NEGLIGIBLE_DISCOUNT] = 0
         steps = {
-            "action": self.arrays["action"][envs, slots].astype(np.int64),
+            "action": self.actions(envs, slots),
             "index": np.stack([envs, slots], -1),
             "reward": reward,
             "discount": discount,
@@ -151,10 +159,14 @@ class FrameStorage(Storage):
         """Single observations `length` steps apart, and the actions between."""
         arrays, size, rows = self.arrays, len(length), start.envs[:, None]
         between = rows, (start.slots[:, None] + np.arange(horizon - 1)) % self.capacity
-        batch = as_tensordict({"length": length, "actions": arrays["action"][between].astype(np.int64)}, size)
-        greedy = torch.from_numpy(arrays["greedy"][between]).long()
-        epsilon = torch.from_numpy(arrays["epsilon"][between])
-        batch["action_probs"] = epsilon_greedy_probs(greedy, epsilon, self.spec.action.count)
+        batch = as_tensordict({"length": length, "actions": self.actions(*between)}, size)
+        if isinstance(action := self.spec.action, Choice):
+            greedy = torch.from_numpy(arrays["greedy"][between]).long()
+            epsilon = torch.from_numpy(arrays["epsilon"][between])
+            batch["action_probs"] = epsilon_greedy_probs(greedy, epsilon, action.count)
+        else:  # Only random play stores these.
+            batch["actions"] = action.encoded(batch["actions"])
+            batch["action_probs"] = action.uniform_mean().expand(batch["actions"].shape)
         for name, first in (("pair", start.slots), ("next_pair", start.slots + 1)):
             pair = rows, np.stack([first, start.slots + length], 1) % self.capacity
             batch[name] = as_tensordict({key: arrays[key][pair] for key in self.spec.shapes}, size)

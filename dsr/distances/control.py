@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from dsr.config.sections import ModelSettings
 from dsr.distances.base import Distance
 from dsr.envs.spec import EnvSpec
+from dsr.functional.control import inverse_error
 from dsr.models.encoders import Observation, ObservationEncoder
 from dsr.models.layers import linear, mlp
 
@@ -23,17 +24,21 @@ class ControlDistance(Distance):
         self.encoder = ObservationEncoder(spec.single_frame(), model)
         self.projection = nn.Linear(self.encoder.width, FEATURES, bias=False)
         nn.init.normal_(self.projection.weight, std=FIRST_LENGTH / FEATURES**0.5)
+        self.action = spec.action
         self.inverse = nn.Sequential(
-            mlp(2 * FEATURES + 1, HEAD_WIDTH), linear(HEAD_WIDTH, spec.action.count, 0.1)
+            mlp(2 * FEATURES + 1, HEAD_WIDTH), linear(HEAD_WIDTH, sum(spec.action.sizes), 0.1)
         )
 
     def embed(self, observation: Observation) -> Tensor:
         return self.projection(self.encoder(observation))
 
-    def action_logits(self, first: Tensor, last: Tensor, is_far: Tensor | None = None) -> Tensor:
-        """Which action was taken at `first`. `is_far` marks the pairs that are more than one step apart."""
+    def action_error(
+        self, first: Tensor, last: Tensor, action: Tensor, is_far: Tensor | None = None
+    ) -> Tensor:
+        """How badly they tell the action at `first`. `is_far` marks pairs that are over one step apart."""
         far = first.new_zeros(first.shape[:-1]) if is_far is None else is_far.to(first.dtype)
-        return self.inverse(torch.cat([first, CHANGE_GAIN * (last - first), far.unsqueeze(-1)], -1)).float()
+        logits = self.inverse(torch.cat([first, CHANGE_GAIN * (last - first), far.unsqueeze(-1)], -1))
+        return inverse_error(logits.float(), self.action.labels(action.to(first.device)), self.action.sizes)
 
 
 class Age(nn.Module):

@@ -20,7 +20,7 @@ class EffortDistance(Distance):
         self.encoder = ObservationEncoder(spec.single_frame(), model)
         self.of_mean = nn.Linear(self.encoder.width, PAIR_WIDTH)
         self.of_difference = nn.Linear(self.encoder.width, PAIR_WIDTH, bias=False)
-        self.head = nn.Linear(PAIR_WIDTH, spec.action.count)
+        self.head = nn.Linear(PAIR_WIDTH, spec.action.width)
 
     def embed(self, observation: Observation) -> Tensor:
         """A state's share of the pair layer as its source and as its destination: [..., 2, PAIR_WIDTH].

@@ -1,36 +1,199 @@
-"""What an env's actions are. Inside dsr they count from 0, wherever the env's own begin."""
+"""What an env's actions are. Inside dsr a choice counts from 0, and an amount runs from -1 to 1."""
 
+import math
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from pydantic import BaseModel
 from torch import Tensor
-from torchrl.data import Categorical
+from torch.nn.functional import one_hot
+from torchrl.data import Categorical, MultiCategorical, TensorSpec, Unbounded
+
+from dsr.errors import DsrError
+
+WIDEST_ACTION = 1024
+LARGEST_BOUND = 1e6
+"""A larger bound means none, and the range that is explored is 2 wide."""
+LEVELS = 5
 
 
-class ActionSpec(BaseModel):
+class Choice(BaseModel):
+    """`Discrete`."""
+
     count: int
     first: int = 0
 
     def __str__(self) -> str:
         return f"one of {self.count}"
 
-    @classmethod
-    def of(cls, space: spaces.Discrete) -> "ActionSpec":
-        return cls(count=int(space.n), first=int(space.start))
+    @property
+    def width(self) -> int:
+        """Of an action that has been `encoded`."""
+        return self.count
 
-    def space(self) -> spaces.Space:
-        return spaces.Discrete(self.count)
+    @property
+    def sizes(self) -> list[int]:
+        """How many `labels` each part of an action has."""
+        return [self.count]
 
-    def batched(self, envs: int) -> Categorical:
-        return Categorical(self.count, (envs,))
+    def encoded(self, action: Tensor) -> Tensor:
+        """As a network's input."""
+        return one_hot(action, self.count).float()
+
+    def labels(self, action: Tensor) -> Tensor:
+        """As what a classifier can tell: [..., parts]."""
+        return action.unsqueeze(-1)
+
+    def uniform_mean(self) -> Tensor:
+        """The mean of encoded `uniform` actions."""
+        return torch.full((self.count,), 1 / self.count)
 
     def uniform(self, envs: int, generator: torch.Generator | None) -> Tensor:
         return torch.randint(self.count, (envs,), generator=generator)
 
+    def space(self) -> spaces.Space:
+        return spaces.Discrete(self.count)
+
+    def batched(self, envs: int) -> TensorSpec:
+        return Categorical(self.count, (envs,))
+
     def to_env(self, action: Any) -> int:
         return int(action) + self.first
 
-    def from_env(self, action: Any) -> int:
-        return int(action) - self.first
+    def from_env(self, action: Any) -> np.ndarray:
+        value = _entries(action, 1, self)[0] - self.first
+        if value not in range(self.count):
+            raise DsrError(f"This run's actions are {self}, counted from {self.first}.")
+        return np.array(value, np.int64)
+
+
+class Choices(BaseModel):
+    """`MultiDiscrete` or `MultiBinary`."""
+
+    sizes: list[int]
+    firsts: list[int]
+    shape: tuple[int, ...]
+    dtype: str
+
+    def __str__(self) -> str:
+        return f"one of each of {self.sizes}"
+
+    @property
+    def width(self) -> int:
+        return sum(self.sizes)
+
+    def encoded(self, action: Tensor) -> Tensor:
+        return torch.cat(list(map(one_hot, action.unbind(-1), self.sizes)), -1).float()
+
+    def labels(self, action: Tensor) -> Tensor:
+        return action
+
+    def uniform_mean(self) -> Tensor:
+        return torch.tensor([1 / size for size in self.sizes for _ in range(size)])
+
+    def uniform(self, envs: int, generator: torch.Generator | None) -> Tensor:
+        return torch.stack([torch.randint(size, (envs,), generator=generator) for size in self.sizes], 1)
+
+    def space(self) -> spaces.Space:
+        return spaces.MultiDiscrete(self.sizes)
+
+    def batched(self, envs: int) -> TensorSpec:
+        return MultiCategorical(self.sizes, (envs, len(self.sizes)), remove_singleton=False)
+
+    def to_env(self, action: Any) -> np.ndarray:
+        return (np.asarray(action) + self.firsts).astype(self.dtype).reshape(self.shape)
+
+    def from_env(self, action: Any) -> np.ndarray:
+        values = _entries(action, len(self.sizes), self) - self.firsts
+        if not ((values >= 0) & (values < self.sizes) & (values % 1 == 0)).all():
+            raise DsrError(f"This run's actions are {self}, counted from {self.firsts}.")
+        return values.astype(np.int64)
+
+
+class Amounts(BaseModel):
+    """`Box`. A policy's sample may lie outside the bounds; the env and every network get it clipped."""
+
+    low: list[float]
+    high: list[float]
+    shape: tuple[int, ...]
+    dtype: str
+
+    def __str__(self) -> str:
+        return f"from {np.round(self.low, 6).tolist()} to {np.round(self.high, 6).tolist()}"
+
+    @cached_property
+    def _ranges(self) -> list[list[float]]:
+        """Each entry's centre, and half the width of the range that random play tries."""
+        low, high = np.array(self.low), np.array(self.high)
+        has_low, has_high = np.abs([low, high]) <= LARGEST_BOUND
+        low = np.where(has_low, low, np.where(has_high, high - 2, -1))
+        high = np.where(has_high, high, low + 2)
+        is_whole = not np.issubdtype(self.dtype, np.floating)
+        half = (high - low + is_whole) / 2
+        return [((low + high) / 2).tolist(), np.where(half > 0, half, 1).tolist()]
+
+    @property
+    def width(self) -> int:
+        return len(self.low)
+
+    @property
+    def sizes(self) -> list[int]:
+        return [LEVELS] * self.width
+
+    def encoded(self, action: Tensor) -> Tensor:
+        return action.clamp(-1, 1)
+
+    def labels(self, action: Tensor) -> Tensor:
+        return ((action + 1) * (LEVELS / 2)).long().clamp(0, LEVELS - 1)
+
+    def uniform_mean(self) -> Tensor:
+        return torch.zeros(self.width)
+
+    def uniform(self, envs: int, generator: torch.Generator | None) -> Tensor:
+        return 2 * torch.rand(envs, self.width, generator=generator) - 1
+
+    def space(self) -> spaces.Space:
+        return spaces.Box(-np.inf, np.inf, (self.width,))
+
+    def batched(self, envs: int) -> TensorSpec:
+        return Unbounded((envs, self.width))
+
+    def to_env(self, action: Any) -> np.ndarray:
+        centre, half = self._ranges
+        values = centre + np.multiply(action, half)
+        if not np.issubdtype(self.dtype, np.floating):
+            values = values.round()
+        return values.clip(self.low, self.high).astype(self.dtype).reshape(self.shape)
+
+    def from_env(self, action: Any) -> np.ndarray:
+        centre, half = self._ranges
+        return ((_entries(action, self.width, self) - centre) / half).astype(np.float32)
+
+
+ActionSpec = Choice | Choices | Amounts
+
+
+def _entries(action: Any, count: int, spec: ActionSpec) -> np.ndarray:
+    entries = np.asarray(action, float).ravel()
+    if len(entries) != count or not np.isfinite(entries).all():
+        raise DsrError(f"This run's actions are {spec}, and {action} is not one.")
+    return entries
+
+
+def action_spec(space: spaces.Space) -> ActionSpec | None:
+    """`None` for a compound space."""
+    if isinstance(space, spaces.Discrete):
+        return Choice(count=int(space.n), first=int(space.start))
+    if not isinstance(space, spaces.Box | spaces.MultiDiscrete | spaces.MultiBinary):
+        return None
+    if not 0 < (entries := math.prod(space.shape)) <= WIDEST_ACTION:
+        raise DsrError(f"This env's action has {entries:,} entries, and dsr takes 1 to {WIDEST_ACTION:,}.")
+    layout: dict[str, Any] = {"shape": space.shape, "dtype": str(space.dtype)}
+    if isinstance(space, spaces.Box):
+        return Amounts(low=space.low.ravel().tolist(), high=space.high.ravel().tolist(), **layout)
+    if isinstance(space, spaces.MultiBinary):
+        return Choices(sizes=[2] * entries, firsts=[0] * entries, **layout)
+    return Choices(sizes=space.nvec.ravel().tolist(), firsts=space.start.ravel().tolist(), **layout)

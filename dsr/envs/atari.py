@@ -10,7 +10,7 @@ import torch
 from ale_py.vector_env import AtariVectorEnv
 
 from dsr.config.env import AtariSettings
-from dsr.envs.actions import ActionSpec
+from dsr.envs.actions import Choice
 from dsr.envs.base import Backend, BatchedEnv
 from dsr.envs.observations import Arrays
 from dsr.envs.spec import EnvSpec, Field
@@ -99,7 +99,7 @@ class AtariBackend(Backend):
     def describe(self) -> EnvSpec:
         shape = (STACK, SIDE, SIDE)
         return EnvSpec(
-            action=ActionSpec.of(self._emulators(1).single_action_space),
+            action=Choice(count=int(self._emulators(1).single_action_space.n)),
             shapes={"pixels": shape},
             fields=[Field(kind="frames", shape=shape)],
             extras=[],

@@ -122,9 +122,15 @@ class BatchedEnv(EnvBase):
 class Backend(ABC):
     """One configured kind of env."""
 
+    settings: Any
+
     @abstractmethod
     def kind(self) -> str:
         """`grid`, `pixels` or `vector`: what the env shows. Default settings follow this."""
+
+    def actions(self) -> str:
+        """`discrete` or `continuous`."""
+        return "discrete"
 
     @abstractmethod
     def task(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import cv2
 import gymnasium
 import numpy as np
 
-from dsr.envs.spec import EnvSpec, Field, Position
+from dsr.envs.spec import Field, Position
 from dsr.errors import DsrError
 
 Arrays = dict[str, np.ndarray]
@@ -89,10 +89,6 @@ def _as_given(planes: np.ndarray, field: Field, dtype: np.dtype) -> np.ndarray:
     black, white = field.levels
     values = black + (np.moveaxis(image, 1, -1) if is_last else image) * ((white - black) / 255)
     return values if dtype.kind == "f" else values.round()
-
-
-def shown_position(spec: EnvSpec, arrays: Arrays) -> np.ndarray | None:
-    return arrays["position"] if spec.has_coordinates else None
 
 
 def as_bytes(image: np.ndarray, black: float, white: float) -> np.ndarray:

@@ -37,6 +37,8 @@ class Position(BaseModel):
     low: list[float]
     high: list[float]
     cell_size: list[float]
+    guessed: list[int] = []
+    """The entries with no stated range. Theirs is three times what random play showed."""
 
 
 class EnvSpec(BaseModel):
@@ -71,10 +73,12 @@ class EnvSpec(BaseModel):
 
     @property
     def has_coordinates(self) -> bool:
-        """Its position is more than a thumbnail or a one-hot state."""
+        """Its position is more than a thumbnail, or the number of a state."""
         if not self.position or self.position.source == "thumbnail":
             return False
-        return self.position.source != "vector" or any(field.kind == "box" for field in self.fields)
+        has_numbers = any(field.kind == "box" for field in self.fields)
+        has_parts = sum(len(field.classes) for field in self.fields) > 1
+        return self.position.source != "vector" or has_numbers or has_parts
 
     def bytes_in_a_batch(self) -> int:
         """A rough figure for one collected step, with what a network makes of it."""

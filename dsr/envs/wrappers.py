@@ -1,9 +1,10 @@
-"""Finding one's way through the wrappers of a stock env."""
+"""Our own wrappers, and finding one's way through those of a stock env."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 
 def layers(env: gymnasium.Env) -> Iterator[gymnasium.Env]:
@@ -32,3 +33,20 @@ class Listener(gymnasium.Wrapper):
         above: Any = next(layer for layer in layers(outer) if getattr(layer, "env", None) is self.env)
         above.env = self
         return outer
+
+
+class OneLayout(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
+    """Every episode starts as the same seed says. What chance does after that still differs."""
+
+    def __init__(self, env: gymnasium.Env, layout_seed: int) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(self, layout_seed=layout_seed)
+        gymnasium.Wrapper.__init__(self, env)
+        self.layout_seed = layout_seed
+        self.stream = np.random.default_rng()
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        if seed is not None:
+            self.stream = np.random.default_rng(seed)
+        result = self.env.reset(seed=self.layout_seed, options=options)
+        self.unwrapped.np_random = self.stream
+        return result

@@ -18,9 +18,11 @@ def auxiliary_reward(action: Tensor, action_probs: Tensor, scale: float) -> Tens
     """How much one step over- or undersampled each action (Dann et al., Eq. 2 and 3).
 
     Shapes: action [...], action_probs [..., actions] -> [..., actions]. Its mean under the policy is zero.
+    An action that is already a vector, as a continuous one is, comes with the policy's mean.
     """
-    expect("..., ... actions", action, action_probs)
-    return scale * (one_hot(action, action_probs.shape[-1]) - action_probs)
+    taken = action if action.is_floating_point() else one_hot(action, action_probs.shape[-1])
+    expect("... actions, ... actions", taken, action_probs)
+    return scale * (taken - action_probs)
 
 
 def auxiliary_return(rewards: Tensor, length: Tensor, gamma: float) -> Tensor:

@@ -41,3 +41,10 @@ def clipped_surrogate(log_ratio: Tensor, advantage: Tensor, epsilon: float) -> T
 def log_barrier(logits: Tensor) -> Tensor:
     """KL(uniform, policy). Unlike entropy's, its pull on an action does not fade as the action dies out."""
     return -logits.log_softmax(-1).mean(-1) - math.log(logits.shape[-1])
+
+
+def gaussian_barrier(mean: Tensor, log_std: Tensor) -> Tensor:
+    """The same for a Gaussian, from the uniform distribution on [-1, 1]. It keeps the mean in range too."""
+    expect("... n, ... n", mean, log_std)
+    cross_entropy = log_std + math.log(math.tau) / 2 + (1 / 3 + mean.square()) / (2 * (2 * log_std).exp())
+    return (cross_entropy - math.log(2)).sum(-1)

@@ -8,7 +8,7 @@ from tensordict import TensorDict
 from torch import Tensor, nn
 
 from dsr.config.types import Positive, Weight
-from dsr.functional.policy_gradient import clipped_surrogate, log_barrier
+from dsr.functional.policy_gradient import clipped_surrogate
 from dsr.losses.base import CriticCoeff, EntropyCoeff, Key, KeyedLoss, NormalizeAdvantage
 
 BarrierCoeff = Annotated[
@@ -62,7 +62,7 @@ class A2CLoss(KeyedLoss):
             "entropy": entropy.detach(),
         }
         if self.barrier_coeff:
-            terms["loss_barrier"] = self.barrier_coeff * log_barrier(outputs["logits"]).mean()
+            terms["loss_barrier"] = self.barrier_coeff * policy.barrier().mean()
         if "information" in outputs:
             # InfoBot's bottleneck, in the advantages' units, so that beta stays the reward that a nat costs.
             cost = self.network.beta * outputs["information"].mean()

@@ -8,7 +8,7 @@ from tensordict import TensorDict
 from torch import nn
 
 from dsr.config.types import Weight
-from dsr.functional.control import inverse_error, order_error
+from dsr.functional.control import order_error
 from dsr.losses.base import Key, KeyedLoss
 
 
@@ -37,13 +37,13 @@ class InverseLoss(KeyedLoss):
         keys = self.tensor_keys
         first, last = self.network.embed(batch[keys.pair]).unbind(1)
         is_step = batch[keys.length] == 1
-        logits = self.network.action_logits(first, last, ~is_step)
+        error = self.network.action_error(first, last, batch[keys.action], ~is_step)
         step_length = (self.network.paired(first, last) * is_step).sum() / is_step.sum().clamp(min=1)
         # No ending is ever taken back, and that makes no subgoal of it.
         disorder = order_error(*self.age(batch[keys.pair]).unbind(1)) * ~batch[keys.terminated]
         return TensorDict(
-            loss_inverse=inverse_error(logits, batch[keys.action]).mean(),
+            loss_inverse=error.mean(),
             loss_length=self.length_coeff * step_length,
             loss_order=disorder.mean(),
-            action_accuracy=(logits.argmax(-1) == batch[keys.action]).float().mean(),
+            action_confidence=(-error.detach()).exp().mean(),
         )

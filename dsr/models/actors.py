@@ -53,7 +53,8 @@ class SamplingActor(Actor):
         distribution = network.head.distribution(outputs.pop("logits"))
         action = distribution.sample(self.generator)
         if network.trace_width:
-            outputs["next_trace"] = self.per_env["trace"] = next_trace(own["trace"], action)
+            trace = next_trace(own["trace"], network.head.action.encoded(action))
+            outputs["next_trace"] = self.per_env["trace"] = trace
         for key, value in (own | outputs).items():
             step.set(key, value)
         return step.set("action_log_prob", distribution.log_prob(action)).set("action", action.cpu())
@@ -123,7 +124,9 @@ class EpsilonGreedyActor(Actor):
             q = self.network({key: value.to(device) for key, value in inputs.items()})
             greedy = q.argmax(-1).cpu()
         explore = torch.rand(envs, generator=self.generator) < epsilon
-        action = torch.where(explore, self.action.uniform(envs, self.generator), greedy)
+        action = self.action.uniform(envs, self.generator)
+        if self.network is not None:
+            action = action.where(explore, greedy)
         return step.set("greedy", greedy).set("epsilon", epsilon).set("action", action)
 
     def note(self, rewarded: Tensor, done: Tensor) -> None:
@@ -150,6 +153,6 @@ class HoldingActor(Actor):
         seen = torch.cat([step.get(key).flatten(1) for key in self.observed], 1)
         if state:
             holds = (state["left"] > 0) & (seen != state["seen"]).any(1) & ~step["is_init"][:, 0]
-            action, left = state["action"].where(holds, action), (state["left"] - 1).where(holds, left)
+            action[holds], left[holds] = state["action"][holds], state["left"][holds] - 1
         state.update(action=action, left=left, seen=seen)
         return step.set("action", action)

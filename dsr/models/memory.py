@@ -10,10 +10,14 @@ TRACE_GAIN = 2.0
 
 
 def next_trace(trace: Tensor, action: Tensor) -> Tensor:
-    """Moving averages of the one-hot actions [envs, decays x actions]. The first is the last action."""
+    """Moving averages of the encoded actions [envs, decays x width]. The first is the last action."""
     averages = trace.unflatten(1, (len(TRACE_DECAYS), -1))
-    taken = TRACE_GAIN * nn.functional.one_hot(action, averages.shape[-1]).unsqueeze(1).to(trace.dtype)
+    taken = TRACE_GAIN * action.unsqueeze(1).to(trace.dtype)
     return taken.lerp(averages, trace.new_tensor(TRACE_DECAYS)[:, None]).flatten(1)
+
+
+def last_action(trace: Tensor) -> Tensor:
+    return trace[..., : trace.shape[-1] // len(TRACE_DECAYS)] / TRACE_GAIN
 
 
 class Memory(nn.Module):

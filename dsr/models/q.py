@@ -14,7 +14,7 @@ class QNet(nn.Module):
     def __init__(self, spec: EnvSpec, model: ModelSettings, pellets: int) -> None:
         super().__init__()
         self.encoder = ObservationEncoder(spec, model, extra_inputs=pellets)
-        self.advantage = linear(self.encoder.width, spec.action.count, gain=0.01)
+        self.advantage = linear(self.encoder.width, spec.action.width, gain=0.01)
         self.value = linear(self.encoder.width, 1, gain=0.01) if model.dueling else None
         self.in_keys = [*spec.shapes, *(["pellet_values"] if pellets else [])]
 

@@ -56,12 +56,13 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor) -> Tensor:
-        ctx.sparse = inputs.numpy(), *_nonzero(inputs.numpy())
-        return torch.from_numpy(_product(*ctx.sparse, cv2.transpose(weight.detach().numpy())))
+        ctx.sparse = sparse = inputs.numpy(), *_nonzero(inputs.numpy())
+        return torch.from_numpy(_product(*sparse, cv2.transpose(weight.detach().numpy())))
 
     @staticmethod
     def backward(ctx: Any, errors: Tensor) -> tuple[None, Tensor]:  # type: ignore[override]
-        gradients = _gradient(*ctx.sparse, errors.contiguous().numpy())
+        inputs, columns, counts = ctx.sparse
+        gradients = _gradient(inputs, columns, counts, errors.contiguous().numpy())
         return None, torch.from_numpy(cv2.transpose(gradients))
 
 

@@ -47,14 +47,16 @@ def frozen_bonus(run: "Run", settings: Component | None = None) -> Bonus:
     return bonus.requires_grad_(False).eval()
 
 
-def episode_batch(states: list[Arrays], actions: Sequence[int], terminated: bool = False) -> TensorDict:
+def episode_batch(
+    states: list[Arrays], actions: Sequence[np.ndarray], terminated: bool = False
+) -> TensorDict:
     """T + 1 states and T actions as a collector would give them: [1, T]."""
     steps, arrays = len(actions), stack(states)
     time = np.arange(steps)[:, None]
     ending = (time == steps - 1) & terminated
     left = {key: value[:-1] for key, value in arrays.items()}
     reached = {key: value[1:] for key, value in arrays.items()}
-    batch = as_tensordict(left | {"is_init": time == 0, "action": np.array(actions, np.int64)}, steps)
+    batch = as_tensordict(left | {"is_init": time == 0, "action": np.stack(actions)}, steps)
     batch["next"] = as_tensordict(
         reached | {"terminated": ending, "done": ending, "life_lost": time < 0}, steps
     )

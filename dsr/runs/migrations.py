@@ -16,11 +16,19 @@ CLASSES_OF_FORMAT_1 = {
     "pellet_q": "PelletQ",
 }
 IMPLIED_IN_FORMAT_1: Tree = {
-    "model": {"saturate": False, "moments": False, "focus": 0.0, "colour_gain": 1.0, "action_trace": False},
+    "model": {
+        "saturate": False,
+        "moments": False,
+        "focus": 0.0,
+        "colour_gain": 1.0,
+        "action_trace": False,
+        "persistence": 0.0,
+    },
     "q": {"normalize_reward": False, "priority": 0.0, "average": None},
-    "rollout": {"largest_return": None},
+    "rollout": {"largest_return": None, "step_cost": None},
     "epsilon": {"spell": None},
 }
+FIGURE_KEYS = ("axes", "names", "layout_seed")
 LOSS_ARGUMENTS_IN_FORMAT_1: Tree = {
     "dsr.losses.A2CLoss": {"barrier_coeff": 0.0},
     "dsr.losses.PPOLoss": {"barrier_coeff": 0.0},
@@ -38,7 +46,7 @@ def check_format(version: int, folder: Path) -> None:
 def migrate_config(values: Tree, version: int) -> Tree:
     if version == FORMAT:
         return values
-    values = {"compile": False, **deepcopy(values)}
+    values = {"compile": False, "figures": dict.fromkeys(FIGURE_KEYS), **deepcopy(values)}
     stage = values["stage"]
     values["_target_"] = f"dsr.stages.{stage}.{CLASSES_OF_FORMAT_1[stage]}"
     for section in IMPLIED_IN_FORMAT_1.keys() & values.keys():
@@ -62,7 +70,7 @@ def migrate_config(values: Tree, version: int) -> Tree:
 
 def _migrate_env(env: Tree) -> None:
     if "id" in env:
-        env["success"] = None
+        env["success"] = env["layout_seed"] = None
         env["max_steps"] = env["max_steps"] and env["kwargs"].get("max_episode_steps", env["max_steps"])
     elif env["name"] in ("four_rooms", "maze"):
         rooms, _ = env.pop("rooms", None), env.pop("room_size", None)

@@ -33,12 +33,12 @@ class Policy:
         self._actor.per_env.clear()
         self._lives: np.ndarray | None = None
 
-    def __call__(self, observation: Any, info: dict[str, Any] | None = None) -> int:
+    def __call__(self, observation: Any, info: dict[str, Any] | None = None) -> Any:
         """With Atari's `info`, a lost life renews the pellets, as it does in training."""
         state = read(self._spec.fields, observation)
         if self._spec.only_rooms:
             self._spec.check_sees(objects_in(state["grid"]))
-        return self._spec.action.to_env(self.act(stack([state]), [info or {}])["action"][0])
+        return self._spec.action.to_env(self.act(stack([state]), [info or {}])["action"][0].numpy())
 
     @torch.no_grad()
     def act(self, states: Arrays, infos: list[dict[str, Any]]) -> TensorDict:

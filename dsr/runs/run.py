@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,8 +16,9 @@ from dsr.bonuses.pellets import saved_pellets
 from dsr.commands import resume_command
 from dsr.envs import backend_for
 from dsr.envs.base import Backend
+from dsr.envs.coordinates import shown_position
 from dsr.envs.grid.tiles import objects_in
-from dsr.envs.observations import read, rebuilt, shown_position, stack
+from dsr.envs.observations import read, rebuilt, stack
 from dsr.errors import DsrError
 from dsr.runs.checkpoint import has_learnt, read_checkpoint, snapshot_of
 from dsr.runs.folder import CHECKPOINT, FINISHED_CHECKPOINT, MAPS
@@ -67,7 +69,8 @@ class Run:
         subgoals = []
         for each in found:
             arrays = {key: value.numpy() for key, value in each.state.items()}
-            observation, position = rebuilt(spec.fields, arrays, template), shown_position(spec, arrays)
+            observation = rebuilt(spec.fields, arrays, template)
+            position = shown_position(spec, arrays.get("position", np.zeros(0)))
             subgoals.append(Subgoal(each.kind, observation, position, each.score, each.visits))
         return subgoals
 
@@ -79,8 +82,6 @@ class Run:
                 f"Give T + 1 observations and T actions, not {len(observations)} and {len(actions)}."
             )
         taken = [spec.action.from_env(action) for action in actions]
-        if not all(0 <= action < spec.action.count for action in taken):
-            raise DsrError(f"This run's actions are {spec.action}, counted from {spec.action.first}.")
         if not taken:
             return np.zeros(0, np.float32)
         states = [read(spec.fields, observation) for observation in observations]
@@ -92,7 +93,7 @@ class Run:
             return self.bonus.salience_of(episode_batch(states, taken)).float().numpy()
 
     def maps(self) -> dict[str, np.ndarray]:
-        """Arrays [x, y] over the first two coordinates of position, and their `extent`, as in `maps.npz`."""
+        """Arrays [x, y] over `figures.axes`, and their `extent`, as in `maps.npz`."""
         if not (self.folder / MAPS).is_file():
             return self.findings.maps()
         with np.load(self.folder / MAPS, allow_pickle=False) as arrays:
@@ -156,6 +157,12 @@ class Run:
             for risk in env_risks(self.config.env.model_dump(), self.folder):
                 raise untrusted(risk)
         return backend_for(self.config.env)
+
+    def on_layout(self, seed: int) -> "Run":
+        """The same run, in an env that keeps this one layout."""
+        other = copy(self)
+        other.backend = backend_for(self.backend.settings.model_copy(update={"layout_seed": seed}))
+        return other
 
     def check_is_finished(self) -> None:
         if self.summary is None:

@@ -59,9 +59,9 @@ class SavedSettings:
         return checked_config(self.values, trust)
 
     def is_finished(self, config: Config) -> bool:
-        """Has the run spent its own budget and the config's, and been scored as that asks?"""
+        """Has the run spent its own budget and the config's, and been scored and drawn as that asks?"""
         budget = max(self.values["steps"], config.steps)
-        is_scored = self.values["eval_episodes"] == config.eval_episodes
+        is_scored = all(self.values[key] == config.plain()[key] for key in ("eval_episodes", "figures"))
         return self.summary is not None and self.summary["steps"] >= budget and is_scored
 
     def differences(self, config: Config) -> dict[str, tuple[Any, Any]]:

@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from dsr.envs.actions import action_spec
 from dsr.envs.observations import leaf_of
 from dsr.envs.spec import EnvSpec, Field
 from dsr.envs.wrappers import Listener, layers, observation_wrappers
@@ -35,10 +36,12 @@ class Tap(Listener):
 
 
 def layer_for(spec: EnvSpec, env: gymnasium.Env) -> gymnasium.Env | None:
-    """The innermost layer that shows what the run saw, through the wrappers that it saw it through."""
+    """The innermost layer with the run's actions that shows what it saw, through the same wrappers."""
     for layer in reversed(list(layers(env))):
         is_wrapped_alike = set(spec.wrappers or []) <= set(observation_wrappers(layer))
-        if is_wrapped_alike and all(_shows(layer.observation_space, field) for field in spec.fields):
+        acts_alike = str(action_spec(layer.action_space)) == str(spec.action)
+        shows_all = all(_shows(layer.observation_space, field) for field in spec.fields)
+        if is_wrapped_alike and acts_alike and shows_all:
             return layer
     return None
 

@@ -20,6 +20,7 @@ from dsr.config.schema import Config
 from dsr.config.sections import LossSettings
 from dsr.data.collection import Batches
 from dsr.envs import backend_for
+from dsr.envs.coordinates import check_axes
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError
 from dsr.losses.base import Key
@@ -128,6 +129,7 @@ class Stage(TrainedStage, LightningModule):
             )
         if config.compile == "cuda-graph" and not self.can_replay_graphs:
             raise DsrError("compile=cuda-graph is only for stage=ee_pretrain and stage=pellet_q.")
+        check_axes(self.spec, config.figures.axes)
         needed = self.steps_per_batch * self.spec.bytes_in_a_batch() / config.trainer.num_nodes
         check_fits(
             f"A batch of {self.steps_per_batch:,} steps", needed, "Lower num_envs, or the steps of each."

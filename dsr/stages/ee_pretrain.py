@@ -103,7 +103,7 @@ class EffortPretrain(OffPolicyStage):
     @classmethod
     def evaluate(cls, run: Run, seeds: range) -> Evaluation:
         episodes = play(run, seeds, RANDOM_PLAY_STEPS, keep_states=True)
-        evaluation = score_metric(run, episodes) | show_partitions(run, episodes)
+        evaluation = score_metric(run, episodes) | show_partitions(run)
         if evaluation.metrics.get("rank_correlation", 1) < CHANCE_CORRELATION:
             evaluation.caveats.append("Its metric follows true distance little or no better than chance.")
         return evaluation

@@ -20,7 +20,7 @@ from dsr.models.snapshot import Snapshot
 from dsr.models.torchrl_modules import actor_critic_modules
 from dsr.stages.base import Stage
 from dsr.training.parts import build_bonus, env_keys
-from dsr.training.rewards import ReturnSize
+from dsr.training.rewards import CostGain, ReturnSize
 
 ADDED_KEYS: list[Key] = ["action_log_prob", "state_value", "advantage", "value_target", ("next", "bonus")]
 
@@ -47,6 +47,7 @@ class GoalTransfer(Stage):
     config: TransferConfig
     config_class: ClassVar[type[Config]] = TransferConfig
     losses = ("ppo", "a2c")
+    inherits_env = "unless_named"
     curves: ClassVar[tuple[str, ...]] = ("success_rate", "return", "farthest_room", "episode_bonus")
 
     def __init__(self, config: TransferConfig, spec: EnvSpec, source: Snapshot | None) -> None:
@@ -55,6 +56,7 @@ class GoalTransfer(Stage):
         self.network = self.build_network(config, spec)
         self.bonus = build_bonus(config, spec, source)
         self.return_size = ReturnSize(config.rollout.gamma) if config.rollout.largest_return else None
+        self.cost_gain = CostGain(config.rollout.step_cost) if config.rollout.step_cost else None
         self.loss = self.build_loss(
             [*env_keys(spec), *self.network.in_keys, *ADDED_KEYS],
             network=self.network,
@@ -69,7 +71,12 @@ class GoalTransfer(Stage):
 
     def reward(self, batch: TensorDict) -> Tensor:
         """Task reward plus bonus (DS-VIC, Eq. 8)."""
-        return self.config.reward_scale * batch["next", "reward"] + self.pay_bonus(batch)
+        reached, gain = batch["next"], 1.0
+        reward = self.config.reward_scale * reached["reward"]
+        if self.cost_gain and "success" in reached:
+            gain = self.cost_gain.update(reward, reached["done"], reached["success"])
+            self.meter.add("bonus_gain", gain)
+        return reward + gain * self.pay_bonus(batch)
 
     def in_critics_units(self, batch: TensorDict, reward: Tensor) -> Tensor:
         """A critic with large targets takes over the layers that it shares with the policy."""

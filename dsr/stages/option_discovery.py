@@ -10,7 +10,6 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 from dsr import ranks
-from dsr.analysis.episodes import play
 from dsr.analysis.evaluation import Evaluation
 from dsr.analysis.options import score_options
 from dsr.callbacks.entropy import EntropyAnnealing
@@ -163,7 +162,7 @@ class OptionDiscovery(Stage):
     @classmethod
     def evaluate(cls, run: Run, seeds: range) -> Evaluation:
         config: Any = run.config
-        evaluation = score_options(run, play(run, seeds, keep_states=True))
+        evaluation = score_options(run, seeds)
         if not evaluation.metrics["empowerment"] >= CHANCE_EMPOWERMENT:
             evaluation.caveats.append("Its options are told apart little or no better than by chance.")
         if evaluation.metrics["beta"] < 0.999 * config.bottleneck.beta:

@@ -57,7 +57,8 @@ class PelletQ(OffPolicyStage):
     config_class = PelletConfig
     losses = ("mixed_q",)
     curves = ("score", "success_rate", "partitions", "episode_bonus")
-    inherits_env = True
+    inherits_env = "always"
+    needs_one_choice = True
 
     def __init__(self, config: PelletConfig, spec: EnvSpec, source: Snapshot | None) -> None:
         super().__init__(config, spec, source)

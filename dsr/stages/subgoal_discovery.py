@@ -49,7 +49,7 @@ class SubgoalDiscovery(OffPolicyStage):
     network: Finder
     config_class = SubgoalConfig
     losses = ("inverse",)
-    curves = ("action_accuracy", "loss_order")
+    curves = ("action_confidence", "loss_order")
     return_name = "return"
     next_stage = "goal_transfer"
 

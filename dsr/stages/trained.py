@@ -1,6 +1,6 @@
 """What a stage says of its finished runs. Nothing here needs the stage to be built."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from torch import Tensor, nn
 
@@ -24,10 +24,15 @@ class TrainedStage:
     gif_episodes: ClassVar[int] = 1
     next_stage: ClassVar[str | None] = None
     """The stage that takes a run of this one as `pretrained`."""
-    inherits_env: ClassVar[bool] = False
-    """Its env is the pretrained run's, unless the user says otherwise."""
+    inherits_env: ClassVar[Literal["never", "unless_named", "always"]] = "never"
+    """Whether its env is the pretrained run's. With `always`, the user's settings lie over that run's.
+
+    With `unless_named`, naming an env starts afresh, and a built-in gridworld is never taken over.
+    """
     has_own_level: ClassVar[bool] = False
     """On the gridworlds it trains on another level than the next stage does."""
+    needs_one_choice: ClassVar[bool] = False
+    """It takes only `Discrete` actions."""
 
     @classmethod
     def build_network(cls, config: Any, spec: EnvSpec) -> nn.Module:

@@ -27,10 +27,10 @@ class Finder(nn.Module):
     def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
         super().__init__()
         shapes = spec.single_frame().shapes
-        self.detector = Detector(ControlDistance(spec, model), spec.action.count)
+        self.detector = Detector(ControlDistance(spec, model))
         self.age = Age(spec, model)
         self.register_buffer("least_jump", torch.tensor(0.0))
-        self.random_steps = RandomSteps(shapes)
+        self.random_steps = RandomSteps(shapes, spec.action)
         self.places = Places(shapes, len(spec.position.low) if spec.position else 0)
 
     @torch.no_grad()
@@ -52,23 +52,34 @@ class Finder(nn.Module):
         has_lost_its_start = history["step"].numpy()[is_first] > 0
         stage[has_lost_its_start[episode]] = -1
         typical = self.detector.typical
-        self.places.fit(history, points / typical, episode, stage, self.detector.noise / typical)
+        self.places.fit(
+            history, self.detector.located(points) / typical, episode, stage, self.detector.noise / typical
+        )
 
     def _sample_steps(self, history: TensorDict) -> None:
         """Only steps that begin a hold, or a wall would make a rare action of walking."""
-        action, steps = history["action"].long(), self.random_steps
-        is_held = (action == action.roll(1)) & history["acted"].roll(1)
+        action, steps = history["action"], self.random_steps
+        is_held = (action == action.roll(1, 0)).view(len(action), -1).all(1) & history["acted"].roll(1)
         rows = (history["acted"] & ~is_held).nonzero().flatten()
-        rows = rows[torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))[: steps.limit]]
+        generator = torch.Generator().manual_seed(0)
+        rows = rows[torch.randperm(len(rows), generator=generator)[: steps.limit]]
         steps.before.fill(history[rows])
         steps.after.fill(history[rows + 1])
         steps.actions.zero_()[: len(rows)] = action[rows].to(steps.actions.device)
+        if steps.later is not None:
+            ends = (~history["acted"]).nonzero().flatten()
+            steps_left = ends[torch.searchsorted(ends, rows)] - rows
+            gaps = 1 + (torch.rand(len(rows), generator=generator) * steps_left).long()
+            steps.later.fill(history[rows + gaps])
+            steps.gaps[: len(rows)] = gaps.to(steps.gaps)
 
     def signs(self, batch: TensorDict, detector: Detector) -> Signs:
         """For a batch [envs, time] on this module's device."""
         features, action = detector.features, batch["action"]
         states = [features.single(side) for side in (batch, batch["next"])]
         before, after = (features.embed(side).float() for side in states)
+        is_event = detector.events(before, after, action)
+        before, after = detector.located(before), detector.located(after)
         jump = np.full(batch.batch_size, -np.inf, np.float32)
         if self.least_jump:
             earlier, later = (self.age(side) / self.least_jump for side in states)
@@ -76,15 +87,16 @@ class Finder(nn.Module):
             jump = later.masked_fill(~is_jump, -torch.inf).cpu().numpy()
         near = torch.zeros(*batch.batch_size, MOST_PLACES, dtype=torch.bool)
         if places := len(self.places):
-            gaps = features.paired(after.unsqueeze(-2), features.embed(self.places.examples.rows()))
+            centres = detector.located(features.embed(self.places.examples.rows()))
+            gaps = features.paired(after.unsqueeze(-2), centres)
             near[..., :places] = (gaps < detector.typical * self.places.reach[:places]).cpu()
         return Signs(
             is_init=batch["is_init"].squeeze(-1).cpu().numpy().copy(),
-            action=action.cpu().numpy().copy(),
+            action=detector.numbered(action).numpy(),
             before=before.cpu().numpy(),
             after=after.cpu().numpy(),
             radius=np.full(batch.batch_size, detector.radius),
-            is_event=detector.events(before, after, action).contiguous().numpy(),
+            is_event=is_event.contiguous().numpy(),
             jump=jump,
             near=near.numpy(),
         )

@@ -1,16 +1,18 @@
 """A subgoal as data: as a bonus finds it, and as a user gets it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from tensordict import TensorDict
 from torch import Tensor
 
 Kind = Literal["event", "place", "pellet", "decision_state"]
-Tour = Callable[[], list[TensorDict]]
-"""Fresh episodes of a run's policy, each a batch [1, time]. They are played only if they are asked for."""
+
+
+class Tour(Protocol):
+    def __call__(self, one_layout: bool = False) -> list[TensorDict]:
+        """Fresh episodes of a run's policy, each a batch [1, time]. They are played only if asked for."""
 
 
 @dataclass

@@ -12,6 +12,8 @@ from dsr.subgoals.found import Found
 from dsr.subgoals.states import States
 
 MOST_PLACES, MOST_STAGES, MOST_EDGES, FEWEST_STEPS = 8, 3, 4000, 2000
+WIDEST_DRAWN = 512
+"""Entries of each cell's position that are kept for figures."""
 FINEST_CELL, LEAST_REACH, CELLS_OF_REACH = 0.01, 0.1, 1.5
 """The first two are shares of a typical step."""
 
@@ -34,11 +36,21 @@ class Places(nn.Module):
             self.register_buffer(name, torch.zeros(MOST_PLACES, dtype=torch.int64))
         self.register_buffer("reach", torch.zeros(MOST_PLACES))
         self.register_buffer("node_scores", torch.zeros(MOST_STAGES, MOST_CELLS))
-        self.register_buffer("node_positions", torch.zeros(MOST_STAGES, MOST_CELLS, min(2, position_size)))
+        self.register_buffer(
+            "node_positions", torch.zeros(MOST_STAGES, MOST_CELLS, min(WIDEST_DRAWN, position_size))
+        )
         self.register_buffer("edges", torch.zeros(MOST_STAGES, MOST_EDGES, 2, dtype=torch.int32))
 
     def __len__(self) -> int:
         return len(self.examples)
+
+    @property
+    def keeps_positions(self) -> bool:
+        return 0 < self.examples.get_buffer("position").shape[1] <= WIDEST_DRAWN
+
+    def cell_positions(self) -> np.ndarray:
+        """Of the cells of all its graphs."""
+        return self.node_positions[self.node_scores > 0].numpy()
 
     def fit(
         self, states: TensorDict, points: Tensor, episode: np.ndarray, stage: np.ndarray, noise: float
@@ -61,7 +73,7 @@ class Places(nn.Module):
         self.examples.fill(states[chosen])
 
     def _keep(self, level: int, graph: CellGraph, positions: Tensor) -> None:
-        parts: list[Any] = [graph.scores, positions[graph.examples, :2], graph.edges[:MOST_EDGES]]
+        parts: list[Any] = [graph.scores, positions[graph.examples, :WIDEST_DRAWN], graph.edges[:MOST_EDGES]]
         for buffer, part in zip((self.node_scores, self.node_positions, self.edges), parts, strict=True):
             buffer[level, : len(part)] = torch.as_tensor(part).to(buffer)
 

@@ -45,3 +45,29 @@ class ReturnSize(nn.Module):
         self.totals += ranks.mean(torch.stack([reward.abs().mean(), endings]))
         rewards, all_endings = self.totals.tolist()
         return rewards / all_endings
+
+
+class CostGain(nn.Module):
+    """A factor that lets a bonus outweigh the cost of moving, or the agent would learn to keep still.
+
+    It falls to 1 as the task is solved, and stays there on an env that does not tell success.
+    """
+
+    averages: Tensor
+    RATE = 0.05
+
+    def __init__(self, step_cost: float) -> None:
+        super().__init__()
+        self.step_cost = step_cost
+        self.register_buffer("averages", torch.zeros(5))
+
+    def update(self, reward: Tensor, done: Tensor, success: Tensor) -> float:
+        """`success` is 1, 0, or negative where it is unknown."""
+        columns = [-reward * ~done, ~done, success >= 0, done & (success > 0), done]
+        means = torch.stack([column.float().mean() for column in columns])
+        self.averages.lerp_(ranks.mean(means), self.RATE)
+        costs, steps, known, successes, endings = self.averages.tolist()
+        if not (known and steps):
+            return 1.0
+        failures = 1 - successes / endings if endings else 1.0
+        return max(1.0, failures * costs / steps / self.step_cost)

@@ -17,4 +17,5 @@ when:
   subgoals_agent=true: *agent
   kind=vector recipe=fast bonus=subgoals|observation_count|etd: &faster
     optimizer: {lr: 4.0e-3}
+    rollout: {step_cost: 0.002}
   kind=vector subgoals_agent=true: *faster

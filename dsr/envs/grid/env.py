@@ -11,7 +11,7 @@ from minigrid.envs import MultiRoomEnv
 from minigrid.minigrid_env import MiniGridEnv
 
 from dsr.config.env import GridSettings
-from dsr.envs.actions import ActionSpec
+from dsr.envs.actions import Choice
 from dsr.envs.base import Backend, BatchedEnv
 from dsr.envs.grid import dynamics, layouts
 from dsr.envs.grid.stock import GoalVector, LayoutEnv, goal_vector, on_landmark
@@ -99,7 +99,7 @@ class GridBackend(Backend):
             extras.append("goal")
         position = Position(source="agent", low=[0, 0], high=[settings.grid_size - 1] * 2, cell_size=[1, 1])
         return EnvSpec(
-            action=ActionSpec(count=dynamics.ACTIONS),
+            action=Choice(count=dynamics.ACTIONS),
             shapes=shapes,
             fields=fields,
             extras=extras,

@@ -2,6 +2,7 @@
 
 import importlib
 from contextlib import closing
+from importlib.util import find_spec
 from typing import Any
 
 import ale_py
@@ -15,14 +16,16 @@ from dsr.config.env import GymSettings
 from dsr.config.variables import revealed
 from dsr.envs.base import Backend, BatchedEnv
 from dsr.envs.grid.twins import twin_of
+from dsr.envs.gym.drawing import can_draw
 from dsr.envs.gym.env import GymEnv
 from dsr.envs.gym.success import reported_success, with_stock_rule
 from dsr.envs.gym.survey import Survey, fields_of
 from dsr.envs.spec import EnvSpec
-from dsr.envs.wrappers import layers
+from dsr.envs.wrappers import OneLayout, layers
 from dsr.errors import DsrError, unknown
 
 FALLBACK_TIME_LIMIT = 1000
+ROBOTICS = "gymnasium_robotics"
 TASKS = {
     MultiRoomEnv: "multiroom",
     FourRoomsEnv: "four_rooms",
@@ -43,6 +46,10 @@ class GymBackend(Backend):
         if "grid" in kinds:
             return "grid"
         return "pixels" if "image" in kinds else "vector"
+
+    def actions(self) -> str:
+        with closing(self.stock()) as env:
+            return "continuous" if isinstance(env.action_space, gymnasium.spaces.Box) else "discrete"
 
     def task(self) -> dict[str, Any]:
         if ":" in self.settings.id:
@@ -72,11 +79,14 @@ class GymBackend(Backend):
         if render and "rgb_array" in env.metadata.get("render_modes", []):
             env.close()
             env = self._make(render_mode="rgb_array")
+            env = env if can_draw(env) else self._make()
         if self.settings.max_steps:
             _lift_inner_limits(env, self.settings.max_steps)
         elif not any(isinstance(layer, TimeLimit) for layer in layers(env)):
             own_limit = env.unwrapped.max_steps if isinstance(env.unwrapped, MiniGridEnv) else None
             env = TimeLimit(env, own_limit or FALLBACK_TIME_LIMIT)
+        if self.settings.layout_seed is not None:
+            env = OneLayout(env, self.settings.layout_seed)
         return with_stock_rule(env)
 
     def _make(self, **extra: Any) -> gymnasium.Env:
@@ -87,6 +97,8 @@ class GymBackend(Backend):
         try:
             if module:
                 importlib.import_module(module)
+            elif name not in gymnasium.registry and find_spec(ROBOTICS):
+                importlib.import_module(ROBOTICS)
             return gymnasium.make(name, **options)
         except ImportError as error:
             raise DsrError(f"Cannot import {settings.id} ({error}). Put its module on PYTHONPATH.") from None

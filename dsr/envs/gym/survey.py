@@ -11,7 +11,7 @@ from gymnasium.wrappers import TimeLimit
 from minigrid.minigrid_env import MiniGridEnv
 
 from dsr.config.env import GymSettings
-from dsr.envs.actions import ActionSpec
+from dsr.envs.actions import action_spec
 from dsr.envs.fields import describe
 from dsr.envs.grid.tiles import objects_in
 from dsr.envs.observations import Arrays, leaf_of, locate, read
@@ -21,7 +21,6 @@ from dsr.errors import DsrError, unknown
 
 STEPS, GLIMPSE, LAYOUTS = 500, 20, 8
 CELLS_PER_AXIS = 20
-Range = tuple[np.ndarray, np.ndarray]
 
 
 def random_play(env: gymnasium.Env) -> Iterator[tuple[Any, dict[str, Any], bool]]:
@@ -44,11 +43,12 @@ def fields_of(env: gymnasium.Env) -> list[Field]:
 
 class Survey:
     def __init__(self, env: gymnasium.Env, settings: GymSettings) -> None:
-        if not isinstance(env.action_space, spaces.Discrete):
+        if (action := action_spec(env.action_space)) is None:
             raise DsrError(
-                f"{settings.id} has the actions {env.action_space}, and dsr needs discrete ones, "
-                "not continuous or compound. Register it with a wrapper such as DiscretizeAction."
+                f"{settings.id} has the actions {env.action_space}, and dsr takes Discrete, MultiDiscrete, "
+                "MultiBinary or Box. Register it with a wrapper that gives one of those."
             )
+        self.action = action
         self.env: Any = env
         self.settings, self.fields = settings, fields_of(env)
         if not self.fields:
@@ -87,13 +87,13 @@ class Survey:
 
     def spec(self) -> EnvSpec:
         self._check_success_key()
-        low, high, whole = self._vector_range()
+        low, high, stated, whole = self._vector_range()
         return EnvSpec(
-            action=ActionSpec.of(self.env.action_space),
+            action=self.action,
             shapes={key: value.shape for key, value in self.seen[0].items()},
             fields=self.fields,
             extras=["position", "cell"],
-            position=self._position(low, high, whole),
+            position=self._position(low, high, stated, whole),
             episode_steps=self._episode_steps(),
             objects=self._objects() if "grid" in self.seen[0] else [],
             wrappers=observation_wrappers(self.env),
@@ -123,8 +123,8 @@ class Survey:
         return sorted(found)
 
     def _vector_range(self) -> np.ndarray:
-        """For each entry of `vector`: its lowest and highest value, and 1 if it counts in whole numbers."""
-        columns, start = [np.empty((3, 0))], 0
+        """For each entry of `vector`: its low and high, whether the env states those, and if it is whole."""
+        columns, start = [np.empty((4, 0))], 0
         for field in self.fields:
             if not field.vector_width:
                 continue
@@ -132,30 +132,35 @@ class Survey:
             values = np.stack([row["vector"][start : start + field.vector_width] for row in self.seen])
             ones = np.ones(field.vector_width)
             if not isinstance(space, spaces.Box):
-                columns.append(np.array([-ones, ones, 0 * ones]))  # Leaves zeros and ones as they are.
+                columns.append(np.array([-ones, ones, ones, 0 * ones]))  # Leaves zeros and ones as they are.
             elif self.is_minigrid and space.dtype == np.uint8:
                 largest = max(1, values.max())  # MiniGrid states 255 whatever it shows.
-                columns.append(np.array([-largest * ones, largest * ones, ones]))
+                columns.append(np.array([-largest * ones, largest * ones, ones, ones]))
             else:
                 columns.append(np.array([*_range(space, values), _is_whole(space.dtype) * ones]))
             start += field.vector_width
         return np.concatenate(columns, axis=1)
 
-    def _position(self, low: np.ndarray, high: np.ndarray, whole: Any) -> Position:
+    def _position(self, low: np.ndarray, high: np.ndarray, stated: np.ndarray, whole: Any) -> Position:
         """The arguments describe `vector`."""
         key, positions = self.settings.position_key, np.stack(self.positions)
         if self.source == "agent":
             world = self.env.unwrapped
-            low, high = np.zeros(2), np.array([world.width, world.height]) - 1.0
+            low, high, stated = np.zeros(2), np.array([world.width, world.height]) - 1.0, np.ones(2)
         elif self.source != "vector":
             space = self.env.observation_space[key] if self.source == "observation" else None
-            low, high = _range(space, positions)
+            low, high, stated = _range(space, positions)
         if self.source != "vector":
             whole = _is_whole(positions.dtype)
         cell_size = self.settings.cell_size or np.where(whole, 1, (high - low) / CELLS_PER_AXIS)
         sizes = np.broadcast_to(cell_size, low.shape)
         return Position(
-            source=self.source, key=key, low=low.tolist(), high=high.tolist(), cell_size=sizes.tolist()
+            source=self.source,
+            key=key,
+            low=low.tolist(),
+            high=high.tolist(),
+            cell_size=sizes.tolist(),
+            guessed=np.flatnonzero(stated == 0).tolist(),
         )
 
 
@@ -163,13 +168,13 @@ def _is_whole(dtype: Any) -> bool:
     return not np.issubdtype(dtype, np.floating)
 
 
-def _range(space: spaces.Space | None, samples: np.ndarray) -> Range:
+def _range(space: spaces.Space | None, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The space's bounds where they mean something, and elsewhere three times the range that was seen."""
     least, most = samples.min(0).astype(float), samples.max(0).astype(float)
     spread = np.where(most > least, most - least, 1)
-    low, high = least - spread, most + spread
+    low, high, stated = least - spread, most + spread, np.zeros(len(least), bool)
     if isinstance(space, spaces.Box):
         stated_low, stated_high = space.low.ravel().astype(float), space.high.ravel().astype(float)
         stated = (stated_low < stated_high) & (stated_high < stated_low + 1e6)
         low, high = np.where(stated, stated_low, low), np.where(stated, stated_high, high)
-    return low, high
+    return low, high, stated

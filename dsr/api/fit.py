@@ -2,18 +2,19 @@
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from lightning.pytorch import Trainer
 
 from dsr import ranks
 from dsr.api.auto import needs_pretraining, pretrained_folder, pretraining_config
-from dsr.api.build import build_stage, resumed_stage
+from dsr.api.build import build_stage, checked_spec, resumed_stage
 from dsr.api.hints import later_command
+from dsr.api.telling import describe_caveats, describe_metrics, say
 from dsr.api.trainer import make_trainer
 from dsr.callbacks.loggers import RunLoggers
 from dsr.callbacks.run_folder import RunFolder, device_of
-from dsr.cli.console import describe_caveats, describe_metrics, say
 from dsr.commands import resume_command
 from dsr.config.env import GridSettings
 from dsr.config.schema import Config
@@ -22,7 +23,6 @@ from dsr.runs.folder import CHECKPOINT, CONFIG, METRICS, REPORT, read_summary
 from dsr.runs.settings import SavedSettings, check_is_same_run
 from dsr.stages.base import Stage
 
-CORES = torch.get_num_threads()
 POSITIONS = {
     "agent": "MiniGrid's agent_pos",
     "vector": "the whole observation vector",
@@ -30,19 +30,27 @@ POSITIONS = {
 }
 
 
-def fit(config: Config, resume: bool, trust: bool = False, config_dir: str | None = None) -> int:
-    """Returns the exit status."""
+class Outcome(NamedTuple):
+    folder: Path
+    status: int = 0
+    """As a shell reports it: 128 and the signal's number, for a run that was stopped."""
+
+
+def fit(
+    config: Config, resume: bool, trust: bool = False, config_dir: str | None = None, is_last: bool = True
+) -> Outcome:
+    """Only the last of a command's runs says what to do next."""
     folder = Path(config.out or "").expanduser()
     if resume and SavedSettings(folder).is_finished(config):
         say(f"{folder} is finished. To extend it, add a larger steps=.")
-        return 0
+        return Outcome(folder)
     if needs_pretraining(config) and not (resume and _has_begun(folder)):
         if not config.out and make_trainer(config).world_size == 1:
             config = config.model_copy(update={"out": str(new_folder(config.stage))})
         if status := _pretrain(config, config_dir):
             print(f"To go on with both stages, repeat the command with out={config.out}.")
-            return status
-    return _fit(config, resume, trust)
+            return Outcome(folder, status)
+    return _fit(config, resume, trust, is_last)
 
 
 def _has_begun(folder: Path) -> bool:
@@ -53,16 +61,17 @@ def _has_begun(folder: Path) -> bool:
 def _pretrain(config: Config, config_dir: str | None) -> int:
     """Of several ranks, the first to come trains, and the others wait."""
     make_trainer(config)  # Bad settings are refused before the long part.
+    checked_spec(config)
     earlier, folder = pretraining_config(config, config_dir), pretrained_folder(config)
     with one_at_a_time(folder.parent):
         if resume := (folder / CONFIG).exists():
             check_is_same_run(folder, earlier)
             if SavedSettings(folder).summary:
                 return 0
-        return _fit(earlier, resume, trust=False, is_last=False)
+        return _fit(earlier, resume, trust=False, is_last=False).status
 
 
-def _fit(config: Config, resume: bool, trust: bool, is_last: bool = True) -> int:
+def _fit(config: Config, resume: bool, trust: bool, is_last: bool) -> Outcome:
     folder = Path(config.out or "").expanduser()
     run_folder = RunFolder(resume=resume)
     trainer = make_trainer(config, run_folder)
@@ -70,22 +79,27 @@ def _fit(config: Config, resume: bool, trust: bool, is_last: bool = True) -> int
     has_begun = resume and _has_begun(folder)
     stage = resumed_stage(config, folder, trust) if has_begun else build_stage(config, trust)
     stage.check(trainer.world_size)
-    usual_threads = max(1, CORES // trainer.num_devices) if "pixels" in stage.spec.shapes else 1
-    torch.set_num_threads(config.threads or usual_threads)
     if trainer.is_global_zero:
         _introduce(stage, trainer)
 
-    trainer.fit(stage, ckpt_path=folder / CHECKPOINT if has_begun else None, weights_only=True)
-    ranks.disband()
+    cores = torch.get_num_threads()
+    usual_threads = max(1, cores // trainer.num_devices) if "pixels" in stage.spec.shapes else 1
+    torch.set_num_threads(config.threads or usual_threads)
+    try:
+        trainer.fit(stage, ckpt_path=folder / CHECKPOINT if has_begun else None, weights_only=True)
+    finally:
+        torch.set_num_threads(cores)
+    if trainer.world_size > 1:
+        ranks.disband()
     if not trainer.is_global_zero:
-        return 0
+        return Outcome(run_folder.folder)
     if run_folder.stopped_by:
         print(
             f"Stopped and saved at step {stage.steps:,}. Go on with:\n  {resume_command(run_folder.folder)}"
         )
-        return 128 + run_folder.stopped_by
-    _report(config, run_folder.folder, is_last)
-    return 0
+        return Outcome(run_folder.folder, 128 + run_folder.stopped_by)
+    _report(stage, run_folder.folder, is_last)
+    return Outcome(run_folder.folder)
 
 
 def _introduce(stage: Stage, trainer: Trainer) -> None:
@@ -97,8 +111,8 @@ def _introduce(stage: Stage, trainer: Trainer) -> None:
             print(f"Position is {POSITIONS[position.source]}; env.position_key names another.", flush=True)
 
 
-def _report(config: Config, folder: Path, is_last: bool) -> None:
-    summary = read_summary(folder)
+def _report(stage: Stage, folder: Path, is_last: bool) -> None:
+    config, summary = stage.config, read_summary(folder)
     assert summary
     print(
         f"{summary['steps']:,} steps in {summary['seconds']:.0f} s. On {config.eval_episodes} fresh episodes:"
@@ -108,6 +122,6 @@ def _report(config: Config, folder: Path, is_last: bool) -> None:
     if not is_last:
         print(flush=True)
     elif summary["has_learnt"]:
-        print(f"Next:    {later_command(config, folder)}", flush=True)
+        print(f"Next:    {later_command(config, stage.spec, folder)}", flush=True)
     else:
         print(f"Next:    {resume_command(folder)} steps=MORE", flush=True)

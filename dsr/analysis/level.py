@@ -1,0 +1,128 @@
+"""The one layout that a run's maps show. Episodes of different layouts never share a map."""
+
+import warnings
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from minigrid.minigrid_env import MiniGridEnv
+
+from dsr.analysis.alignment import Line, Picture, aligned, changed
+from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
+from dsr.analysis.gif import as_image
+from dsr.envs.coordinates import coordinates
+from dsr.errors import DsrWarning
+from dsr.runs.run import Run
+
+COMPARED_SEEDS = range(FIRST_HELD_OUT_SEED, FIRST_HELD_OUT_SEED + 6)
+WALKS, STEPS_OF_A_WALK, HOLD = 6, 40, 4
+PICTURE_SIDE, TILE_SIDE = 320, 16
+_levels: WeakKeyDictionary[Run, "Level"] = WeakKeyDictionary()
+
+
+@dataclass
+class Level:
+    is_shared: bool | None
+    """Whether every episode has this layout. `None` if the env gives no way to tell."""
+    seed: int = FIRST_HELD_OUT_SEED
+    tiles: np.ndarray | None = None
+    picture: Picture | None = None
+
+    def kept_by(self, run: Run) -> Run:
+        """The run, in an env that has only this layout."""
+        return run if self.is_shared else run.on_layout(self.seed)
+
+
+def level_of(run: Run) -> Level:
+    if run not in _levels:
+        _levels[run] = _surveyed(run)
+    return _levels[run]
+
+
+def chosen_points(run: Run, positions: np.ndarray) -> np.ndarray:
+    """The two coordinates that maps show: [n, 2]. If there is only one, the second is 0."""
+    points = coordinates(run.snapshot.spec, positions)
+    return np.pad(points, ((0, 0), (0, 1)))[:, run.config.figures.axes or [0, 1]]
+
+
+def _surveyed(run: Run) -> Level:
+    spec, chosen = run.snapshot.spec, run.config.figures.layout_seed
+    fixed = getattr(run.config.env, "layout_seed", None)
+    if not spec.position or spec.position.source == "thumbnail":
+        return Level(is_shared=True)  # There is no map to keep them out of.
+    seed = next(each for each in (chosen, fixed, FIRST_HELD_OUT_SEED) if each is not None)
+    level = Level(None if fixed is None else seed == fixed, seed)
+    kept = run.on_layout(seed)
+    if spec.position.source == "agent":
+        if level.is_shared is None:
+            level.is_shared = _same_grids(run, kept)
+        if run.config.figures.axes in (None, [0, 1]):
+            level.tiles = kept.backend.level()
+            level.picture = _grid_picture(kept) if level.tiles is None else None
+    elif spec.has_coordinates:
+        try:
+            level.picture = _picture(kept)
+        except Exception as error:
+            warnings.warn(
+                f"Maps have no background: {type(error).__name__}: {error}", DsrWarning, stacklevel=1
+            )
+        if level.picture and level.is_shared is None:
+            level.is_shared = _same_pictures(run, level.picture)
+    return level
+
+
+def _world(run: Run, seed: int) -> Any:
+    env, _, _ = run.backend.started(seed)
+    with closing(env):
+        return env.unwrapped
+
+
+def _same_grids(run: Run, kept: Run) -> bool:
+    shown = _world(kept, 0).grid.encode()
+    return all(np.array_equal(_world(run, seed).grid.encode(), shown) for seed in COMPARED_SEEDS)
+
+
+def _grid_picture(run: Run) -> Picture:
+    world: MiniGridEnv = _world(run, 0)
+    line = Line(TILE_SIDE, (TILE_SIDE - 1) / 2)
+    return Picture(world.grid.render(TILE_SIDE, (-1, -1)), line, line)
+
+
+def _shot(run: Run, env: Any, observation: Any, info: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    position = run.backend.read(run.snapshot.spec, env, observation, info)["position"]
+    frame = np.array(as_image(env.render(), PICTURE_SIDE).convert("RGB"))
+    return frame, chosen_points(run, position[None])[0]
+
+
+def _picture(run: Run) -> Picture | None:
+    """From short random walks that hold their actions."""
+    shots, goes_on = [], []
+    with closing(run.make_env(render=True)) as env:
+        if env.render_mode != "rgb_array":
+            return None
+        env.action_space.seed(0)
+        for walk in range(WALKS):
+            shots.append(_shot(run, env, *env.reset(seed=walk)))
+            for step in range(STEPS_OF_A_WALK):
+                if step % HOLD == 0:
+                    action = env.action_space.sample()
+                observation, _, terminated, truncated, info = env.step(action)
+                shots.append(_shot(run, env, observation, info))
+                goes_on.append(True)
+                if terminated or truncated:
+                    break
+            goes_on.append(False)
+    return aligned([frame for frame, _ in shots], np.array([point for _, point in shots]), goes_on)
+
+
+def _same_pictures(run: Run, picture: Picture) -> bool:
+    with closing(run.make_env(render=True)) as env:
+        for seed in COMPARED_SEEDS:
+            frame, point = _shot(run, env, *env.reset(seed=seed))
+            if frame.shape != picture.image.shape:
+                return False
+            if (changed(frame, picture.image) & ~picture.covered(point)).mean() > 1e-3:
+                return False
+    return True

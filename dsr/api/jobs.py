@@ -1,0 +1,74 @@
+"""A run in a known folder, which the same words start, resume or extend."""
+
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from dsr.api.configure import configure, configure_resume
+from dsr.config.overrides import as_words, quoted
+from dsr.config.schema import Config
+from dsr.runs.claim import check_is_free
+from dsr.runs.folder import CONFIG
+from dsr.runs.settings import SavedSettings, check_is_same_run, may_change
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+@dataclass
+class Job:
+    folder: Path
+    words: list[str]
+    config_dir: str | None
+    trust: bool
+
+    @property
+    def has_begun(self) -> bool:
+        return (self.folder / CONFIG).exists()
+
+    def config(self) -> Config:
+        return configure(*self.words, out_word(self.folder), config_dir=self.config_dir, trust=self.trust)
+
+    def is_finished(self, config: Config) -> bool:
+        return self.has_begun and SavedSettings(self.folder).is_finished(config)
+
+    def check_folder(self, config: Config, ignored: tuple[str, ...] = ()) -> None:
+        """Call it before `run`, which trusts whatever the folder holds."""
+        if self.has_begun:
+            check_is_same_run(self.folder, config, ignored)
+        else:
+            check_is_free(self.folder)
+
+    def run(self, is_last: bool = True) -> int:
+        """Returns the exit status."""
+        from dsr.api.fit import fit
+
+        config, words, trust = self.config(), [*self.words, out_word(self.folder)], self.trust
+        if resume := self.has_begun:
+            changes = {key: value for key, value in config.plain().items() if may_change(key)}
+            changes["steps"] = max(config.steps, SavedSettings(self.folder).values["steps"])
+            config = configure_resume(self.folder, as_words(changes), trust=True)
+            words, trust = [f"resume={self.folder}", *as_words(changes)], True
+        if has_one_rank(config):
+            return fit(config, resume, self.trust, self.config_dir, is_last).status
+        return in_own_process(words, self.config_dir, trust)
+
+
+def out_word(folder: Path) -> str:
+    return f"out={quoted(str(folder))}"
+
+
+def has_one_rank(config: Config) -> bool:
+    return config.trainer.devices == 1 and config.trainer.strategy == "auto"
+
+
+def in_own_process(words: list[str], config_dir: str | None, trust: bool) -> int:
+    """Lightning starts its other ranks by repeating the command line, which must name only this run."""
+    flags = [*(["--config-dir", config_dir] if config_dir else []), *(["--trust"] if trust else [])]
+    with subprocess.Popen([sys.executable, "-m", "dsr", *words, *flags]) as process:
+        usual = [signal.signal(stop, lambda number, _: process.send_signal(number)) for stop in STOP_SIGNALS]
+        status = process.wait()
+    for stop, handler in zip(STOP_SIGNALS, usual, strict=True):
+        signal.signal(stop, handler)
+    return status

@@ -1,0 +1,145 @@
+"""`dsr-solve`: discovery, learning with its subgoals, a baseline, and one report."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
+
+from dsr.analysis.labels import with_labels
+from dsr.analysis.records import Record, find_records
+from dsr.analysis.report import check_is_replaceable, write_report
+from dsr.api.build import build_stage
+from dsr.api.hints import pretraining_words
+from dsr.api.jobs import Job
+from dsr.api.telling import say
+from dsr.api.trainer import make_trainer
+from dsr.config.overrides import expanded, key_of, quote_paths, quoted, value_of
+from dsr.errors import DsrError
+from dsr.runs.folder import CONFIG, REPORT
+from dsr.runs.settings import SavedSettings
+
+USUAL_STEPS = 500_000
+FOLDERS = ("discovery", "subgoals", "baseline")
+TASKS = ("finding subgoals", "learning with them", "learning with no bonus")
+LABELS = [("bonus=subgoals", "With subgoals"), ("bonus=none", "No bonus")]
+FIXED = ("stage", "env", "env.id", "env.name", "bonus", "bonus.name", "pretrained", "resume")
+FOR_ALL = ("trainer", "threads", "logger", "checkpoint_seconds", "eval_episodes", "num_envs", "figures")
+FOR_DISCOVERY = ("discovery", "features", "play", "replay")
+
+
+class Runs(NamedTuple):
+    discovery: Job
+    subgoals: Job
+    baseline: Job
+
+
+class Solution:
+    """Every run is checked as this is made, before any starts."""
+
+    def __init__(self, env_id: str, overrides: Sequence[str], config_dir: str | None) -> None:
+        _check_words(env_id, overrides)
+        self.env_id, self.config_dir = env_id, config_dir
+        outs = [value_of(word) for word in overrides if key_of(word) == "out"]
+        usual_out = "runs/" + re.sub(r"[^\w.-]+", "-", env_id)
+        self.root = Path(outs[-1] if outs and outs[-1] else usual_out).expanduser()
+        if (self.root / CONFIG).exists() or self.root.is_file():
+            raise DsrError(f"{self.root} is a file, or holds a run of dsr-train. Choose another out.")
+        check_is_replaceable(self.root / REPORT)
+        self.words = [word for word in overrides if key_of(word) not in ("out", "seed")]
+        seeds = _seeds(overrides)
+        self.seeds = {seed: self._planned(seed, self._home(seed, len(seeds))) for seed in seeds}
+        first = self.seeds[seeds[0]]
+        for job in (first.discovery, first.baseline):
+            build_stage(job.config()).check(make_trainer(job.config()).world_size)
+
+    def _home(self, seed: int, seeds: int) -> Path:
+        """One seed's runs lie in the root, and stay there when others join them."""
+        if (self.root / FOLDERS[0] / CONFIG).exists():
+            is_in_root = SavedSettings(self.root / FOLDERS[0]).values["seed"] == seed
+        else:
+            is_in_root = seeds == 1 and not any(self.root.glob("seed-*"))
+        return self.root if is_in_root else self.root / f"seed-{seed}"
+
+    def _planned(self, seed: int, home: Path) -> Runs:
+        def job(name: str, *words: str) -> Job:
+            return Job(home / name, [*words, f"seed={seed}"], self.config_dir, trust=False)
+
+        task = ["stage=goal_transfer", "env=gym", f"env.id={quoted(self.env_id)}", f"steps={USUAL_STEPS}"]
+        task += [word for word in self.words if _section(word) not in (*FOR_DISCOVERY, "bonus")]
+        found = quote_paths(f"pretrained={home / FOLDERS[0]}")
+        subgoals = job(FOLDERS[1], *task, "bonus=subgoals", found, *self._words_of("bonus"))
+        learning = subgoals.config()
+        own = [re.sub(r"^([+~]*)discovery\.", r"\1", word) for word in self._words_of(*FOR_DISCOVERY)]
+        earlier = pretraining_words(learning, "subgoal_discovery", None)
+        discovery = job(FOLDERS[0], *earlier, *self._words_of(*FOR_ALL), *own)
+        finding = discovery.config()
+        # The same agent, so that the two curves differ only by the bonus.
+        same_agent = f"subgoals_agent={learning.recipe == 'fast'}"
+        baseline = job(FOLDERS[2], same_agent, *task, "bonus=none", f"steps={learning.steps + finding.steps}")
+
+        runs = Runs(discovery, subgoals, baseline)
+        for each in runs:
+            each.check_folder(each.config(), ignored=("pretrained",))
+        done = SavedSettings(discovery.folder).values["steps"] if discovery.has_begun else finding.steps
+        if subgoals.has_begun and done != finding.steps:
+            raise DsrError(
+                f"{subgoals.folder} has begun to learn from {done:,} steps of discovery. "
+                f"Give discovery.steps={done}, or another out."
+            )
+        return runs
+
+    def _words_of(self, *sections: str) -> list[str]:
+        return [word for word in self.words if _section(word) in sections]
+
+    def run(self) -> int:
+        """Returns the exit status. The report is written after each seed."""
+        for seed, runs in self.seeds.items():
+            for number, (job, task) in enumerate(zip(runs, TASKS, strict=True), 1):
+                is_finished = job.is_finished(job.config())
+                say(f"Seed {seed}, step {number} of 3: {task}{' (finished)' * is_finished}")
+                if not is_finished and (status := job.run(is_last=False)):
+                    say("To go on with all of it, repeat the command.")
+                    return status
+            records = with_labels(find_records([self.root]), LABELS)
+            write_report(records, self.env_id, self.root / REPORT)
+        say(f"\n{_verdict(records)}\nReport: {self.root / REPORT}")
+        say("To learn for longer, repeat the command with a larger steps=.")
+        return 0
+
+
+def _section(word: str) -> str:
+    return key_of(word).split(".")[0]
+
+
+def _check_words(env_id: str, overrides: Sequence[str]) -> None:
+    if "=" in env_id:
+        raise DsrError("Name a Gymnasium id first, as in: dsr-solve MiniGrid-DoorKey-8x8-v0 steps=1e5")
+    for word in overrides:
+        key = key_of(word).removeprefix("discovery.")
+        is_shared = key != key_of(word) and key.split(".")[0] in ("env", "seed", "out")
+        if key in FIXED or is_shared:
+            raise DsrError(f"dsr-solve sets {key_of(word)} itself. Leave it out, or use dsr-train.")
+        if key not in ("seed", "out") and len(expanded([word])) > 1:
+            raise DsrError(
+                f"dsr-solve takes a list only of seeds, not {word}. For a sweep, use dsr-train -m."
+            )
+
+
+def _seeds(overrides: Sequence[str]) -> list[int]:
+    given = [word for word in overrides if key_of(word) == "seed"] or ["seed=0"]
+    values = [value_of(word) for (word,) in expanded(given[-1:])]
+    if not (values and all(value.isdecimal() for value in values)):
+        raise DsrError(f"Cannot read {given[-1]}. Give whole numbers, as in seed=0,1,2.")
+    return list(dict.fromkeys(map(int, values)))
+
+
+def _verdict(records: list[Record]) -> str:
+    lines = []
+    for _, label in LABELS:
+        scores = [each.summary["metrics"] for each in records if each.label == label and each.summary]
+        name = "success_rate" if all("success_rate" in each for each in scores) else "return"
+        values = [each[name] for each in scores]
+        seeds = f" ({', '.join(f'{value:.3g}' for value in values)})" if len(values) > 1 else ""
+        lines.append(f"{label + ':':<15}{name} {mean(values):.3g}{seeds}")
+    return "\n".join(lines)

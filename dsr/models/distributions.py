@@ -1,0 +1,79 @@
+"""A policy's distributions. torch's own check their arguments, and cannot sample from a given stream.
+
+Noise comes from the CPU, so that one saved stream serves every device.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+from dsr.functional.policy_gradient import gaussian_barrier, log_barrier, pick
+
+LOG_ROOT_TAU = math.log(math.tau) / 2
+
+
+class Categorical:
+    def __init__(self, logits: Tensor) -> None:
+        self.logits, self.log_probs = logits, logits.log_softmax(-1)
+
+    def sample(self, generator: torch.Generator | None) -> Tensor:
+        uniform = torch.rand(self.log_probs.shape, generator=generator)
+        gumbel = uniform.log_().neg_().log_()
+        return (self.log_probs - gumbel.to(self.log_probs.device)).argmax(-1)
+
+    def log_prob(self, action: Tensor) -> Tensor:
+        return pick(self.log_probs, action)
+
+    def entropy(self) -> Tensor:
+        return -(self.log_probs.exp() * self.log_probs).sum(-1)
+
+    def barrier(self) -> Tensor:
+        return log_barrier(self.logits)
+
+
+class Categoricals:
+    """Independent choices, whose logits lie end to end."""
+
+    def __init__(self, logits: Tensor, sizes: list[int]) -> None:
+        self.parts = [Categorical(part) for part in logits.split(sizes, -1)]
+
+    def sample(self, generator: torch.Generator | None) -> Tensor:
+        return torch.stack([part.sample(generator) for part in self.parts], -1)
+
+    def log_prob(self, action: Tensor) -> Tensor:
+        return _total(list(map(Categorical.log_prob, self.parts, action.unbind(-1))))
+
+    def entropy(self) -> Tensor:
+        return _total([part.entropy() for part in self.parts])
+
+    def barrier(self) -> Tensor:
+        return _total([part.barrier() for part in self.parts])
+
+
+def _total(terms: list[Tensor]) -> Tensor:
+    return sum(terms[1:], terms[0])
+
+
+class Gaussian:
+    """Its `logits` are the means, and then the log deviations."""
+
+    def __init__(self, logits: Tensor) -> None:
+        self.mean, self.log_std = logits.chunk(2, -1)
+
+    def sample(self, generator: torch.Generator | None) -> Tensor:
+        noise = torch.randn(self.mean.shape, generator=generator)
+        return self.mean + self.log_std.exp() * noise.to(self.mean.device)
+
+    def log_prob(self, action: Tensor) -> Tensor:
+        noise = (action - self.mean) / self.log_std.exp()
+        return -(noise.square() / 2 + self.log_std + LOG_ROOT_TAU).sum(-1)
+
+    def entropy(self) -> Tensor:
+        return (self.log_std + LOG_ROOT_TAU + 0.5).sum(-1)
+
+    def barrier(self) -> Tensor:
+        return gaussian_barrier(self.mean, self.log_std)
+
+
+Distribution = Categorical | Categoricals | Gaussian
