@@ -14,8 +14,8 @@ import torch
 import dsr
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
 from dsr.analysis.options import doorways_and_junctions
+from dsr.api.fit import fit
 from dsr.cli.console import prepare_process
-from dsr.cli.fit import fit
 from dsr.distances.control import ControlDistance
 from dsr.envs.grid.dynamics import AHEAD, DROP, FORWARD, PICK_UP, TOGGLE, TURN_LEFT, TURN_RIGHT
 from dsr.envs.grid.tiles import WALL

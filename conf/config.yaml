@@ -23,7 +23,6 @@ model:
   bf16: true
   recurrent: false
   action_trace: false
-  persistence: 0
   memory: 64
   latent: 16
   dueling: true

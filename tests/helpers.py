@@ -32,6 +32,7 @@ TINY = {
 PAPERS_STAGES = [stage for stage in TINY if stage != "subgoal_discovery"]
 SOURCE = {"goal_transfer": "option_discovery", "pellet_q": "ee_pretrain"}
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
+YARD = "env=gym env.id=toys:Yard-v0"
 CORRIDOR = "env=gym env.id=toys:Corridor-v0"
 
 

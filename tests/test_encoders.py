@@ -6,7 +6,7 @@ from helpers import tiny
 from torch.testing import assert_close
 
 import dsr
-from dsr.envs.actions import ActionSpec
+from dsr.envs.actions import Choice
 from dsr.envs.spec import EnvSpec
 from dsr.models.encoders import MANY_VIEWS
 from dsr.models.layers import FoldedConv2d
@@ -56,7 +56,7 @@ def test_moments_say_where_a_map_fires():
 @pytest.mark.parametrize("saturate", [True, False])
 def test_a_dim_sprite_looks_like_a_bright_one_only_when_saturated(saturate):
     config = dsr.configure("stage=ee_pretrain", f"model.saturate={saturate}")
-    spec = EnvSpec(action=ActionSpec(count=2), shapes={"pixels": (1, 84, 84)}, fields=[], extras=[])
+    spec = EnvSpec(action=Choice(count=2), shapes={"pixels": (1, 84, 84)}, fields=[], extras=[])
     features, frames = PixelFeatures(spec, config.model), torch.zeros(2, 1, 84, 84, dtype=torch.uint8)
     features.scale.fill_(1 / 20)  # A deviation of 10.
     frames[:, 0, 20, 20] = torch.tensor([25, 200])

@@ -7,7 +7,7 @@ from tensordict import TensorDict
 from torch.testing import assert_close
 
 import dsr
-from dsr.envs.actions import ActionSpec
+from dsr.envs.actions import Choice
 from dsr.models.actors import EpsilonGreedyActor
 from dsr.subgoals.partitions import VisitCounts
 
@@ -89,7 +89,7 @@ def test_the_cached_look_up_equals_equations_5_and_6(trained):
 
 @pytest.mark.parametrize(("spell", "random_steps"), [(None, 3), (9, 3), (2, 2)])
 def test_after_too_long_without_reward_play_is_random_to_the_end_or_for_a_spell(spell, random_steps):
-    actor = EpsilonGreedyActor(ActionSpec(count=2), epsilon=0.25, patience=3, spell=spell)
+    actor = EpsilonGreedyActor(Choice(count=2), epsilon=0.25, patience=3, spell=spell)
     epsilons = []
     for event in "..r...r.d.":
         actor.note(torch.tensor([event == "r"]), torch.tensor([event == "d"]))

@@ -9,11 +9,11 @@ import dsr
 from dsr.data.replay import FrameReplay
 from dsr.data.storage import Returns, bytes_per_step, slot_layout
 from dsr.envs import backend_for
-from dsr.envs.actions import ActionSpec
+from dsr.envs.actions import Choice
 from dsr.envs.spec import EnvSpec
 
 SPEC = EnvSpec(
-    action=ActionSpec(count=3),
+    action=Choice(count=3),
     shapes={"pixels": (4, 1, 3)},
     fields=[],
     extras=[],

@@ -1,5 +1,6 @@
 """Sweeps, their statistics and the report."""
 
+import csv
 import math
 import shutil
 
@@ -10,6 +11,7 @@ from joblib.externals.loky import get_reusable_executor
 
 import dsr
 from dsr.analysis import statistics
+from dsr.analysis.labels import labelled_groups, with_labels
 from dsr.analysis.options import doorways_and_junctions
 from dsr.analysis.records import find_records, group
 
@@ -20,6 +22,12 @@ def test_statistics_by_hand():
     assert statistics.steps_to_reach(range(7), [0, 1, 0, 0.9, 1, 1, 0], 0.9) == 3
     assert statistics.steps_to_reach(range(4), [0, 0, 0, 1], 0.9) == math.inf
     assert statistics.auroc(np.array([1, 2, 2, 3]), np.array([False, False, True, True])) == 3.5 / 4
+
+
+def test_a_band_is_the_bootstrap_interval_of_the_runs_that_reach_each_point():
+    curves = np.array([[0.0, 1] * 50, [0, 1] + [np.nan] * 98, [1] + [np.nan] * 99]).T
+    expected = [[0.4, 0, np.nan], [0.6, 1, np.nan]]
+    np.testing.assert_allclose(statistics.bootstrap_band(curves), expected, atol=0.011)
 
 
 def test_doorways_and_junctions_come_from_the_layouts_graph():
@@ -92,3 +100,32 @@ def test_names_and_values_stay_text_in_a_report(trained, cli, tmp_path):
     assert "&lt;b&gt;bold" in page and "&lt;i&gt;" in page and "<b>bold" not in page and "<i>" not in page
     assert "unfinished and not scored" in page
     assert dsr.load(run).summary is None
+
+
+@pytest.mark.draws
+def test_plots_are_written_with_their_numbers_and_labels(trained, cli, tmp_path):
+    folders = [trained("goal_transfer", more) for more in ("bonus=count", "bonus=count seed=1", "bonus=none")]
+    labels = ["--label", "bonus=count", "Counts, $1$", "--label", folders[2], "Plain"]
+    assert cli(*folders, *labels, "--plots", "paper", "--format", "svg", program="report")[0] == 0
+    assert "Counts, $1$</text>" in (tmp_path / "paper/goal_transfer-episode_bonus.svg").read_text()
+    with (tmp_path / "paper/goal_transfer-episode_bonus.csv").open() as file:
+        rows = {row["label"]: row for row in csv.DictReader(file)}
+    ends = [record.curve("episode_bonus")[1][-1] for record in find_records(folders[:2])]
+    numbers = [float(rows["Counts, $1$"][key]) for key in ("mean", "low", "high", "runs")]
+    assert numbers == pytest.approx([np.mean(ends), min(ends), max(ends), 2])
+    assert (rows["Plain"]["low"], rows["Plain"]["runs"]) == ("", "1")
+
+    merged = labelled_groups(with_labels(find_records(folders), [("stage=goal_transfer", "PPO")]))
+    assert list(merged) == ["PPO, bonus=count", "PPO, bonus=none"]
+    assert "matches no run" in cli(*folders, "--label", "bonus=rnd", "RND", program="report")[0]
+
+
+def test_a_runs_map_is_written_as_a_pdf_with_its_cells(trained, cli, tmp_path):
+    run = dsr.load(trained("subgoal_discovery"))
+    assert cli(run.folder, "-o", "page.html", "--plots", "paper", program="report")[0] == 0
+    assert (tmp_path / "paper/subgoal_discovery-map.pdf").read_bytes().startswith(b"%PDF")
+    with (tmp_path / "paper/subgoal_discovery-map.csv").open() as file:
+        cells = [row for row in csv.DictReader(file) if row["series"] == "cells" and float(row["value"])]
+    visits = run.maps()["visits"]
+    assert len(cells) == np.count_nonzero(visits)
+    assert all(visits[round(float(row["x"])), round(float(row["y"]))] == float(row["value"]) for row in cells)

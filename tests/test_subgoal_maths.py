@@ -10,7 +10,7 @@ from torch.testing import assert_close
 
 from dsr.bonuses.purses import pay
 from dsr.bonuses.temporal import MOST_STATES, least_distances
-from dsr.envs.actions import ActionSpec
+from dsr.envs.actions import Choice
 from dsr.envs.base import as_tensordict
 from dsr.functional import control, graphs, temporal
 from dsr.functional.policy_gradient import log_barrier
@@ -24,7 +24,7 @@ LEFT, TOGGLE, PICK_UP, DROP = range(4)
 
 
 def test_worked_numbers():
-    assert_close(control.inverse_error(T([[0.0, math.log(3)]]), T([1])), T([-math.log(0.75)]))
+    assert_close(control.inverse_error(T([[0.0, math.log(3)]]), T([[1]]), [2]), T([-math.log(0.75)]))
     assert_close(control.order_error(T([1.0]), T([1 + math.log(3)])), T([-math.log(0.75)]))
     # KL((.5, .5), (.2, .8)) = log(.5 / .4).
     assert_close(log_barrier(T([0.2, 0.8]).log()), T(math.log(1.25)))
@@ -151,7 +151,7 @@ def test_no_detour_beats_taking_the_goal_now():
 
 def test_random_play_holds_for_a_zeta_time_unless_nothing_changes():
     def repeats(second_view):
-        actor = HoldingActor(ActionSpec(count=1000), ["vector"], longest_hold=30)
+        actor = HoldingActor(Choice(count=1000), ["vector"], longest_hold=30)
         actor.generator = torch.Generator().manual_seed(0)
         views = [
             {"vector": np.full((4000, 1), view), "is_init": np.zeros((4000, 1), bool)}

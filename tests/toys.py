@@ -165,6 +165,51 @@ class Vault(gymnasium.Env):
         return self.observe(), 0.0, False, False, {}
 
 
+class Yard(gymnasium.Env):
+    """A point in a 10x10 yard, a key in its far half, and a goal in a corner. `actions` picks their space.
+
+    With `moving_wall`, each episode has a wall at another x. With `by_rows`, position is row and column.
+    """
+
+    metadata: ClassVar = {"render_modes": ["rgb_array"], "render_fps": 5}
+    observation_space = spaces.Box(0, np.array([10, 10, 1], np.float32))
+    ACTIONS: ClassVar = {
+        "box": spaces.Box(np.float32([2, -30]), np.float32([4, 10])),
+        "choices": spaces.MultiDiscrete([3, 3], start=[-1, -1]),
+        "tuple": spaces.Tuple([spaces.Discrete(2)] * 2),
+    }
+
+    def __init__(self, actions="box", moving_wall=False, by_rows=False, cost=0.0, render_mode=None):
+        self.action_space, self.render_mode = self.ACTIONS[actions], render_mode
+        self.moving_wall, self.by_rows, self.cost = moving_wall, by_rows, cost
+
+    def observe(self):
+        return np.array([*self.place, self.key], np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.wall = self.np_random.uniform(3, 9) if self.moving_wall else 10
+        self.place, self.key = self.np_random.uniform(1, 2, 2), False
+        return self.observe(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        move = (action - [3, -10]) / [1, 20] if isinstance(self.action_space, spaces.Box) else action
+        self.place = np.clip(self.place + move, 0, [self.wall, 10])
+        self.key |= bool(self.place[1] > 6)
+        won = bool(self.place.min() > 9)
+        return self.observe(), won - self.cost * np.square(move).sum(), won, False, {"is_success": won}
+
+    def render(self):
+        image = np.full((120, 120, 3), 255, np.uint8)
+        image[:, int(10 + 10 * self.wall) :] = 0
+        image[:8, :8] = 255 * self.key
+        x, y = self.place
+        column, row = (10 + 10 * y, 10 + 10 * x) if self.by_rows else (10 + 10 * x, 110 - 10 * y)
+        image[round(row) - 2 : round(row) + 3, round(column) - 2 : round(column) + 3] = 255, 0, 0
+        return image
+
+
 def wrapped(wrapper, inner="MiniGrid-Empty-5x5-v0", **options):
     return getattr(wrappers, wrapper)(gymnasium.make(inner, **options))
 
@@ -180,5 +225,6 @@ gymnasium.register("Wrapped-v0", wrapped)
 gymnasium.register("Lava-v0", paying_lava)
 gymnasium.register("Corridor-v0", Corridor, max_episode_steps=30)
 gymnasium.register("Vault-v0", Vault, max_episode_steps=25)
+gymnasium.register("Yard-v0", Yard, max_episode_steps=30)
 gymnasium.register("Constant-v0", Constant)
 gymnasium.register("Lottery-v0", Lottery)

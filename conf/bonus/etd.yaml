@@ -1,5 +1,6 @@
 name: etd
 _target_: dsr.subgoals.ETD
-scale: 0.001
+scale: 0.005
 gamma: 0.99
 batch: 256
+updates: 1

@@ -46,7 +46,9 @@ class Findings:
         """What `subgoals.json` holds."""
         rows = []
         for each in self.found:
-            position = shown_position(self.run.snapshot.spec, np.array(each.state.get("position", [])))
+            position = shown_position(
+                self.run.snapshot.spec, each.state.get("position", torch.zeros(0)).numpy()
+            )
             rows.append(Subgoal(each.kind, None, position, each.score, each.visits).plain())
         return rows
 

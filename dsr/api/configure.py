@@ -151,8 +151,6 @@ def _idle_for_env(config: Config, given: set[str], facts: Facts) -> dict[str, st
     idle = {} if config.env.name == "atari" else {"partitions.death_window": "games with lives"}
     if "entropy_coeff" not in config.loss.arguments:
         idle["entropy"] = "a loss with an entropy_coeff"
-    if "model.persistence" in given and not (config.model.action_trace and facts.actions == "continuous"):
-        idle["model.persistence"] = "continuous actions, with model.action_trace"
     for_images = given & {"model.saturate", "model.moments", "model.channels"}
     for_grids = given & {"model.grid_cnn", "model.focus", "model.colour_gain"}
     if for_grids and facts.kind != "grid":

@@ -1,6 +1,6 @@
 """What every bonus is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 import torch
@@ -51,6 +51,11 @@ class Bonus(nn.Module):
     def loss(self, batch: TensorDict) -> Tensor | None:
         """What the bonus's own parameters minimise, once for each batch."""
         return None
+
+    def losses(self, batch: TensorDict) -> Iterator[Tensor]:
+        """One for each update, for a bonus that wants several."""
+        if (loss := self.loss(batch)) is not None:
+            yield loss
 
     def subgoal(self) -> int:
         """The first env's current subgoal, or -1."""

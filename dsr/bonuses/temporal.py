@@ -1,5 +1,6 @@
 """`bonus=etd`: a state's least temporal distance from the episode's earlier states (Jiang et al. 2025)."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 import numpy as np
@@ -11,7 +12,7 @@ from torch import Tensor
 from dsr.bonuses.base import Bonus, RunningMean, Scale
 from dsr.compiled import compiled
 from dsr.config.sections import ModelSettings
-from dsr.config.types import Discount, Width
+from dsr.config.types import Discount, Repeats, Width
 from dsr.distances.temporal import EMBEDDING, TemporalDistance
 from dsr.envs.spec import EnvSpec
 
@@ -53,11 +54,12 @@ class ETD(Bonus):
         batch: Annotated[
             Width, Field(description="Pairs in an update, at most as many as a batch has steps.")
         ],
+        updates: Annotated[Repeats, Field(description="Updates of the distance for each batch.")],
         spec: EnvSpec,
         model: ModelSettings,
     ) -> None:
         super().__init__(scale)
-        self.gamma, self.pairs = gamma, batch
+        self.gamma, self.pairs, self.updates = gamma, batch, updates
         self.metric = TemporalDistance(spec, model)
         self.kept_steps = RECENT_FRAMES if "pixels" in spec.shapes else RECENT_STEPS
         self.first_moment, self.second_moment = RunningMean(), RunningMean()
@@ -77,8 +79,12 @@ class ETD(Bonus):
         mean = self.first_moment.mean
         return (values - mean) / (self.second_moment.mean - mean.square()).clamp(min=1e-8).sqrt()
 
-    def loss(self, batch: TensorDict) -> Tensor:
+    def losses(self, batch: TensorDict) -> Iterator[Tensor]:
         recent, size = self._remember(batch), min(self.pairs, max(2, batch.numel()))
+        for _ in range(self.updates):
+            yield self._error(recent, size)
+
+    def _error(self, recent: dict[str, Tensor], size: int) -> Tensor:
         envs, steps = recent["is_init"].shape[:2]
         env, first = torch.randint(envs, (size,)), torch.randint(steps, (size,))
         episode = recent["is_init"].squeeze(-1).cumsum(1)[env]

@@ -54,8 +54,6 @@ class ModelSettings(Section):
     """Give the `goal_transfer` policy a GRU. A bottleneck encoder always has one."""
     action_trace: bool
     """Show `goal_transfer`'s policy its latest actions: a little memory, at almost no cost."""
-    persistence: Annotated[float, Field(ge=0, lt=1)]
-    """With `action_trace` and continuous actions: the share of the last action that the mean carries on."""
     memory: Width
     """Width of a GRU."""
     latent: Width

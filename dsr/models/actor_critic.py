@@ -5,12 +5,11 @@ from tensordict import TensorDict
 from torch import Tensor, nn
 
 from dsr.config.sections import ModelSettings
-from dsr.envs.actions import Amounts
 from dsr.envs.spec import EnvSpec
 from dsr.models.encoders import Observation, ObservationEncoder
 from dsr.models.heads import ActionHead
 from dsr.models.layers import linear, orthogonal
-from dsr.models.memory import TRACE_DECAYS, Memory, last_action
+from dsr.models.memory import TRACE_DECAYS, Memory
 
 Outputs = dict[str, Tensor]
 
@@ -29,8 +28,7 @@ class ActorCritic(nn.Module):
         if self.memory is not None:
             orthogonal(self.memory, gain=1)
         self.memory_width = model.memory if model.recurrent else 0
-        self.persistence = model.persistence if self.trace_width and isinstance(spec.action, Amounts) else 0.0
-        self.policy = ActionHead(self.encoder.width + self.memory_width, spec.action, 0.01, self.persistence)
+        self.policy = ActionHead(self.encoder.width + self.memory_width, spec.action, gain=0.01)
         self.critic = linear(self.encoder.width + self.memory_width, 1, gain=0.01)
         self.step_keys = list(spec.shapes)
         self.in_keys = [*spec.shapes, *(("memory", "is_init") if model.recurrent else ())]
@@ -43,18 +41,17 @@ class ActorCritic(nn.Module):
     def step(self, inputs: Observation) -> Outputs:
         features = self.encoder(inputs, inputs["trace"] if self.trace_width else None)
         if self.memory is None:
-            return self._heads(inputs, features)
+            return self._heads(features)
         memory = self.memory.step(features, inputs["memory"])
-        return self._heads(inputs, features, memory) | {"next_memory": memory}
+        return self._heads(features, memory) | {"next_memory": memory}
 
     def forward(self, batch: TensorDict) -> Outputs:
         features = self.encoder(batch, batch["trace"] if self.trace_width else None)
         if self.memory is None:
-            return self._heads(batch, features)
-        return self._heads(batch, features, self.memory(features, batch["memory"][:, 0], batch["is_init"]))
+            return self._heads(features)
+        return self._heads(features, self.memory(features, batch["memory"][:, 0], batch["is_init"]))
 
-    def _heads(self, inputs: Observation, features: Tensor, memory: Tensor | None = None) -> Outputs:
+    def _heads(self, features: Tensor, memory: Tensor | None = None) -> Outputs:
         # The critic soon turns the GRU into a clock, so the heads also get the present view directly.
         state = features if memory is None else torch.cat([features, memory], -1)
-        carried = self.persistence * last_action(inputs["trace"]) if self.persistence else None
-        return {"logits": self.policy(state, carried).float(), "state_value": self.critic(state).float()}
+        return {"logits": self.policy(state).float(), "state_value": self.critic(state).float()}

@@ -16,10 +16,6 @@ def next_trace(trace: Tensor, action: Tensor) -> Tensor:
     return taken.lerp(averages, trace.new_tensor(TRACE_DECAYS)[:, None]).flatten(1)
 
 
-def last_action(trace: Tensor) -> Tensor:
-    return trace[..., : trace.shape[-1] // len(TRACE_DECAYS)] / TRACE_GAIN
-
-
 class Memory(nn.Module):
     """A GRU that forgets at each episode's start."""
 

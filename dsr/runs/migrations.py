@@ -16,14 +16,7 @@ CLASSES_OF_FORMAT_1 = {
     "pellet_q": "PelletQ",
 }
 IMPLIED_IN_FORMAT_1: Tree = {
-    "model": {
-        "saturate": False,
-        "moments": False,
-        "focus": 0.0,
-        "colour_gain": 1.0,
-        "action_trace": False,
-        "persistence": 0.0,
-    },
+    "model": {"saturate": False, "moments": False, "focus": 0.0, "colour_gain": 1.0, "action_trace": False},
     "q": {"normalize_reward": False, "priority": 0.0, "average": None},
     "rollout": {"largest_return": None, "step_cost": None},
     "epsilon": {"spell": None},

@@ -114,7 +114,7 @@ class Stage(TrainedStage, LightningModule):
         """Write the batch's bonus under `next.bonus`, and let the bonus learn."""
         with torch.no_grad():
             paid = batch["next", "bonus"] = self.bonus(batch).float().view(*batch.batch_size, 1)
-        if (loss := self.bonus.loss(batch)) is not None:
+        for loss in self.bonus.losses(batch):
             self.descent.step({"loss_bonus": loss}, "bonus")
         return paid
 

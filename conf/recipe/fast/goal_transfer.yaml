@@ -19,3 +19,6 @@ when:
     optimizer: {lr: 4.0e-3}
     rollout: {step_cost: 0.002}
   kind=vector subgoals_agent=true: *faster
+  actions=continuous recipe=fast bonus=subgoals|observation_count|etd: &calmer
+    optimizer: {lr: 2.0e-3}
+  actions=continuous subgoals_agent=true: *calmer

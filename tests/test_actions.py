@@ -1,0 +1,138 @@
+"""Continuous and compound actions."""
+
+import math
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces
+from helpers import YARD, fit, tiny
+from torch import distributions
+from torch.testing import assert_close
+
+import dsr
+from dsr.envs.actions import action_spec
+from dsr.functional import control, effort, policy_gradient
+from dsr.models.heads import ActionHead
+from dsr.models.torchrl_modules import _torch_distribution
+from dsr.training.rewards import CostGain
+
+T = torch.tensor
+SPACES = [
+    spaces.Discrete(3, start=-1),
+    spaces.MultiDiscrete([[2, 3], [4, 1]], start=[[0, 5], [-2, 0]]),
+    spaces.MultiBinary(3),
+    spaces.Box(np.float32([2, -30, 1]), np.float32([4, 10, 1])),
+    spaces.Box(np.float32([-np.inf, 5, -np.inf]), np.float32([np.inf, np.inf, -7])),
+    spaces.Box(-1e30, 1e30, (2, 2), np.float64),
+    spaces.Box(0, 3, (2,), np.int64),
+    spaces.Box(-2, 2, ()),
+]
+
+
+@pytest.mark.parametrize("space", SPACES, ids=str)
+def test_a_head_acts_within_the_space_and_equals_torchs_distribution(space):
+    torch.manual_seed(0)
+    spec = action_spec(space)
+    head = ActionHead(4, spec, gain=2)
+    logits = head(torch.randn(50, 4))
+    ours, theirs = head.distribution(logits), _torch_distribution(spec, logits)
+    actions = ours.sample(None).detach()
+    assert_close(ours.log_prob(actions), theirs.log_prob(actions))
+    assert_close(ours.entropy(), theirs.entropy())
+    for action in actions.numpy():
+        assert space.contains(given := spec.to_env(action))
+        np.testing.assert_allclose(spec.to_env(spec.from_env(given)), given, atol=1e-5)
+    assert_close(spec.encoded(spec.uniform(20_000, None)).mean(0), spec.uniform_mean(), atol=0.02, rtol=0)
+
+
+def test_the_ends_of_a_box_are_minus_one_and_one():
+    assert action_spec(SPACES[3]).to_env([-1, 1, 0.3]).tolist() == [2, 10, 1]
+    assert action_spec(SPACES[4]).to_env([3, 0, 0]).tolist() == [3, 6, -8]
+    assert [action_spec(SPACES[6]).to_env([x, x])[0] for x in (-0.51, -0.49, 0.49, 0.51)] == [0, 1, 2, 3]
+
+
+def test_the_gaussian_barrier_is_the_kl_from_uniform():
+    mean, log_std, points = T([0.4]), T([-0.7]), torch.linspace(-1, 1, 20_001)
+    expected = -math.log(2) - distributions.Normal(mean, log_std.exp()).log_prob(points).mean()
+    assert_close(policy_gradient.gaussian_barrier(mean, log_std), expected, atol=1e-3, rtol=0)
+
+
+def test_effort_is_the_action_less_the_policys_mean():
+    assert_close(effort.auxiliary_reward(T([[0.5, -1.0]]), T([[0.25, 0.0]]), 2), T([[0.5, -2.0]]))
+    stage = fit(tiny("ee_pretrain", "steps=96", YARD))
+    pairs = stage.replay.sample_pairs(200, horizon=2)
+    before, after = pairs["pair", "vector"][..., :2].unbind(1)
+    inside = ((after > 0) & (after < 10)).all(1)
+    reward = effort.auxiliary_reward(pairs["actions"], pairs["action_probs"], 1)[:, 0]
+    assert_close(reward[inside], (after - before)[inside])
+
+
+def test_slow_directions_keep_a_position_and_drop_noise_and_a_clock():
+    torch.manual_seed(0)
+    speed = torch.randn(2000, 201).mul(0.2).cumsum(1).sin()
+    clock = torch.arange(201.0).expand(2000, -1)
+    states = torch.stack([0.01 * speed.cumsum(1), speed, torch.randn(2000, 201), clock], -1)
+    gaps = torch.randint(1, 201, (2000,))
+    spans = states[torch.arange(2000), 200] - states[torch.arange(2000), 200 - gaps]
+    directions = control.slow_directions(states[:, 200] - states[:, 199], spans, gaps, floor=1e-3)
+    position, *others = directions.norm(dim=1) * spans.std(0)
+    assert all(other < 0.1 * position for other in others)
+
+
+def test_a_bonus_outweighs_costs_only_while_a_known_task_fails():
+    def gain(reward, success):
+        done = T([False, False, False, True] * 2)
+        return CostGain(step_cost=0.01).update(T(reward) + 50 * done, done, T(success).repeat_interleave(4))
+
+    assert gain(-0.2, [0, 0]) == pytest.approx(20) and gain(-0.2, [0, 1]) == pytest.approx(10)
+    assert gain(-0.2, [1, 1]) == gain(-0.2, [-1, -1]) == gain(0.2, [0, 0]) == 1
+
+
+@pytest.mark.parametrize("actions", ["box", "choices"])
+@pytest.mark.parametrize("stage", ["subgoal_discovery", "option_discovery", "ee_pretrain"])
+def test_each_kind_of_discovery_hands_on_its_bonus(stage, actions, cli):
+    status, output = cli(*tiny(stage, f"env.kwargs.actions={actions} steps=320 out=found", YARD))
+    run = dsr.load("found")
+    bonus = run.config.stage_class.handed_bonus(run.config)
+    assert status == 0 and f"stage=goal_transfer pretrained=found bonus={bonus}" in output
+    learner = fit(tiny("goal_transfer", f"pretrained=found bonus={bonus} steps=160", env=""))
+    assert learner.config.env == run.config.env and learner.spec.action == run.snapshot.spec.action
+
+    env, policy = dsr.SubgoalBonus(run.make_env(), run), run.policy()
+    observations, taken, paid = [env.reset(seed=0)[0]], [], 0
+    for _ in range(8):
+        taken.append(policy(observations[-1]))
+        observation, *_, info = env.step(taken[-1])
+        observations.append(observation)
+        paid += info["bonus"]
+    assert paid > 0 and run.salience(observations, taken).shape == (8,)
+    with pytest.raises(dsr.DsrError, match="is not one"):
+        run.salience(observations[:2], [np.zeros(3)])
+
+
+def test_the_wrapper_listens_under_a_rescaled_action(tmp_path):
+    fit(tiny("subgoal_discovery", "steps=320", YARD), tmp_path)
+    rescaled = gymnasium.wrappers.RescaleAction(gymnasium.make("Yard-v0"), np.float32(-1), np.float32(1))
+    env = dsr.SubgoalBonus(rescaled, tmp_path)
+    env.reset(seed=0)
+    assert env.step(np.float32([1, 1]))[4]["bonus"] > 0
+    with pytest.raises(dsr.DsrError, match="other observations or actions"):
+        dsr.SubgoalBonus(gymnasium.make("Yard-v0", actions="choices"), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("more", "learns"),
+    [
+        ("", True),
+        ("env.kwargs.actions=choices", True),
+        ("loss._target_=torchrl.objectives.ClipPPOLoss", True),
+        ("optimizer.lr=1e-9", False),
+    ],
+)
+def test_ppo_learns_the_way_across_the_yard(more, learns):
+    words = "bonus=count bonus.scale=0.01 steps=5000 num_envs=16 rollout.length=16 rollout.minibatches=1"
+    words += f" model.hidden=[32] optimizer.lr=0.02 entropy.boost=1 rollout.gamma=0.9 log_every=1000 {more}"
+    success = fit(tiny("goal_transfer", words, YARD)).latest["success_rate"]
+    assert success > 0.8 if learns else success < 0.2
