@@ -2,13 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 OUT ?= runs/quickstart-$(shell date +%Y%m%d-%H%M%S)
 OUT := $(OUT)
+TRAIN := $(BIN)/python train.py
+N6S25 := stage=goal_transfer env.rooms=6 env.room_size=25 eval_episodes=100
 
-.PHONY: quickstart test lint bench
+.PHONY: quickstart quickstart-ds-vic quickstart-subgoals test lint bench
 
+# One method on each core.
 quickstart: .venv/installed
-	$(BIN)/python train.py stage=option_discovery env.rooms=2 env.room_size=10 out="$(OUT)/options"
-	$(BIN)/python train.py stage=goal_transfer env.rooms=6 env.room_size=25 pretrained="$(OUT)/options" out="$(OUT)/transfer"
-	@$(BIN)/dsr-report "$(OUT)"
+	@$(MAKE) --no-print-directory -j2 OUT="$(OUT)" quickstart-ds-vic quickstart-subgoals
+	@$(BIN)/dsr-report "$(OUT)" --label bonus=subgoals "Events and places" --label bonus=decision_states DS-VIC
+
+quickstart-ds-vic:
+	$(TRAIN) stage=option_discovery env.rooms=2 env.room_size=10 out="$(OUT)/options"
+	$(TRAIN) $(N6S25) pretrained="$(OUT)/options" steps=600000 out="$(OUT)/transfer"
+
+quickstart-subgoals:
+	$(TRAIN) $(N6S25) bonus=subgoals pretrained=auto steps=560000 out="$(OUT)/subgoals" trainer.enable_progress_bar=false
 
 test: .venv/installed
 	$(BIN)/pytest -q -n 2

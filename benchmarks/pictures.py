@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
-from tables import PAGE, kept
+from tables import DOCS, kept
 
 from dsr.runs.folder import FIGURES, read_summary
 
@@ -101,4 +101,4 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=Path, default=Path("runs"), help="the folder that holds the sweeps")
     arguments = parser.parse_args()
     figure = drawings[arguments.picture](arguments.runs)
-    figure.savefig(PAGE.parent / f"pictures/{arguments.picture}.png", dpi=100)
+    figure.savefig(DOCS / f"pictures/{arguments.picture}.png", dpi=100)

@@ -1,4 +1,4 @@
-"""Each TorchRL part that dsr replaces, timed beside its replacement in one run."""
+"""Each library part that dsr replaces, timed beside its replacement in one run."""
 
 import timeit
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from dsr.models.torchrl_modules import actor_critic_modules
 def compare(name: str, ours: Callable[[], Any], theirs: Callable[[], Any]) -> None:
     rounds = [[timeit.timeit(work, number=20) / 20 for work in (ours, theirs)] for _ in range(15)]
     mine, other = torch.tensor(rounds).median(0).values.tolist()
-    print(f"{name}: {1000 * mine:.2f} ms against TorchRL's {1000 * other:.2f} ms, {other / mine:.1f}x")
+    print(f"{name}: {1000 * mine:.2f} ms against the library's {1000 * other:.2f} ms, {other / mine:.1f}x")
 
 
 if __name__ == "__main__":
@@ -41,3 +41,11 @@ if __name__ == "__main__":
         sum(term for name, term in loss(minibatch.copy()).items() if name.startswith("loss")).backward()
 
     compare("PPO's loss and gradient on 256 steps", lambda: descend(stage.loss), lambda: descend(reference))
+
+    encoder = stage.network.encoder
+    layer, inputs = encoder.dense[0], torch.cat(encoder._parts(minibatch), -1)
+    compare(
+        "The first layer and its gradient on 256 views",
+        lambda: layer(inputs).square().sum().backward(),
+        lambda: torch.nn.Linear.forward(layer, inputs).square().sum().backward(),
+    )

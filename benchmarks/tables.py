@@ -1,4 +1,4 @@
-"""Keep each given sweep's scores in results/NAME.csv, and rewrite docs/results.md's tables from those."""
+"""Keep each given sweep's scores in results/NAME.csv, and rewrite the tables of docs/results from those."""
 
 import argparse
 import csv
@@ -6,12 +6,15 @@ import math
 import re
 from pathlib import Path
 
+from names import column_name, row_name, row_rank, task_name
+
 from dsr.analysis.records import Record, find_records
 from dsr.analysis.scores import number, steps_to_success
 from dsr.analysis.statistics import bootstrap_interval
 
 RESULTS = Path(__file__).parent / "results"
-PAGE = Path(__file__).parents[1] / "docs/results.md"
+DOCS = Path(__file__).parents[1] / "docs"
+PAGES = sorted(DOCS.glob("results/*.md"))
 SPAN = 50_000
 TABLE = re.compile(r"(<!-- table (\S+) (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
@@ -55,33 +58,54 @@ def keep(sweep: Path) -> None:
         writer.writerows(rows[key] for key in sorted(rows))
 
 
-def cell(values: list[float], name: str) -> str:
+def thousands(value: float) -> str:
+    return f"{value / 1000:,.0f}k" if math.isfinite(value) else "never"
+
+
+def cell(runs: list[dict[str, str]], name: str) -> str:
     """Every seed; for steps to 90% also the mean and its bootstrap 95% interval."""
+    if name == "all_steps_to_90":
+        totals = [float(run["steps_to_90"]) + float(run.get("pretraining_steps") or 0) for run in runs]
+        return ", ".join(map(thousands, totals))
+    values = [float(run[name]) for run in runs if run.get(name)]
+    if name == "steps":
+        return ", ".join(dict.fromkeys(map(thousands, values)))
     if name.endswith("_rank"):
         return ", ".join(f"{value:.0f}" if math.isfinite(value) else "not found" for value in values)
     if name != "steps_to_90":
         return ", ".join(map(number, values))
-    each = ", ".join(f"{value / 1000:.0f}k" if math.isfinite(value) else "never" for value in values)
+    each = ", ".join(map(thousands, values))
     if len(values) < 2 or not all(map(math.isfinite, values)):
         return each
-    low, high = bootstrap_interval(values)
-    return f"{each} (mean {sum(values) / len(values) / 1000:.0f}k, {low / 1000:.0f}k to {high / 1000:.0f}k)"
+    low, high = map(thousands, bootstrap_interval(values))
+    return f"{each} (mean {thousands(sum(values) / len(values))}, {low} to {high})"
 
 
-def table(experiment: str, columns: list[str]) -> str:
-    rows = kept(experiment)
-    lines = [["run", "seeds", *(f"`{name}`" for name in columns)], ["---"] * (len(columns) + 2)]
-    for job in {row["job"]: None for row in rows}:
-        runs = [row for row in rows if row["job"] == job]
-        cells = [cell([float(run[name]) for run in runs if run[name]], name) for name in columns]
-        if not any(cells):  # A file can serve several tables.
-            continue
-        lines.append([f"`{job or experiment}`", ", ".join(run["seed"] for run in runs), *cells])
+def table(experiments: list[str], columns: list[str]) -> str:
+    """A table of several experiments names each one's task."""
+    has_tasks = len(experiments) > 1
+    head = ["task"] * has_tasks + ["run", "seeds", *map(column_name, columns)]
+    lines = [head, ["---"] * len(head)]
+    last_task = None
+    for experiment in experiments:
+        rows = kept(experiment)
+        for job in sorted(dict.fromkeys(row["job"] for row in rows), key=row_rank):
+            runs = [row for row in rows if row["job"] == job]
+            if not any(cells := [cell(runs, name) for name in columns]):  # A file can serve several tables.
+                continue
+            line = [row_name(experiment, job), ", ".join(run["seed"] for run in runs), *cells]
+            if has_tasks:
+                task = task_name(experiment)
+                line, last_task = ["" if task == last_task else task, *line], task
+            lines.append(line)
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def page() -> str:
-    return TABLE.sub(lambda match: match[1] + table(match[2], match[3].split()) + match[4], PAGE.read_text())
+def page(path: Path) -> str:
+    def filled(match: re.Match[str]) -> str:
+        return match[1] + table(match[2].split(","), match[3].split()) + match[4]
+
+    return TABLE.sub(filled, path.read_text())
 
 
 if __name__ == "__main__":
@@ -89,4 +113,5 @@ if __name__ == "__main__":
     parser.add_argument("sweeps", nargs="*", type=Path)
     for folder in parser.parse_args().sweeps:
         keep(folder)
-    PAGE.write_text(page())
+    for path in PAGES:
+        path.write_text(page(path))

@@ -13,7 +13,7 @@ from helpers import ROOT, TINY, finish, start, tiny
 import dsr
 from dsr.config.trees import flatten
 
-PROGRAMS = {"dsr-train": "train", "dsr-eval": "evaluate", "dsr-report": "report"}
+PROGRAMS = {"dsr-train": "train", "dsr-eval": "evaluate", "dsr-report": "report", "dsr-solve": "solve"}
 
 
 @pytest.fixture
@@ -27,7 +27,8 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", ["own-env.md", "own-loss.md", "own-agent.md", "clusters.md", "config.md", "subgoals.md"]
+    "page",
+    ["own-env.md", "own-loss.md", "own-agent.md", "clusters.md", "config.md", "subgoals.md", "figures.md"],
 )
 def test_a_guide(page, clone, cli, monkeypatch, capsys):
     commands = [shlex.split(line) for block in blocks(page, "sh") for line in block.splitlines()]
@@ -35,15 +36,36 @@ def test_a_guide(page, clone, cli, monkeypatch, capsys):
     for program, *words in commands:
         budget = ["steps=2200" if "resume" in words[0] else "steps=1100", "eval_episodes=2"]
         budget += ["replay.warmup=500"] if {"stage=ee_pretrain", "stage=subgoal_discovery"} & {*words} else []
+        budget += ["discovery.steps=1100", "replay.warmup=500"] if program == "dsr-solve" else []
         if "trainer.strategy=ddp" in words:
             assert dsr.configure(*words).trainer.devices == 2  # test_ranks.py runs the like.
         elif program == "python":
-            monkeypatch.setattr(sys, "argv", [*words, *(["--steps=512"] if "agent" in words[0] else budget)])
+            monkeypatch.setattr(
+                sys, "argv", [*words, *(["--steps=512"] if "my_trainer" not in words[0] else budget)]
+            )
             runpy.run_path(words[0], run_name="__main__")
             assert "success_rate" in capsys.readouterr().out
         else:
-            assert cli(*words, *(budget if program == "dsr-train" else []), program=PROGRAMS[program])[0] == 0
+            assert (
+                cli(
+                    *words,
+                    *(budget if program in ("dsr-train", "dsr-solve") else []),
+                    program=PROGRAMS[program],
+                )[0]
+                == 0
+            )
     exec("\n".join(blocks(page, "python")), {})
+
+
+def test_the_python_page(cli, monkeypatch, capsys):
+    train = dsr.train
+    monkeypatch.setattr(
+        dsr, "train", lambda *words: train(*words, "steps=4100", "eval_episodes=2"), raising=False
+    )
+    exec("\n".join(blocks("python.md", "python")), {})
+    assert "success_rate" in capsys.readouterr().out
+    page = (ROOT / "docs/python.md").read_text()
+    assert all(f"dsr.{name}" in page for name in dsr.__all__)
 
 
 def test_a_users_loss_is_the_one_that_trains(clone, cli):
@@ -67,14 +89,27 @@ def test_help_lists_the_stages_and_imports_nothing_heavy():
     assert not re.search(r"\| +(torch|numpy|hydra)$", output, re.MULTILINE)
 
 
-def test_generated_pages_are_current():
+def test_generated_pages_are_current(monkeypatch):
     assert (
         runpy.run_path(str(ROOT / "docs/make_config_page.py"))["config_page"]()
         == (ROOT / "docs/config.md").read_text()
     )
-    assert (
-        runpy.run_path(str(ROOT / "benchmarks/tables.py"))["page"]() == (ROOT / "docs/results.md").read_text()
-    )
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    tables = runpy.run_path(str(ROOT / "benchmarks/tables.py"))
+    assert tables["PAGES"] and all(tables["page"](path) == path.read_text() for path in tables["PAGES"])
+
+
+def test_every_link_of_the_docs_leads_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
+        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page, file)
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles], (
+                    page,
+                    anchor,
+                )
 
 
 @pytest.mark.parametrize(

@@ -211,3 +211,10 @@ def test_auto_in_a_sweep_and_its_budget_in_the_report(cli, monkeypatch, tmp_path
     assert cli(f"resume={run.folder}", "steps=128")[0] == 0
     assert cli("sweep", program="report")[0] == 0
     assert f">{320 + 128}</td>" in (tmp_path / "sweep/report.html").read_text()
+
+
+def test_a_clock_makes_no_state_new(tmp_path):
+    fit(tiny("subgoal_discovery", "steps=128", "env=gym env.id=toys:TimedCorridor-v0"), tmp_path)
+    run = dsr.load(tmp_path)
+    _, infos = played(dsr.SubgoalBonus(run.make_env(), run), [0] * 10 + [1])
+    assert run.snapshot.spec.clocks == [1] and [info["bonus"] > 0 for info in infos] == [False] * 10 + [True]

@@ -5,7 +5,7 @@ from typing import ClassVar
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from gymnasium.wrappers import TransformReward
+from gymnasium.wrappers import TimeAwareObservation, TransformReward
 from minigrid import wrappers
 
 
@@ -224,6 +224,7 @@ for kind in (Fork, Gamble, Scripted, Showing):
 gymnasium.register("Wrapped-v0", wrapped)
 gymnasium.register("Lava-v0", paying_lava)
 gymnasium.register("Corridor-v0", Corridor, max_episode_steps=30)
+gymnasium.register("TimedCorridor-v0", lambda: TimeAwareObservation(gymnasium.make("Corridor-v0")))
 gymnasium.register("Vault-v0", Vault, max_episode_steps=25)
 gymnasium.register("Yard-v0", Yard, max_episode_steps=30)
 gymnasium.register("Constant-v0", Constant)

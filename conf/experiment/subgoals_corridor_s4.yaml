@@ -9,4 +9,4 @@ env: {id: MiniGrid-KeyCorridorS4R3-v0}
 steps: 800_000
 when:
   bonus=observation_count|etd|count|decision_states|none:
-    steps: 1_800_000
+    steps: 840_000

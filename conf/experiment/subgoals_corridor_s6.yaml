@@ -9,4 +9,4 @@ env: {id: MiniGrid-KeyCorridorS6R3-v0}
 steps: 2_000_000
 when:
   bonus=observation_count|etd|count|decision_states|none:
-    steps: 6_000_000
+    steps: 2_700_000

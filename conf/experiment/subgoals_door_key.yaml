@@ -9,4 +9,4 @@ env: {id: MiniGrid-DoorKey-16x16-v0}
 steps: 2_000_000
 when:
   bonus=observation_count|etd|count|decision_states|none:
-    steps: 3_000_000
+    steps: 500_000

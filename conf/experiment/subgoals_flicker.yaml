@@ -9,4 +9,4 @@ env: {id: "benchmarks.probe_envs:Noisy-v0", kwargs: {inner: N6S25}}
 steps: 250_000
 when:
   bonus=observation_count|etd|count|decision_states|none:
-    steps: 750_000
+    steps: 400_000

@@ -28,11 +28,12 @@ def configure(*overrides: str, config_dir: str | Path | None = None, trust: bool
     return config_of(Composition(overrides, config_dir), trust)
 
 
-def config_of(composition: Composition, trust: bool = False) -> Config:
+def config_of(composition: Composition, trust: bool = False, known: Tree | None = None) -> Config:
+    """`known` gives facts in place of those of the config's env."""
     stage = stage_class_of(composition.merged())
     if stage.inherits_env != "never":
         _inherit_env(composition, trust, stage.inherits_env == "always")
-    facts = Facts(composition.merged())
+    facts = Facts(composition.merged(), known)
     merged = composition.merged(facts)
     given = composition.given()
     if "hydra" in composition.command.values:
@@ -52,10 +53,12 @@ def config_of(composition: Composition, trust: bool = False) -> Config:
 class Facts:
     """What a `when` can ask about: any setting, and the env's `kind`, `actions`, `task` and `room_size`."""
 
-    def __init__(self, values: Tree) -> None:
-        self.values, self.settings = values, flatten(values)
+    def __init__(self, values: Tree, known: Tree | None = None) -> None:
+        self.values, self.settings, self.known = values, flatten(values), known or {}
 
     def __call__(self, key: str) -> Any:
+        if key in self.known:
+            return self.known[key]
         if key in ("kind", "actions"):
             return getattr(self, key)
         if key in ("task", "room_size"):

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from minigrid.minigrid_env import MiniGridEnv
 
-from dsr.api.configure import configure
+from dsr.api.configure import config_of
 from dsr.bonuses import Bonus
+from dsr.config.compose import Composition
 from dsr.envs import backend_for
 from dsr.envs.base import UNKNOWN, as_tensordict
 from dsr.envs.grid.stock import goal_vector
@@ -27,7 +28,8 @@ def _bonus_of(run: Run) -> Bonus:
     if handed := config.stage_class.handed_bonus(config):
         run.check_has_learnt()
         recipe = "paper" if config.recipe == "paper" else "fast"
-        later: Any = configure("stage=goal_transfer", f"recipe={recipe}", f"bonus={handed}")
+        words = ["stage=goal_transfer", f"recipe={recipe}", f"bonus={handed}"]
+        later: Any = config_of(Composition(words, None), known={"actions": run.snapshot.spec.action.kind})
         return frozen_bonus(run, later.bonus)
     if getattr(config, "bonus", None) is None or config.bonus.name == "none":
         raise DsrError(f"{run.folder} was trained with bonus=none. Give a run that has subgoals.")

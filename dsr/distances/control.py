@@ -21,7 +21,7 @@ class ControlDistance(Distance):
 
     def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
         super().__init__(spec)
-        self.encoder = ObservationEncoder(spec.single_frame(), model)
+        self.encoder = ObservationEncoder(spec.timeless(), model)
         self.projection = nn.Linear(self.encoder.width, FEATURES, bias=False)
         nn.init.normal_(self.projection.weight, std=FIRST_LENGTH / FEATURES**0.5)
         self.action = spec.action
@@ -44,14 +44,12 @@ class ControlDistance(Distance):
 class Age(nn.Module):
     """The arrow of time: a number that grows by much on a step that random play never takes back.
 
-    It has an encoder of its own, since it rightly follows a clock in the observation, and features must not.
+    It has an encoder of its own, since it follows whatever only drifts one way, and features must not.
     """
 
     def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
         super().__init__()
-        self.encoder = ObservationEncoder(
-            spec.single_frame(), model.model_copy(update={"hidden": [AGE_WIDTH]})
-        )
+        self.encoder = ObservationEncoder(spec.timeless(), model.model_copy(update={"hidden": [AGE_WIDTH]}))
         self.head = linear(AGE_WIDTH, 1, gain=0.05)
 
     def forward(self, observation: Observation) -> Tensor:

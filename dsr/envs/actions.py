@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -23,6 +23,7 @@ LEVELS = 5
 class Choice(BaseModel):
     """`Discrete`."""
 
+    kind: ClassVar[str] = "discrete"
     count: int
     first: int = 0
 
@@ -73,6 +74,7 @@ class Choice(BaseModel):
 class Choices(BaseModel):
     """`MultiDiscrete` or `MultiBinary`."""
 
+    kind: ClassVar[str] = "discrete"
     sizes: list[int]
     firsts: list[int]
     shape: tuple[int, ...]
@@ -114,8 +116,9 @@ class Choices(BaseModel):
 
 
 class Amounts(BaseModel):
-    """`Box`. A policy's sample may lie outside the bounds; the env and every network get it clipped."""
+    """`Box`. A policy's sample may lie outside the bounds; the env gets it clipped."""
 
+    kind: ClassVar[str] = "continuous"
     low: list[float]
     high: list[float]
     shape: tuple[int, ...]

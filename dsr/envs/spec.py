@@ -63,6 +63,8 @@ class EnvSpec(BaseModel):
     """The wrappers through which the stock env is seen; `None` if unknown."""
     vector_centre: list[float] = []
     vector_scale: list[float] = []
+    clocks: list[int] = []
+    """The entries of `vector` that change by the same amount at every step, whatever is done."""
     dynamics: dict[str, Any] = {}
     """Settings that must not change between a run and the runs that it was pretrained for."""
 
@@ -94,6 +96,11 @@ class EnvSpec(BaseModel):
             return self
         shapes = self.shapes | {"pixels": (1, *self.shapes["pixels"][1:])}
         return self.model_copy(update={"shapes": shapes, "frame_stack": 1})
+
+    def timeless(self) -> "EnvSpec":
+        """For networks that must not see a clock: to them every state would be new, and later."""
+        scale = [math.inf if entry in self.clocks else each for entry, each in enumerate(self.vector_scale)]
+        return self.single_frame().model_copy(update={"vector_scale": scale})
 
     def check_feeds(self, earlier: "EnvSpec") -> None:
         """Raise unless networks made for the `earlier` env can read this one."""

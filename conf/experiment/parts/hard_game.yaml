@@ -1,5 +1,5 @@
 # @package _global_
-# Q-learning on the hard games. docs/recipes.md gives the reasons.
+# Q-learning on the hard games. docs/pellets.md gives the reasons.
 defaults:
   - override /stage: pellet_q
 

@@ -1,5 +1,5 @@
 # @package _global_
-# Pre-training on the hard games. docs/recipes.md gives the reasons.
+# Pre-training on the hard games. docs/pellets.md gives the reasons.
 defaults:
   - override /stage: ee_pretrain
 

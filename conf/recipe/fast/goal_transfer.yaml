@@ -22,3 +22,6 @@ when:
   actions=continuous recipe=fast bonus=subgoals|observation_count|etd: &calmer
     optimizer: {lr: 2.0e-3}
   actions=continuous subgoals_agent=true: *calmer
+  actions=continuous bonus=subgoals:
+    # A new state takes several steps to reach.
+    bonus: {state: 0.01}

@@ -57,6 +57,7 @@ class Survey:
         self.source = self._position_source()
         self.seen: list[Arrays] = []
         self.positions: list[np.ndarray] = []
+        self.goes_on: list[bool] = []
         self.lengths = [-1]
         self.info_keys: set[str] = set()
         self._play()
@@ -80,6 +81,7 @@ class Survey:
             if ended:
                 self.lengths.append(-1)
                 continue
+            self.goes_on.append(self.lengths[-1] > 0)
             self.seen.append(read(self.fields, observation))
             self.positions.append(locate(self.source, key, self.env, observation, info, self.seen[-1]))
             if len(self.seen) == STEPS:
@@ -99,7 +101,15 @@ class Survey:
             wrappers=observation_wrappers(self.env),
             vector_centre=((low + high) / 2).tolist(),
             vector_scale=((high - low) / 2).tolist(),
+            clocks=self._clocks(),
         )
+
+    def _clocks(self) -> list[int]:
+        if "vector" not in self.seen[0] or sum(self.goes_on) < GLIMPSE:
+            return []
+        changes = np.diff([row["vector"] for row in self.seen], axis=0)[self.goes_on[1:]]
+        is_steady = np.isclose(changes, changes[0], rtol=0.01, atol=0).all(0)
+        return np.flatnonzero(is_steady & (changes[0] != 0)).tolist()
 
     def _check_success_key(self) -> None:
         key = self.settings.success

@@ -1,0 +1,93 @@
+"""What the tables of results call their rows and columns."""
+
+import re
+
+TASKS = {
+    "subgoals_n6s25": "N6S25",
+    "subgoals_flicker": "N6S25 with flicker",
+    "subgoals_corridor_s4": "KeyCorridorS4R3",
+    "subgoals_corridor_s6": "KeyCorridorS6R3",
+    "subgoals_obstructed": "ObstructedMaze-2Dlh",
+    "subgoals_obstructed_full": "ObstructedMaze-Full",
+    "subgoals_door_key": "DoorKey-16x16",
+    "subgoals_point": "Point maze",
+    "continuous_car": "MountainCarContinuous",
+    "continuous_key": "Point maze, continuous",
+    "continuous_maze": "PointMaze_Medium",
+    "freeway": "Freeway",
+    "freeway_500k": "Freeway",
+    "montezuma_revenge": "Montezuma's Revenge",
+    "venture": "Venture",
+    "battle_zone": "Battlezone",
+    "robotank": "Robot Tank",
+    "rooms": "N4S5",
+    "mountain_car": "Mountain Car",
+    "point_pellets": "Point maze",
+    "n5s4": "N5S4",
+    "n6s25": "N6S25",
+}
+ONLY_ROWS = {
+    "n2s10": "DS-VIC on N2S10",
+    "mountain_car_options": "DS-VIC on Mountain Car",
+    "paper_n6s25_wide": "Decision states",
+    "freeway_metric": "Exploration effort",
+    "point_count": "Position counts",
+    "point_pellets": "Pellets",
+}
+"""For the sweeps over seeds alone."""
+SETTINGS = {
+    r"bonus\.estimate-mixture.*": "Decision states, by the mixture",
+    r"(?:pretrained-.*)?bottleneck\.beta-(.*)": r"Beta \1",
+    r"env\.rooms-(\d+)": r"on N\1S4",
+    r"env\.id-(\w+)-v\d": r"on \1",
+    "bonus-subgoals": "Subgoals",
+    "bonus-observation_count": "Observation counts",
+    "bonus-etd": "ETD",
+    "bonus-count": "Position counts",
+    "bonus-decision_states": "Decision states",
+    "bonus-diayn": "DIAYN",
+    "bonus-heuristic": "Corners and doorways",
+    "bonus-infobot": "InfoBot",
+    "bonus-random_encoder": "Untrained encoder",
+    "bonus-rnd": "RND",
+    "bonus-pellets": "Pellets",
+    "bonus-none": "No bonus",
+}
+"""From the parts of a job's folder name, in the order of a table's rows."""
+COLUMNS = {
+    "success_rate": "success",
+    "steps_to_90": "steps to 90%",
+    "all_steps_to_90": "the same, with pre-training",
+    "auroc": "AUROC",
+    "auroc_random_encoder": "AUROC, untrained",
+    "auroc_mixture": "AUROC by the mixture",
+    "auroc_mixture_random_encoder": "by the mixture, untrained",
+    "information_mixture": "information by the mixture",
+    "rank_correlation": "rank correlation from the start",
+    "rank_correlation_pairs": "between pairs",
+    "rank_correlation_pixels": "of plain pixel distance",
+    "ds_vic_precision": "DS-VIC's precision",
+    "ds_vic_recall": "DS-VIC's recall",
+}
+
+
+def task_name(experiment: str) -> str:
+    return TASKS[experiment.partition("_without_")[0]]
+
+
+def row_name(experiment: str, job: str) -> str:
+    if part := experiment.partition("_without_")[2]:
+        return f"Subgoals without {part}"
+    name = job or ONLY_ROWS[experiment]
+    for pattern, words in SETTINGS.items():
+        name = re.sub(pattern, words, name)
+    return name.replace("_", " ")
+
+
+def row_rank(job: str) -> int:
+    bonuses = [pattern for pattern in SETTINGS if pattern.startswith("bonus-")]
+    return next((rank for rank, bonus in enumerate(bonuses) if job.startswith(bonus)), 0)
+
+
+def column_name(name: str) -> str:
+    return COLUMNS.get(name, name.replace("_", " "))
