@@ -42,7 +42,8 @@ def test_a_head_acts_within_the_space_and_equals_torchs_distribution(space):
     assert_close(ours.log_prob(actions), theirs.log_prob(actions))
     assert_close(ours.entropy(), theirs.entropy())
     for action in actions.numpy():
-        assert space.contains(given := spec.to_env(action))
+        given = spec.to_env(action)
+        assert space.contains(given)
         np.testing.assert_allclose(spec.to_env(spec.from_env(given)), given, atol=1e-5)
     assert_close(spec.encoded(spec.uniform(20_000, None)).mean(0), spec.uniform_mean(), atol=0.02, rtol=0)
 

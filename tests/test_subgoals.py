@@ -130,9 +130,8 @@ def test_the_goal_is_a_success_or_a_rise_in_reward(success, is_goal, trained):
     bonus._begin(3)
     reward = torch.tensor([[1.0, 1], [0, 1], [0, 0]]).unsqueeze(-1)
     last = torch.tensor([False, True]).expand(3, 2).unsqueeze(-1)
-    outcome = {"reward": reward, "terminated": last} | (
-        {} if success is None else {"success": success * last}
-    )
+    outcome = {"reward": reward, "terminated": last & (success != 1)}  # A success need not end its episode.
+    outcome |= {} if success is None else {"success": success * last}
     batch = TensorDict({"is_init": ~last, "next": outcome}, [3, 2])
     assert bonus._goals(batch).tolist() == [[False, each] for each in is_goal]
 

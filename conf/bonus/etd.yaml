@@ -4,3 +4,4 @@ scale: 0.005
 gamma: 0.99
 batch: 256
 updates: 1
+lr: 3.0e-4

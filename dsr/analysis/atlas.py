@@ -80,7 +80,7 @@ class Atlas:
         marks = []
         for number, each in enumerate(self.found[:MOST_MARKED], 1):
             rows = self._rows(each)
-            if each.kind == "event" or self.plane.level.is_shared is False:
+            if each.kind == "event" or not self.plane.level.owns_subgoals:
                 # An event is drawn in the panel from which it is reached.
                 for row in self._sites(rows):
                     before = row if each.kind != "event" or row in self.starts else row - 1
@@ -153,7 +153,7 @@ class Atlas:
             axes.scatter(*dots, color=colour(owners.numpy()[shown]), s=8, linewidths=0, zorder=2)
         for number, each in enumerate(self.found, 1):
             position, panel = each.state["position"].numpy(), self._own_panel(each)
-            if self.plane.level.is_shared is False:
+            if not self.plane.level.owns_subgoals:
                 members = rows[owners.numpy() == int(partitions.nearest(each.state)[1])]
                 if not len(members):
                     continue

@@ -11,16 +11,18 @@ Groups = dict[str, list[Record]]
 
 
 def with_labels(records: list[Record], labels: Sequence[Sequence[str]]) -> list[Record]:
-    """Each label is a pair: a folder or settings such as `bonus=count`, and its text. Later ones win."""
+    """Each label is a pair: a folder or settings such as `bonus=count`, and its text. Later ones win.
+
+    Labelled runs are put in the order of their labels.
+    """
     for which, text in labels:
-        chosen = [_is_meant(record, which) for record in records]
-        if not any(chosen):
+        chosen = [record for record in records if _is_meant(record, which)]
+        if not chosen:
             raise DsrError(
                 f"--label {which} matches no run. Give a folder, or a setting such as bonus=count."
             )
-        records = [
-            replace(each, label=text) if hit else each for each, hit in zip(records, chosen, strict=True)
-        ]
+        rest = [record for record in records if not _is_meant(record, which)]
+        records = [*rest, *(replace(record, label=text) for record in chosen)]
     return records
 
 

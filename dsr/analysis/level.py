@@ -19,6 +19,7 @@ from dsr.runs.run import Run
 COMPARED_SEEDS = range(FIRST_HELD_OUT_SEED, FIRST_HELD_OUT_SEED + 6)
 WALKS, STEPS_OF_A_WALK, HOLD = 6, 40, 4
 PICTURE_SIDE, TILE_SIDE = 320, 16
+NO_LAYOUT_KEYS = {"max_steps", "subprocesses", "cell_size", "success", "goal", "random_start"}
 _levels: WeakKeyDictionary[Run, "Level"] = WeakKeyDictionary()
 
 
@@ -29,6 +30,12 @@ class Level:
     seed: int = FIRST_HELD_OUT_SEED
     tiles: np.ndarray | None = None
     picture: Picture | None = None
+    was_pretrained_elsewhere: bool = False
+
+    @property
+    def owns_subgoals(self) -> bool:
+        """As far as is known, the run's places and pellets were found on this layout."""
+        return self.is_shared is not False and not self.was_pretrained_elsewhere
 
     def kept_by(self, run: Run) -> Run:
         """The run, in an env that has only this layout."""
@@ -54,6 +61,9 @@ def _surveyed(run: Run) -> Level:
         return Level(is_shared=True)  # There is no map to keep them out of.
     seed = next(each for each in (chosen, fixed, FIRST_HELD_OUT_SEED) if each is not None)
     level = Level(None if fixed is None else seed == fixed, seed)
+    if source := run.snapshot.source:
+        earlier, own = (each.env.model_dump(exclude=NO_LAYOUT_KEYS) for each in (source.config, run.config))
+        level.was_pretrained_elsewhere = earlier != own
     kept = run.on_layout(seed)
     if spec.position.source == "agent":
         if level.is_shared is None:

@@ -13,8 +13,8 @@ STAGE_TITLES = ("Places", "Places, after one lasting event", "Places, after two 
 
 
 def place_graphs(places: Places, first_number: int, plane: Plane | None) -> Figure:
-    """A graph that was found on many layouts is no map of any, so it is laid out by its edges."""
-    if plane and (plane.level.is_shared is False or not places.keeps_positions):
+    """A graph that was found on other layouts is no map of this one, so it is laid out by its edges."""
+    if plane and not (plane.level.owns_subgoals and places.keeps_positions):
         plane = None
     stages = places.stages[: len(places)].numpy()
     shown = np.unique(stages)

@@ -56,15 +56,14 @@ def _page() -> Template:
 
 
 def _overview(section: Section) -> list[dict[str, Any]]:
-    """A row for each env and budget."""
-    rows: dict[tuple[str, int, int], set[int]] = {}
-    for records in section.groups.values():
-        for each in records:
-            budget = each.env_name, each.settings["steps"], each.head_start
-            rows.setdefault(budget, set()).add(each.values["seed"])
+    """Groups of one env, budget and seeds share a row."""
+    rows: dict[tuple[Any, ...], list[str]] = {}
+    for label, records in section.groups.items():
+        first, seeds = records[0], tuple(sorted({each.values["seed"] for each in records}))
+        rows.setdefault((first.env_name, first.settings["steps"], first.head_start, seeds), []).append(label)
     return [
-        {"stage": section.stage, "env": env, "steps": steps, "head_start": head_start, "seeds": sorted(seeds)}
-        for (env, steps, head_start), seeds in rows.items()
+        {"labels": labels, "env": env, "steps": steps, "head_start": head_start, "seeds": seeds}
+        for (env, steps, head_start, seeds), labels in rows.items()
     ]
 
 

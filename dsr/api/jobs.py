@@ -3,6 +3,8 @@
 import signal
 import subprocess
 import sys
+import threading
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,9 +68,8 @@ def has_one_rank(config: Config) -> bool:
 def in_own_process(words: list[str], config_dir: str | None, trust: bool) -> int:
     """Lightning starts its other ranks by repeating the command line, which must name only this run."""
     flags = [*(["--config-dir", config_dir] if config_dir else []), *(["--trust"] if trust else [])]
-    with subprocess.Popen([sys.executable, "-m", "dsr", *words, *flags]) as process:
-        usual = [signal.signal(stop, lambda number, _: process.send_signal(number)) for stop in STOP_SIGNALS]
-        status = process.wait()
-    for stop, handler in zip(STOP_SIGNALS, usual, strict=True):
-        signal.signal(stop, handler)
-    return status
+    with subprocess.Popen([sys.executable, "-m", "dsr", *words, *flags]) as process, ExitStack() as undo:
+        for stop in STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ():
+            usual = signal.signal(stop, lambda number, _: process.send_signal(number))
+            undo.callback(signal.signal, stop, usual)
+        return process.wait()

@@ -23,8 +23,9 @@ def borrowed_process() -> Iterator[None]:
         _keep_torch(undo)
         quieten_warnings()
         logging.disable(logging.INFO)
-        sys.path.append(os.getcwd())
-        undo.callback(sys.path.remove, os.getcwd())
+        if os.getcwd() not in sys.path:
+            sys.path.append(os.getcwd())
+            undo.callback(sys.path.remove, os.getcwd())
         torch.set_default_dtype(torch.float32)
         yield
 

@@ -103,7 +103,7 @@ class Solution:
                     return status
             records = with_labels(find_records([self.root]), LABELS)
             write_report(records, self.env_id, self.root / REPORT)
-        say(f"\n{_verdict(records)}\nReport: {self.root / REPORT}")
+        say(f"{_verdict(records)}\nReport: {self.root / REPORT}")
         say("To learn for longer, repeat the command with a larger steps=.")
         return 0
 

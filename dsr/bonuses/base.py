@@ -36,6 +36,8 @@ class Bonus(nn.Module):
     """Keys that the env must offer."""
     slots = 0
     """Prizes that an episode collects once each. A replay stores which, and values them as it samples."""
+    lr: float | None = None
+    """Adam's learning rate for its own parameters, in place of `optimizer.lr`."""
     notable = 0.5
     """The salience from which a picture marks a step."""
 

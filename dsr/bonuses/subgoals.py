@@ -90,18 +90,19 @@ class Subgoals(Bonus):
         return signs
 
     def _goals(self, batch: TensorDict) -> np.ndarray:
-        """Terminations in success or, where the env does not tell, with a prize and no life lost."""
+        """Successes or, where the env does not tell, terminations with a prize and no life lost."""
         outcome = batch["next"].select("reward", "terminated", "success", "life_lost", strict=False).cpu()
         reward = outcome["reward"].squeeze(-1)
         previous = torch.cat([self.per_env["last_reward"], reward[:, :-1]], 1)
         self.per_env["last_reward"] = reward[:, -1:].clone()
         is_goal = reward > previous.clamp(min=0).masked_fill(batch["is_init"].squeeze(-1).cpu(), 0)
+        is_goal &= outcome["terminated"].squeeze(-1)
         if "life_lost" in outcome:
             is_goal &= ~outcome["life_lost"].squeeze(-1)
         if "success" in outcome:
             success = outcome["success"].squeeze(-1).long()
             is_goal = torch.where(success < 0, is_goal, success > 0)
-        return (is_goal & outcome["terminated"].squeeze(-1)).contiguous().numpy()
+        return is_goal.contiguous().numpy()
 
     def _note_latest(self, marks: Marks) -> None:
         place = int(marks.place[0, -1])

@@ -12,7 +12,7 @@ from torch import Tensor
 from dsr.bonuses.base import Bonus, RunningMean, Scale
 from dsr.compiled import compiled
 from dsr.config.sections import ModelSettings
-from dsr.config.types import Discount, Repeats, Width
+from dsr.config.types import Discount, Positive, Repeats, Width
 from dsr.distances.temporal import EMBEDDING, TemporalDistance
 from dsr.envs.spec import EnvSpec
 
@@ -55,11 +55,12 @@ class ETD(Bonus):
             Width, Field(description="Pairs in an update, at most as many as a batch has steps.")
         ],
         updates: Annotated[Repeats, Field(description="Updates of the distance for each batch.")],
+        lr: Annotated[Positive, Field(description="Adam's learning rate for the distance.")],
         spec: EnvSpec,
         model: ModelSettings,
     ) -> None:
         super().__init__(scale)
-        self.gamma, self.pairs, self.updates = gamma, batch, updates
+        self.gamma, self.pairs, self.updates, self.lr = gamma, batch, updates, lr
         self.metric = TemporalDistance(spec, model)
         self.kept_steps = RECENT_FRAMES if "pixels" in spec.shapes else RECENT_STEPS
         self.first_moment, self.second_moment = RunningMean(), RunningMean()

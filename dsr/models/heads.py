@@ -7,8 +7,9 @@ from dsr.envs.actions import ActionSpec, Amounts, Choice
 from dsr.models.distributions import Categorical, Categoricals, Distribution, Gaussian
 from dsr.models.layers import orthogonal
 
-LOG_STD_RANGE = (-5.0, 1.0)
-FIRST_LOG_STD = -0.3
+LEAST_LOG_STD, LOG_STD_SPAN = -5.0, 6.0
+FIRST_SPREAD = 1.28
+"""A deviation of 0.74."""
 
 
 class ActionHead(nn.Linear):
@@ -19,14 +20,14 @@ class ActionHead(nn.Linear):
         orthogonal(self, gain)
         self.action = action
         is_continuous = isinstance(action, Amounts)
-        self.log_std = nn.Parameter(torch.full((action.width,), FIRST_LOG_STD)) if is_continuous else None
+        self.spread = nn.Parameter(torch.full((action.width,), FIRST_SPREAD)) if is_continuous else None
 
     def forward(self, input: Tensor) -> Tensor:
         outputs = super().forward(input)
-        if self.log_std is None:
+        if self.spread is None:
             return outputs
-        log_std = self.log_std.clamp(*LOG_STD_RANGE).expand(outputs.shape)
-        return torch.cat([outputs.float(), log_std], -1)
+        log_std = LEAST_LOG_STD + LOG_STD_SPAN * self.spread.sigmoid()  # A clamp could never be left again.
+        return torch.cat([outputs.float(), log_std.expand(outputs.shape)], -1)
 
     def distribution(self, logits: Tensor) -> Distribution:
         if isinstance(self.action, Choice):

@@ -150,7 +150,7 @@ class Stage(TrainedStage, LightningModule):
     def configure_optimizers(self) -> list[Optimizer]:
         optimizers, settings = self.make_optimizers(), self.config.optimizer
         if any(parameter.requires_grad for parameter in self.bonus.parameters()):
-            optimizers["bonus"] = self.make_optimizer(self.bonus.parameters(), settings.lr)
+            optimizers["bonus"] = self.make_optimizer(self.bonus.parameters(), self.bonus.lr or settings.lr)
         graphed = self.config.compile == "cuda-graph"
         self.descent = Descent(self, optimizers, settings.max_grad_norm, self.meter, graphed)
         return list(optimizers.values())

@@ -17,8 +17,10 @@ when:
   subgoals_agent=true: *agent
   kind=vector recipe=fast bonus=subgoals|observation_count|etd: &faster
     optimizer: {lr: 4.0e-3}
-    rollout: {step_cost: 0.002}
   kind=vector subgoals_agent=true: *faster
+  kind=vector recipe=fast bonus=subgoals:
+    # Only a bonus whose rest the goal pays may outweigh the task.
+    rollout: {step_cost: 0.002}
   actions=continuous recipe=fast bonus=subgoals|observation_count|etd: &calmer
     optimizer: {lr: 2.0e-3}
   actions=continuous subgoals_agent=true: *calmer
