@@ -53,6 +53,7 @@ def trains_stops_and_resumes(name, stage, more):
 ROOMS = "env=multiroom env.rooms=2 env.room_size=4 env.grid_size=9 env.view_size=3 env.max_steps=20"
 ONE_UPDATE = "rollout.epochs=1 rollout.minibatches=2"
 IMAGES = "env=gym env.id=toys:Corridor-v0 env.kwargs.view=image"
+YARD = "env=gym env.id=toys:Yard-v0"
 ON_THE_DEVICE = {
     "options": ("option_discovery", "bottleneck.start=0 bottleneck.ramp=0"),
     "transfer": (
@@ -65,6 +66,10 @@ ON_THE_DEVICE = {
     "pellets_for_ppo": ("goal_transfer", f"pretrained=metric bonus=pellets {ONE_UPDATE} {IMAGES}"),
     "features": ("subgoal_discovery", IMAGES),
     "subgoals": ("goal_transfer", f"pretrained=features bonus=subgoals {ONE_UPDATE} {IMAGES}"),
+    "forces": ("subgoal_discovery", YARD),
+    "control": ("goal_transfer", f"pretrained=forces bonus=subgoals {ONE_UPDATE} {YARD}"),
+    "efforts": ("ee_pretrain", YARD),
+    "choices": ("option_discovery", f"{YARD} env.kwargs.actions=choices"),
     "etd": ("goal_transfer", f"bonus=etd {ONE_UPDATE}"),
     "dqn": ("pellet_q", f"bonus=count loss._target_=torchrl.objectives.DQNLoss {IMAGES}"),
 }

@@ -15,6 +15,7 @@ from helpers import (
     LOOPBACK,
     SOURCE,
     TINY,
+    YARD,
     AfterBatch,
     differing,
     fit,
@@ -52,6 +53,10 @@ def every_stage_unbroken_and_resumed(root, rank):
     runs["rnd"] = tiny("goal_transfer", "bonus=rnd")
     runs["subgoals"] = tiny(
         "goal_transfer", f"bonus=subgoals pretrained={root / 'subgoal_discovery'} rollout.epochs=1"
+    )
+    runs["forces"] = tiny("subgoal_discovery", "", YARD)
+    runs["control"] = tiny(
+        "goal_transfer", f"bonus=subgoals pretrained={root / 'forces'} rollout.epochs=1", YARD
     )
     for name, words in runs.items():
         words += ["num_envs=32", "replay.size=512"] if name in ("ee_pretrain", "pellet_q", "images") else []
@@ -95,12 +100,12 @@ def test_an_env_that_fails_on_one_rank_is_saved_by_both(cluster):
 
 
 @on_the_cluster
-@pytest.mark.parametrize("name", [*TINY, "images", "rnd", "subgoals"])
+@pytest.mark.parametrize("name", [*TINY, "images", "rnd", "subgoals", "forces", "control"])
 def test_ranks_see_different_data_and_hold_equal_state(cluster, name):
     first, second = (torch.load(cluster / f"{name}-{rank}.pt") for rank in (0, 1))
     assert not differing(first["weights"], second["weights"])
     assert sorted(differing(first["steps"], second["steps"])) == ["action", "position"]
-    assert first["steps"]["action"].numel() == 320
+    assert first["steps"]["action"].shape[:2].numel() == 320
     assert [int(row["step"]) for row in read_metrics(cluster / name)] == list(range(64, 641, 64))
 
 
