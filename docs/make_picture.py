@@ -1,18 +1,12 @@
-"""The README's picture: python docs/make_picture.py DISCOVERY_RUN PELLET_RUN"""
+"""The README's picture: python docs/make_picture.py RUN, where RUN has learnt DoorKey with bonus=subgoals."""
 
 import sys
 from pathlib import Path
 
-from PIL import Image
+import dsr
 
 if __name__ == "__main__":
-    options, pellets = (Path(run, "figures") for run in sys.argv[1:])
-    panels = [
-        Image.open(file)
-        for file in (options / "decision_states.png", options / "option_ends.png", pellets / "subgoals.png")
-    ]
-    width, height = panels[0].size
-    sheet = Image.new("RGB", (len(panels) * width, height), "white")
-    for index, panel in enumerate(panels):
-        sheet.paste(panel, (index * width, 0))
-    sheet.save(Path(__file__).parent / "pictures/overview.png", optimize=True)
+    run = dsr.load(sys.argv[1])
+    figure = run.findings.figures()["map"]()
+    figure.suptitle("Found with no reward: first the key (1), then the door (2)")
+    figure.savefig(Path(__file__).parent / "pictures/overview.png", dpi=80, bbox_inches="tight")

@@ -105,11 +105,10 @@ class Atlas:
 
     def _sheet(self, title: str) -> tuple[Figure, dict[str, Axes]]:
         names = sorted({*self.titles.tolist(), *(mark.panel for mark in self.marks)})
-        figure = Figure((PANEL[0] * (0.2 + 0.85 * len(names)), PANEL[1] + 0.3), layout="constrained")
-        level = self.plane.level
-        figure.suptitle(
-            title if level.is_shared else f"{title}\non the layout of seed {level.seed}", fontsize=11
-        )
+        figure = Figure((PANEL[0] * (0.2 + 0.85 * len(names)), PANEL[1] + 0.3), layout="compressed")
+        seed = self.run.config.figures.layout_seed
+        layout = "one layout" if seed is None else f"the layout of seed {seed}"
+        figure.suptitle(title if self.plane.level.is_shared else f"{title}, on {layout}", fontsize=11)
         panels = dict(zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True))
         if len(names) > 1:
             unnamed = "with empty hands" if self.panels.shows_hands else "at first"
@@ -118,9 +117,12 @@ class Atlas:
         return figure, panels
 
     def mark(self, axes: Axes, panel: str | None = None) -> None:
+        taken = Counter[bytes]()
         for mark in self.marks:
             if panel in (None, mark.panel):
-                self.plane.number(axes, self.plane.drawn(mark.position[None])[0], mark.number)
+                cell = self.plane.cells(mark.position[None]).tobytes()
+                self.plane.number(axes, self.plane.drawn(mark.position[None])[0], mark.number, taken[cell])
+                taken[cell] += 1
 
     def subgoal_map(self) -> Figure:
         """Decision states lie over their salience, and other subgoals over the visits."""

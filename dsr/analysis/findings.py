@@ -65,9 +65,15 @@ class Findings:
 
     def figures(self) -> dict[str, Callable[[], Figure]]:
         figures: dict[str, Callable[[], Figure]] = {}
-        if any(each.moments for each in self.found if each.kind in story.KINDS):
-            figures["events"] = partial(story.kinds, self.run, self.found, self.episodes)
-            figures["events_of_one_episode"] = partial(story.one_episode, self.run, self.found, self.episodes)
+        if not (self.found or self.episodes):
+            return figures
+        # A place that was found on other layouts is only a view that they have in common.
+        kinds = ("event", "place") if level_of(self.run).owns_subgoals else ("event",)
+        if told := [
+            (number, each) for number, each in enumerate(self.found, 1) if each.kind in kinds and each.moments
+        ]:
+            figures["events"] = partial(story.kinds, self.run, told, self.episodes)
+            figures["events_of_one_episode"] = partial(story.one_episode, self.run, told, self.episodes)
         if self.has_maps and not self.run.has_partitions:
             figures["map"] = lambda: self.atlas.subgoal_map()
         if places := self.run.bonus.places():

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import ScaledTranslation
 
 from dsr.analysis.level import Level, chosen_points, level_of
 from dsr.envs.coordinates import Axis, axes_of
@@ -68,17 +69,21 @@ class Plane:
         extent: Any = tuple(self.extent.reshape(2, 2)[self._order].ravel())
         rows = values if self._order[0] else values.swapaxes(0, 1)
         usual: dict[str, Any] = {
-            "alpha": 0.7 if self.level.picture else None,
+            "alpha": 0.55 if self.level.picture else None,
             "zorder": 1,
             "interpolation": "nearest",
         }
         usual["label"] = "cells" if values.ndim == 2 else "level"
         return axes.imshow(rows, origin="lower", extent=extent, **usual | style)
 
-    def number(self, axes: Axes, point: np.ndarray, number: int) -> None:
-        """`point` is as it is `drawn`."""
-        height = 20 - number / 1e4  # The best lies on top.
-        axes.text(point[0], point[1], str(number), ha="center", va="center", size=9, bbox=RING, zorder=height)
+    def number(self, axes: Axes, point: np.ndarray, number: int, earlier: int = 0) -> None:
+        """`point` is as it is `drawn`. The number goes under any `earlier` ones there."""
+        style: dict[str, Any] = {"ha": "center", "va": "center", "size": 9, "bbox": RING}
+        style["transform"] = axes.transData + ScaledTranslation(
+            0, -0.18 * earlier, axes.figure.dpi_scale_trans
+        )
+        style["zorder"] = 20 - number / 1e4  # The best lies on top.
+        axes.text(point[0], point[1], str(number), **style)
 
     def frame(self, axes: Axes) -> None:
         """Call it last: it sets the limits."""

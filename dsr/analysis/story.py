@@ -13,11 +13,11 @@ from dsr.analysis.gif import as_image
 from dsr.runs.run import Run
 from dsr.subgoals.found import Found
 
-KINDS = ("event", "place")
 MOST_COLUMNS, FRAME_SIDE, MOST_ENTRIES = 8, 640, 4
 MARGIN = 0.09
 """What a close-up shows around the change, as a share of the frame."""
 Moment = tuple[Episode, int]
+Numbered = list[tuple[int, Found]]
 
 
 class Column(NamedTuple):
@@ -27,18 +27,14 @@ class Column(NamedTuple):
     note: str
 
 
-def _listed(found: list[Found]) -> list[tuple[int, Found]]:
-    return [(number, each) for number, each in enumerate(found, 1) if each.kind in KINDS and each.moments]
-
-
-def kinds(run: Run, found: list[Found], episodes: list[Episode]) -> Figure:
+def kinds(run: Run, found: Numbered, episodes: list[Episode]) -> Figure:
     """Successful episodes set the order. A subgoal that none of them passes comes last."""
     counted = {index for index, episode in enumerate(episodes) if episode.success} or set(
         range(len(episodes))
     )
     name = "successful episodes" if any(episode.success for episode in episodes) else "episodes"
     columns = []
-    for number, each in _listed(found)[:MOST_COLUMNS]:
+    for number, each in found[:MOST_COLUMNS]:
         firsts = {index: step for index, step in sorted(each.moments, reverse=True) if index in counted}
         time = np.median([(1 + step) / episodes[index].length for index, step in firsts.items()] or [2])
         note = f"in {len(firsts)} of {len(counted)}" + (f", {time:.0%} of the way" if firsts else "")
@@ -48,10 +44,10 @@ def kinds(run: Run, found: list[Found], episodes: list[Episode]) -> Figure:
     return _sheet(run, [column for _, column in columns], f"Subgoals, in the order in which {name} pass them")
 
 
-def one_episode(run: Run, found: list[Found], episodes: list[Episode]) -> Figure:
+def one_episode(run: Run, found: Numbered, episodes: list[Episode]) -> Figure:
     """Of those that pass the most kinds, a short and successful one."""
     passed: dict[int, list[Column]] = {}
-    for number, each in _listed(found):
+    for number, each in found:
         for index, step in each.moments:
             passed.setdefault(index, []).append(
                 Column(number, each, (episodes[index], step), f"step {step + 1}")

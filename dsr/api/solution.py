@@ -19,7 +19,7 @@ from dsr.errors import DsrError
 from dsr.runs.folder import CONFIG, REPORT
 from dsr.runs.settings import SavedSettings
 
-USUAL_STEPS = 500_000
+USUAL = ("stage=goal_transfer", "env=gym", "steps=500000", "eval_episodes=100")
 FOLDERS = ("discovery", "subgoals", "baseline")
 TASKS = ("finding subgoals", "learning with them", "learning with no bonus")
 LABELS = [("bonus=subgoals", "With subgoals"), ("bonus=none", "No bonus")]
@@ -65,7 +65,7 @@ class Solution:
         def job(name: str, *words: str) -> Job:
             return Job(home / name, [*words, f"seed={seed}"], self.config_dir, trust=False)
 
-        task = ["stage=goal_transfer", "env=gym", f"env.id={quoted(self.env_id)}", f"steps={USUAL_STEPS}"]
+        task = [*USUAL, f"env.id={quoted(self.env_id)}"]
         task += [word for word in self.words if _section(word) not in (*FOR_DISCOVERY, "bonus")]
         found = quote_paths(f"pretrained={home / FOLDERS[0]}")
         subgoals = job(FOLDERS[1], *task, "bonus=subgoals", found, *self._words_of("bonus"))
