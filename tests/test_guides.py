@@ -130,8 +130,11 @@ def test_the_recipes_page_names_every_setting_that_differs(stage):
 @pytest.mark.parametrize("preset", sorted(path.stem for path in (ROOT / "conf/experiment").glob("*.yaml")))
 def test_every_preset_sets_what_it_says(preset):
     """Each value that the file states plainly is the one that a run gets."""
+    if preset == "continuous_maze":
+        pytest.importorskip("gymnasium_robotics")
     stated = yaml.safe_load((ROOT / f"conf/experiment/{preset}.yaml").read_text())
-    settings = flatten(dsr.configure(f"experiment={preset}", "seed=7").plain())
+    baseline = ["bonus=none"] if preset.startswith("continuous") else []
+    settings = flatten(dsr.configure(f"experiment={preset}", "seed=7", *baseline).plain())
     conditional = flatten(
         {key: value for part in stated.pop("when", {}).values() for key, value in part.items()}
     )

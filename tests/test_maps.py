@@ -77,7 +77,8 @@ def test_minigrids_layouts_are_never_overlaid(tmp_path):
 
 def test_subgoals_of_another_layout_are_not_drawn_where_they_were(tmp_path):
     run_of("ee_pretrain", "env.kwargs.moving_wall=true env.layout_seed=4", YARD, tmp_path / "wide")
-    run = run_of("pellet_q", f"pretrained={tmp_path / 'wide'} env.layout_seed=3", "", tmp_path / "narrow")
+    more = f"bonus=pellets pretrained={tmp_path / 'wide'} env.layout_seed=3"
+    run = run_of("goal_transfer", more, "", tmp_path / "narrow")
     marks = [row[2] for row in numbers_in(run.findings.atlas.partition_map()) if row[1] == "subgoal"]
     assert max(marks) < 4 < max(each.position[0] for each in run.subgoals())
 

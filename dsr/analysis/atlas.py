@@ -79,6 +79,8 @@ class Atlas:
         """A subgoal that belongs to another layout is marked where these episodes reach it, if they do."""
         marks = []
         for number, each in enumerate(self.found[:MOST_MARKED], 1):
+            if each.kind == "place" and self.plane.level.is_shared is False:
+                continue  # It is only a view that the layouts have in common.
             rows = self._rows(each)
             if each.kind == "event" or not self.plane.level.owns_subgoals:
                 # An event is drawn in the panel from which it is reached.

@@ -104,7 +104,8 @@ class GymBackend(Backend):
             raise DsrError(f"Cannot import {settings.id} ({error}). Put its module on PYTHONPATH.") from None
         except (gymnasium.error.Error, TypeError) as error:
             if name not in gymnasium.registry:
-                raise unknown("env id", name, gymnasium.registry) from None
+                hint = "" if module else " An id that another module registers is written module:Name-v0."
+                raise DsrError(f"{unknown('env id', name, gymnasium.registry)}{hint}") from None
             # Gymnasium goes on to list the arguments' values, which may be secrets.
             cause = str(error).partition(" was raised from the environment creator")[0]
             raise DsrError(f"Cannot make {name}; check env.kwargs and its packages: {cause}") from None
