@@ -5,7 +5,7 @@ defaults:
   - _self_
 
 env: {id: "benchmarks.probe_envs:FarGoal-v0"}
-steps: 400_000
+steps: 300_000
 when:
   bonus=none:
-    steps: 500_000
+    steps: 400_000

@@ -12,4 +12,4 @@ hydra:
   sweeper:
     params:
       bonus: subgoals,none
-      seed: 10,11,12
+      seed: 20,21,22

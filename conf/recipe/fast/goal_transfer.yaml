@@ -21,8 +21,10 @@ when:
   kind=vector recipe=fast bonus=subgoals:
     # Only a bonus whose rest the goal pays may outweigh the task.
     rollout: {step_cost: 0.002}
+  # Steps are small, so the goal is far off. With a shorter sight, PointMaze is learnt and lost in turns.
   actions=continuous recipe=fast bonus=subgoals|observation_count|etd: &calmer
-    optimizer: {lr: 2.0e-3}
+    optimizer: {lr: 1.0e-3}
+    rollout: {length: 64, gamma: 0.99, gae_lambda: 0.9}
   actions=continuous subgoals_agent=true: *calmer
   actions=continuous bonus=subgoals:
     # A new state takes several steps to reach.
