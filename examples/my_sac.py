@@ -9,7 +9,10 @@ import dsr
 
 
 def train(run, scale, steps, seed):
-    envs = make_vec_env(lambda: dsr.SubgoalBonus(run.make_env(), run, scale), 8, seed=seed)
+    def make_env():
+        return dsr.SubgoalBonus(run.make_env(), run, scale) if scale else run.make_env()
+
+    envs = make_vec_env(make_env, 8, seed=seed)
     settings = {"learning_rate": 1e-3, "gamma": 0.98, "batch_size": 128, "ent_coef": "auto_0.1"}
     network = {"net_arch": [64, 64]}
     return SAC("MlpPolicy", envs, policy_kwargs=network, seed=seed, device="cpu", **settings).learn(steps)
@@ -30,7 +33,7 @@ def success_rate(agent, env, episodes=20):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", help="a subgoal_discovery run on an env with continuous actions")
-    parser.add_argument("--scale", type=float, default=30, help="of the bonus; 0 is the baseline")
+    parser.add_argument("--scale", type=float, default=200, help="of the bonus; 0 is the baseline")
     parser.add_argument("--steps", type=int, default=40_000)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()

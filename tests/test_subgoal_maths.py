@@ -31,7 +31,7 @@ def test_worked_numbers():
     # Rows are right with the odds 3 : 1 and 1 : 1, and columns with 3 : 1 and 1 : 1 too.
     error = temporal.contrastive_error(-T([[3.0, 1], [1, 1]]).log(), torch.zeros(2))
     assert_close(error, T(-(math.log(0.75) + math.log(0.5)) / 2))
-    assert_close(next_trace(torch.ones(1, 6), T([1])), T([[0, 2, 0.6, 1.4, 0.9, 1.1]]))
+    assert_close(next_trace(torch.ones(1, 6), T([[0.0, 1]])), T([[0, 2, 0.6, 1.4, 0.9, 1.1]]))
 
 
 def test_the_quasimetric_is_directed_and_its_compiled_twin_agrees():
