@@ -64,6 +64,8 @@ def thousands(value: float) -> str:
 
 def cell(runs: list[dict[str, str]], name: str) -> str:
     """Every seed; for steps to 90% also the mean and its bootstrap 95% interval."""
+    if name.endswith("steps_to_90") and not runs[0].get("success_rate"):
+        return ""
     if name == "all_steps_to_90":
         totals = [float(run["steps_to_90"]) + float(run.get("pretraining_steps") or 0) for run in runs]
         return ", ".join(map(thousands, totals))
