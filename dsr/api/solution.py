@@ -50,8 +50,8 @@ class Solution:
         seeds = _seeds(overrides)
         self.seeds = {seed: self._planned(seed, self._home(seed, len(seeds))) for seed in seeds}
         first = self.seeds[seeds[0]]
-        for job in (first.discovery, first.baseline):
-            build_stage(job.config()).check(make_trainer(job.config()).world_size)
+        for config in (first.discovery.config(), first.baseline.config()):
+            build_stage(config).check(make_trainer(config).world_size)
 
     def _home(self, seed: int, seeds: int) -> Path:
         """One seed's runs lie in the root, and stay there when others join them."""
@@ -79,8 +79,8 @@ class Solution:
         baseline = job(FOLDERS[2], same_agent, *task, "bonus=none", f"steps={learning.steps + finding.steps}")
 
         runs = Runs(discovery, subgoals, baseline)
-        for each in runs:
-            each.check_folder(each.config(), ignored=("pretrained",))
+        for each, config in zip(runs, (finding, learning, baseline.config()), strict=True):
+            each.check_folder(config, ignored=("pretrained",))
         done = SavedSettings(discovery.folder).values["steps"] if discovery.has_begun else finding.steps
         if subgoals.has_begun and done != finding.steps:
             raise DsrError(
