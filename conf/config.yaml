@@ -20,9 +20,14 @@ model:
   grid_cnn: false
   focus: 0
   colour_gain: 1
+  full_one_hot: false
+  goal_scale: 0.1
   bf16: true
   recurrent: false
   action_trace: false
+  towers: null
+  option_first: false
+  separate_policy: false
   memory: 64
   latent: 16
   dueling: true

@@ -7,3 +7,4 @@ layout_seed: null
 goal: true
 doors_open: false
 random_start: false
+face_east: false

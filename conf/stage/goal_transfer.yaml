@@ -21,6 +21,10 @@ rollout:
   minibatches: 4
   gamma: 0.99
   gae_lambda: 0.95
+  stagger: true
+  time_out_ends: false
+  standardize_each_step: false
+  entropy_reward: 0
   value_scale: 1
   largest_return: null
   step_cost: null

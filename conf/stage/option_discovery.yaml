@@ -19,6 +19,9 @@ options:
   initial: 2
   max: 32
   threshold: 0.15
+  mean: arithmetic
+  position_bins: true
+  softmax: active
   classifier_lr: 3.0e-3
   classifier_steps: 2
 bottleneck:

@@ -46,9 +46,8 @@ def _information(
     chunk = max(1, min(CHUNK, PAIRS_IN_A_CHUNK // len(options) ** 2))
     results, generator = [], torch.Generator().manual_seed(0)
     for rows in torch.arange(len(states["position"])).split(chunk):
-        features = encoder.features({key: states[key][rows, :-1] for key in encoder.features.shapes})
-        memory = encoder.memory.gru(features.transpose(0, 1))[0].transpose(0, 1)
-        mean, log_std = encoder(memory.unsqueeze(-2), options)
+        episodes = {key: states[key][rows, :-1] for key in encoder.features.shapes}
+        mean, log_std = encoder(encoder.memories(episodes, options), options)
         if estimate == "prior":
             results.append(prior_information(mean, log_std))
         else:

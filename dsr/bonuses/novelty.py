@@ -36,16 +36,18 @@ def episodic_visits(counts: list[dict[int, int]], is_init: Tensor, left: Tensor,
 class EpisodicCounts(Factor):
     in_keys: Sequence[str] = ("cell",)
 
-    def __init__(self, only_first: bool) -> None:
+    def __init__(self, kind: str) -> None:
         super().__init__()
-        self.only_first = only_first
+        self.kind = kind
 
     def forward(self, batch: TensorDict, per_env: dict[str, Any]) -> Tensor:
         if "counts" not in per_env:
             per_env["counts"] = [{} for _ in range(len(batch))]
         is_init = batch["is_init"].squeeze(-1)
         visits = episodic_visits(per_env["counts"], is_init, self.cells(batch), self.cells(batch["next"]))
-        return (visits == 1).float() if self.only_first else count_novelty(visits)
+        if self.kind == "first_visit":
+            return (visits == 1).float()
+        return count_novelty(visits + 1 if self.kind == "count_plus_one" else visits)
 
     def cells(self, states: TensorDict) -> Tensor:
         return states["cell"]
@@ -55,7 +57,7 @@ class ObservationCounts(EpisodicCounts):
     """Each different observation is a cell, so nothing reads the position."""
 
     def __init__(self, spec: EnvSpec) -> None:
-        super().__init__(only_first=True)
+        super().__init__("first_visit")
         self.in_keys = list(spec.shapes)
 
     def cells(self, states: TensorDict) -> Tensor:
@@ -90,4 +92,4 @@ class Distillation(Factor):
 def novelty_of(kind: str, spec: EnvSpec, model: ModelSettings) -> Factor:
     if kind == "observation":
         return ObservationCounts(spec)
-    return Distillation(spec, model) if kind == "rnd" else EpisodicCounts(only_first=kind == "first_visit")
+    return Distillation(spec, model) if kind == "rnd" else EpisodicCounts(kind)

@@ -19,16 +19,20 @@ from dsr.subgoals.decision_states import most_salient
 from dsr.subgoals.found import Found, Tour
 
 Kind = Annotated[
-    Literal["first_visit", "count", "observation", "rnd"],
+    Literal["first_visit", "count", "count_plus_one", "observation", "rnd"],
     Field(
         description="Within the episode: 1 on a cell's first visit, 1 / sqrt(visits), "
-        "or 1 on an observation's first. Or RND's error."
+        "1 / sqrt(visits + 1), or 1 on an observation's first. Or RND's error."
     ),
 ]
 Normalize = Annotated[bool, Field(description="Divide salience by its running mean.")]
 Estimate = Annotated[
     Literal["prior", "mixture"],
     Field(description="Measure the encoder's KL against N(0, I), or against the mixture over options."),
+]
+Reads = Annotated[
+    Literal["history", "view_before"],
+    Field(description="The encoder reads the episode up to the state reached, or only the view acted on."),
 ]
 LandmarkWeight = Annotated[Weight, Field(description="Salience of corners and doorways.")]
 
@@ -99,9 +103,10 @@ class RandomEncoder(Product):
         estimate: Estimate,
         spec: EnvSpec,
         model: ModelSettings,
+        reads: Reads = "history",
     ) -> None:
         factor = novelty_of(novelty, spec, model)
-        super().__init__(scale, factor, UntrainedInformation(spec, model, estimate, normalize))
+        super().__init__(scale, factor, UntrainedInformation(spec, model, estimate, normalize, reads))
 
 
 class DecisionStates(Product):
@@ -118,8 +123,9 @@ class DecisionStates(Product):
         spec: EnvSpec,
         model: ModelSettings,
         source: Snapshot,
+        reads: Reads = "history",
     ) -> None:
-        salience = TrainedInformation(source.network(), estimate, normalize)
+        salience = TrainedInformation(source.network(), estimate, normalize, reads)
         super().__init__(scale, novelty_of(novelty, spec, model), salience)
 
 
@@ -142,6 +148,7 @@ class InfoBot(Product):
         spec: EnvSpec,
         model: ModelSettings,
         source: Snapshot,
+        reads: Reads = "history",
     ) -> None:
-        salience = TrainedInformation(source.network(), "prior", normalize)
+        salience = TrainedInformation(source.network(), "prior", normalize, reads)
         super().__init__(scale, novelty_of(novelty, spec, model), salience)

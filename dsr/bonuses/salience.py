@@ -12,6 +12,7 @@ from dsr.config.sections import ModelSettings
 from dsr.envs.spec import EnvSpec
 from dsr.functional.decision_states import mean_mixture_information, prior_information
 from dsr.models.bottleneck import BottleneckEncoder, BottleneckPolicy
+from dsr.models.encoders import distinct_rows
 
 MIXTURE_SAMPLES = 4
 RANDOM_OPTIONS = 8
@@ -48,37 +49,63 @@ class Information(Factor):
 
     finds_subgoals = True
 
-    def __init__(self, encoder: BottleneckEncoder, estimate: str, normalize: bool, usual: float) -> None:
+    def __init__(
+        self, encoder: BottleneckEncoder, estimate: str, normalize: bool, reads: str, usual: float
+    ) -> None:
         super().__init__()
-        self.encoder, self.estimate = encoder.requires_grad_(False), estimate
+        self.encoder, self.estimate, self.reads = encoder.requires_grad_(False), estimate, reads
         self.normalize, self.relative = normalize, RunningMean(usual)
         self.latest = torch.zeros(1, 1)
 
-    def conditions(self, reached: TensorDict) -> Tensor:
+    def conditions(self, states: TensorDict) -> Tensor:
+        """[conditions, width] if all states share them, else [envs, time, 1, width]."""
         raise NotImplementedError
 
     def forward(self, batch: TensorDict, per_env: dict[str, Any]) -> Tensor:
-        encoder, is_init, reached = self.encoder, batch["is_init"], batch["next"]
-        fresh = torch.zeros(*batch.batch_size, encoder.memory.width, device=is_init.device)
-        if (first := is_init.squeeze(-1)).any():
-            # An episode's memory begins with its first observation, which no step reached.
-            opening = encoder.features({key: batch[key][first] for key in encoder.features.shapes})
-            fresh[first] = encoder.memory.step(opening, fresh[first])
-        carried = per_env.get("memory", fresh[:, 0]).to(fresh.device)
-        memory = encoder.memory(encoder.features(reached), carried, is_init, fresh)
-        per_env["memory"] = memory[:, -1].clone()
-        information = self._information(memory, self.conditions(reached))
+        if self.reads == "view_before":
+            information = self._of_single_views(batch)
+        else:
+            conditions = self.conditions(batch["next"])
+            information = self._information(self._remember(batch, conditions, per_env), conditions)
         self.latest = self.relative(information)
         return self.latest if self.normalize else information
 
+    def _of_single_views(self, batch: TensorDict) -> Tensor:
+        encoder, conditions = self.encoder, self.conditions(batch)
+        if conditions.ndim > 2:
+            return self._information(encoder.first_memory(batch, conditions), conditions)
+        # Thousands of steps hold a few hundred different views.
+        views = {key: batch[key].flatten(0, 1) for key in encoder.features.shapes}
+        as_bytes = [view.flatten(1).contiguous().view(torch.uint8) for view in views.values()]
+        examples, which = distinct_rows(torch.cat(as_bytes, 1))
+        memory = encoder.first_memory({key: view[examples] for key, view in views.items()}, conditions)
+        return self._information(memory, conditions)[which].view(batch.batch_size)
+
+    def _remember(self, batch: TensorDict, conditions: Tensor, per_env: dict[str, Any]) -> Tensor:
+        """The memory of each state reached: [envs, time, copies, width]."""
+        encoder, is_init = self.encoder, batch["is_init"]
+        inputs = encoder.memory_input(encoder.features(batch["next"]).unsqueeze(-2), conditions)
+        fresh = inputs.new_zeros(*inputs.shape[:-1], encoder.memory.width)
+        if (first := is_init.squeeze(-1)).any():
+            # An episode's memory begins with its first observation, which no step reached.
+            opening = {key: batch[key][first] for key in encoder.features.shapes}
+            told = conditions if conditions.ndim == 2 else self.conditions(batch)[first]
+            fresh[first] = encoder.first_memory(opening, told)
+        copies = inputs.shape[2]
+        inputs, fresh = (each.transpose(1, 2).flatten(0, 1) for each in (inputs, fresh))
+        carried = per_env.get("memory", fresh[:, 0]).to(fresh.device)
+        memory = encoder.memory(inputs, carried, is_init.repeat_interleave(copies, 0), fresh)
+        per_env["memory"] = memory[:, -1].clone()
+        return memory.unflatten(0, (-1, copies)).transpose(1, 2)
+
     def _information(self, memory: Tensor, conditions: Tensor) -> Tensor:
         """On a CPU, in pieces that fit its cache: a whole batch for every option can take 200 MB."""
-        states, shared = memory.flatten(0, 1).unsqueeze(-2), conditions.ndim == 2
+        states, shared = memory.flatten(0, -3), conditions.ndim == 2
         size = max(1, CACHED_ROWS // len(conditions)) if shared and memory.is_cpu else len(states)
         conditions = conditions if shared else conditions.flatten(0, 1)
         encodings = (self.encoder(piece, conditions) for piece in states.split(size))
         pieces = [mean_information(mean, log_std, self.estimate) for mean, log_std in encodings]
-        return torch.cat(pieces).view(memory.shape[:2])
+        return torch.cat(pieces).view(memory.shape[:-2])
 
     def subgoal(self) -> int:
         """1 in a decision state, that is one more salient than the mean, and 0 elsewhere."""
@@ -86,19 +113,20 @@ class Information(Factor):
 
 
 class UntrainedInformation(Information):
-    def __init__(self, spec: EnvSpec, model: ModelSettings, estimate: str, normalize: bool) -> None:
-        super().__init__(BottleneckEncoder(spec, model, RANDOM_OPTIONS), estimate, normalize, usual=1.0)
+    def __init__(self, spec: EnvSpec, model: ModelSettings, estimate: str, normalize: bool, reads: str) -> None:
+        encoder = BottleneckEncoder(spec, model, RANDOM_OPTIONS)
+        super().__init__(encoder, estimate, normalize, reads, usual=1.0)
 
-    def conditions(self, reached: TensorDict) -> Tensor:
-        return torch.eye(RANDOM_OPTIONS, device=reached["done"].device)
+    def conditions(self, states: TensorDict) -> Tensor:
+        return torch.eye(RANDOM_OPTIONS, device=self.encoder.condition.weight.device)
 
 
 class TrainedInformation(Information):
     is_pretrained = True
 
-    def __init__(self, policy: BottleneckPolicy, estimate: str, normalize: bool) -> None:
-        super().__init__(policy.encoder, estimate, normalize, float(policy.mean_information))
+    def __init__(self, policy: BottleneckPolicy, estimate: str, normalize: bool, reads: str) -> None:
+        super().__init__(policy.encoder, estimate, normalize, reads, float(policy.mean_information))
         self.policy = policy
 
-    def conditions(self, reached: TensorDict) -> Tensor:
-        return self.policy.possible_conditions(reached)
+    def conditions(self, states: TensorDict) -> Tensor:
+        return self.policy.possible_conditions(states)

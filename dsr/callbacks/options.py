@@ -62,7 +62,10 @@ class OptionCurriculum(Smoothed):
         self.settings = settings
 
     def after_batch(self, stage: "OptionDiscovery", outputs: dict[str, float]) -> None:
-        if self.smooth(outputs["confidence"]) > self.settings.threshold:
+        confidence = outputs["confidence"]
+        if self.settings.mean == "geometric":
+            confidence = math.exp(outputs["empowerment"]) / stage.network.options
+        if self.smooth(confidence) > self.settings.threshold:
             stage.network.active_options.fill_(next_option_count(stage.network.options, self.settings.max))
             self.state["average"] = 0.0
 

@@ -8,7 +8,7 @@ from dsr.config.types import Positive, Repeats, Section, Seed, Share, TimeLimit
 
 
 class GridSettings(Section):
-    name: Literal["multiroom", "four_rooms", "maze"]
+    name: Literal["multiroom", "four_rooms", "maze", "loop_maze"]
     rooms: Repeats | None = None
     """Number of rooms (`multiroom` only)."""
     room_size: Annotated[int, Field(ge=4, le=500)] | None = None
@@ -29,12 +29,14 @@ class GridSettings(Section):
     """Start with the doors open."""
     random_start: bool
     """Start anywhere on the floor, not where the layout says."""
+    face_east: bool
+    """Start facing east, not any way."""
 
     @model_validator(mode="after")
     def _check_sizes(self) -> "GridSettings":
         if self.view_size % 2 == 0:
             raise ValueError(f"env.view_size must be odd, not {self.view_size}")
-        if self.name == "maze" and self.grid_size % 2 == 0:
+        if self.name in ("maze", "loop_maze") and self.grid_size % 2 == 0:
             raise ValueError(f"a maze needs an odd env.grid_size, not {self.grid_size}")
         if self.name == "multiroom" and not (self.rooms and self.room_size):
             raise ValueError("multiroom needs env.rooms and env.room_size")

@@ -23,6 +23,8 @@ RESUME_KEYS = ("steps", "threads", "compile", "checkpoint_seconds", "eval_episod
 """The settings that may change without making it another run."""
 MOST_PROCESSES = 1024
 AUTO = "auto"
+ENCODER_KEYS = ("model.memory", "model.latent", "model.option_first")
+"""What shapes a bottleneck encoder."""
 
 
 class Config(Section):
@@ -84,9 +86,12 @@ class Config(Section):
         return {
             "model.recurrent": "goal_transfer's policy",
             "model.action_trace": "goal_transfer's policy",
+            "model.towers": "goal_transfer's policy",
             "model.dueling": "pellet_q's network",
             "model.memory": "recurrent networks",
             "model.latent": "bottleneck encoders",
+            "model.option_first": "bottleneck encoders",
+            "model.separate_policy": "policies with a bottleneck",
         }
 
     def idle_but(self, *used: str) -> dict[str, str]:
@@ -108,7 +113,7 @@ class RewardConfig(Config):
     def idle_but(self, *used: str) -> dict[str, str]:
         arguments = parameters_of(self.bonus_class())
         builds_encoder = "estimate" in arguments and "source" not in arguments
-        idle = super().idle_but(*used, *(("model.memory", "model.latent") if builds_encoder else ()))
+        idle = super().idle_but(*used, *(ENCODER_KEYS if builds_encoder else ()))
         if "partitions" not in arguments:
             idle["partitions"] = "bonus=pellets"
         if self.bonus.name == "none":

@@ -48,12 +48,22 @@ class ModelSettings(Section):
     """Weigh a MiniGrid view's cell by its distance from the agent, to the power of minus this."""
     colour_gain: Weight
     """Weight of the colours in a MiniGrid view."""
+    full_one_hot: bool
+    """Read every cell's type, colour and state as three one-hots, and not only what tells tiles apart."""
+    goal_scale: Positive
+    """Factor on the vector to the goal, which is in cells."""
     bf16: bool
     """Run image networks in bfloat16 where the hardware has it."""
     recurrent: bool
     """Give the `goal_transfer` policy a GRU. A bottleneck encoder always has one."""
     action_trace: bool
     """Show `goal_transfer`'s policy its latest actions: a little memory, at almost no cost."""
+    towers: Width | None
+    """Give its actor and its critic a tanh layer each, this wide. With a GRU, they read only that."""
+    option_first: bool
+    """Tell a bottleneck encoder its option, or goal, before its GRU. Each option then takes a pass."""
+    separate_policy: bool
+    """Give a bottleneck's policy its own layers for the observation, apart from the encoder's."""
     memory: Width
     """Width of a GRU."""
     latent: Width
@@ -86,6 +96,12 @@ class OptionSettings(Section):
     """Options at its end."""
     threshold: Share
     """The classifier's mean confidence at which options are added."""
+    mean: Literal["arithmetic", "geometric"]
+    """Which mean that is. The geometric one tests the mean log q."""
+    position_bins: bool
+    """The classifier reads positions in soft bins, with their displacement. Otherwise, raw."""
+    softmax: Literal["active", "all"]
+    """The options over which the classifier's softmax runs."""
     classifier_lr: Positive
     """Adam's learning rate for the option classifier."""
     classifier_steps: Repeats
@@ -121,6 +137,14 @@ class RolloutSettings(Section):
     """Discount."""
     gae_lambda: Share
     """GAE's lambda."""
+    stagger: bool
+    """Cut the envs' first episodes at evenly spread times, so that they are out of step."""
+    time_out_ends: bool
+    """A time-out is terminal: the return does not bootstrap there."""
+    standardize_each_step: bool
+    """Standardise the advantages of each time step across the envs."""
+    entropy_reward: Weight
+    """Add this times -log pi(action) to the reward."""
     value_scale: Positive
     """Factor on reward and bonus alike. It sets the critic's units, and so its pull on the shared layers."""
     largest_return: Positive | None

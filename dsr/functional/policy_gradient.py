@@ -25,6 +25,14 @@ def advantages(
     return advantage.squeeze(-1), target.squeeze(-1)
 
 
+def standardized_across_envs(advantage: Tensor) -> Tensor:
+    """Each time step's advantages with mean 0 and deviation 1. One env has none to be compared with."""
+    expect("envs time", advantage)
+    if len(advantage) == 1:
+        return advantage
+    return (advantage - advantage.mean(0)) / (advantage.std(0) + 1e-8)
+
+
 def pick(values: Tensor, index: Tensor) -> Tensor:
     """One entry of the last dimension for each row."""
     expect("... n, ...", values, index)

@@ -8,7 +8,7 @@ from dsr.config.sections import ModelSettings
 from dsr.envs.spec import EnvSpec
 from dsr.models.encoders import Observation, ObservationEncoder
 from dsr.models.heads import ActionHead
-from dsr.models.layers import linear, orthogonal
+from dsr.models.layers import RELU_GAIN, linear, orthogonal
 from dsr.models.memory import TRACE_DECAYS, Memory
 
 Outputs = dict[str, Tensor]
@@ -28,8 +28,12 @@ class ActorCritic(nn.Module):
         if self.memory is not None:
             orthogonal(self.memory, gain=1)
         self.memory_width = model.memory if model.recurrent else 0
-        self.policy = ActionHead(self.encoder.width + self.memory_width, spec.action, gain=0.01)
-        self.critic = linear(self.encoder.width + self.memory_width, 1, gain=0.01)
+        self.towers = None
+        if model.towers:
+            self.towers = linear(self.memory_width or self.encoder.width, 2 * model.towers)
+        width = model.towers or self.encoder.width + self.memory_width
+        self.policy = ActionHead(width, spec.action, gain=0.01)
+        self.critic = linear(width, 1, gain=RELU_GAIN if model.towers else 0.01)
         self.step_keys = list(spec.shapes)
         self.in_keys = [*spec.shapes, *(("memory", "is_init") if model.recurrent else ())]
         self.in_keys += ["trace"] if self.trace_width else []
@@ -52,6 +56,9 @@ class ActorCritic(nn.Module):
         return self._heads(features, self.memory(features, batch["memory"][:, 0], batch["is_init"]))
 
     def _heads(self, features: Tensor, memory: Tensor | None = None) -> Outputs:
-        # The critic soon turns the GRU into a clock, so the heads also get the present view directly.
-        state = features if memory is None else torch.cat([features, memory], -1)
-        return {"logits": self.policy(state).float(), "state_value": self.critic(state).float()}
+        if self.towers is not None:
+            acting, judging = self.towers(features if memory is None else memory).tanh().chunk(2, -1)
+        else:
+            # The critic soon turns the GRU into a clock, so the heads also get the present view directly.
+            acting = judging = features if memory is None else torch.cat([features, memory], -1)
+        return {"logits": self.policy(acting).float(), "state_value": self.critic(judging).float()}

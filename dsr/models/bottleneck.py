@@ -8,7 +8,7 @@ from dsr.config.sections import ModelSettings
 from dsr.envs.spec import EnvSpec
 from dsr.functional.decision_states import prior_information
 from dsr.models.actor_critic import Outputs
-from dsr.models.encoders import GOAL_SCALE, Observation, ObservationEncoder
+from dsr.models.encoders import Observation, ObservationEncoder
 from dsr.models.heads import ActionHead
 from dsr.models.layers import linear, mlp
 from dsr.models.memory import Memory
@@ -16,29 +16,55 @@ from dsr.models.memory import Memory
 HEAD_WIDTH = 128
 
 
+def goalless_encoder(spec: EnvSpec, model: ModelSettings) -> ObservationEncoder:
+    shapes = {key: shape for key, shape in spec.shapes.items() if key != "goal"}
+    # Only the heading tells a room's corners apart, and at its own size it is lost beside the view.
+    louder = {"vector_centre": [0.0] * 4, "vector_scale": [0.25] * 4} if spec.has_compass else {}
+    return ObservationEncoder(spec.model_copy(update={"shapes": shapes, **louder}), model)
+
+
 class BottleneckEncoder(nn.Module):
     """p(z | s, condition), where s is a GRU's summary of the observations (DS-VIC, Section 2.4).
 
-    The condition joins after the GRU, so one pass over an episode serves every option.
+    If the condition joins after the GRU, one pass over an episode serves every option.
     """
 
     def __init__(self, spec: EnvSpec, model: ModelSettings, conditions: int) -> None:
         super().__init__()
-        shapes = {key: shape for key, shape in spec.shapes.items() if key != "goal"}
-        # Only the heading tells a room's corners apart, and at its own size it is lost beside the view.
-        louder = {"vector_centre": [0.0] * 4, "vector_scale": [0.25] * 4} if spec.has_compass else {}
-        self.features = ObservationEncoder(spec.model_copy(update={"shapes": shapes, **louder}), model)
-        self.memory = Memory(self.features.width, model.memory)
-        self.state = linear(model.memory, HEAD_WIDTH)
+        self.features = goalless_encoder(spec, model)
+        self.joins_first = first = model.option_first
+        self.memory = Memory(HEAD_WIDTH if first else self.features.width, model.memory)
+        self.state = linear(self.features.width if first else model.memory, HEAD_WIDTH)
         self.condition = nn.Linear(conditions, HEAD_WIDTH, bias=False)
         nn.init.normal_(self.condition.weight, std=0.5)
-        self.gaussian = linear(HEAD_WIDTH, 2 * model.latent, gain=1)
+        self.gaussian = linear(model.memory if first else HEAD_WIDTH, 2 * model.latent, gain=1)
+
+    def _join(self, state: Tensor, condition: Tensor) -> Tensor:
+        return (self.state(state) + self.condition(condition)).relu_()
+
+    def memory_input(self, features: Tensor, condition: Tensor) -> Tensor:
+        return self._join(features, condition) if self.joins_first else features
 
     def forward(self, memory: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and log deviation of z."""
-        hidden = (self.state(memory) + self.condition(condition)).relu_()
+        hidden = memory if self.joins_first else self._join(memory, condition)
         mean, log_std = self.gaussian(hidden).float().chunk(2, -1)
         return mean, (0.1 * log_std).clamp(-5, 2)
+
+    # These take conditions along the second last dimension. A memory has one copy, or one for each.
+
+    def first_memory(self, states: Observation, conditions: Tensor) -> Tensor:
+        """After one observation: [..., copies, width]."""
+        inputs = self.memory_input(self.features(states).unsqueeze(-2), conditions)
+        rows = inputs.flatten(0, -2)
+        memory = self.memory.step(rows, rows.new_zeros(len(rows), self.memory.width))
+        return memory.unflatten(0, inputs.shape[:-1])
+
+    def memories(self, episodes: Observation, conditions: Tensor) -> Tensor:
+        """After each observation of episodes that begin together: [episodes, time, copies, width]."""
+        inputs = self.memory_input(self.features(episodes).unsqueeze(-2), conditions).transpose(0, 1)
+        memory, _ = self.memory.gru(inputs.flatten(1, 2))
+        return memory.unflatten(1, inputs.shape[1:3]).transpose(0, 1)
 
 
 class BottleneckPolicy(nn.Module):
@@ -54,6 +80,7 @@ class BottleneckPolicy(nn.Module):
     def __init__(self, spec: EnvSpec, model: ModelSettings, conditions: int) -> None:
         super().__init__()
         self.encoder = BottleneckEncoder(spec, model, conditions)
+        self.sight = goalless_encoder(spec, model) if model.separate_policy else None
         self.policy = nn.Sequential(
             mlp(self.encoder.features.width + model.latent, HEAD_WIDTH),
             ActionHead(HEAD_WIDTH, spec.action, gain=1),
@@ -79,12 +106,14 @@ class BottleneckPolicy(nn.Module):
 
     def step(self, inputs: Observation) -> Outputs:
         features = self.encoder.features(inputs)
-        memory = self.encoder.memory.step(features, inputs["memory"])
+        seen = self.encoder.memory_input(features, self.condition(inputs))
+        memory = self.encoder.memory.step(seen, inputs["memory"])
         return self._heads(inputs, features, memory) | {"next_memory": memory}
 
     def forward(self, batch: TensorDict) -> Outputs:
         features = self.encoder.features(batch)
-        memory = self.encoder.memory(features, batch["memory"][:, 0], batch["is_init"])
+        seen = self.encoder.memory_input(features, self.condition(batch))
+        memory = self.encoder.memory(seen, batch["memory"][:, 0], batch["is_init"])
         return self._heads(batch, features, memory, replay=True)
 
     def logits(self, features: Tensor, z: Tensor) -> Tensor:
@@ -93,7 +122,7 @@ class BottleneckPolicy(nn.Module):
     def _heads(self, inputs: Observation, features: Tensor, memory: Tensor, replay: bool = False) -> Outputs:
         mean, log_std = self.encoder(memory, self.condition(inputs))
         z = mean + self.noise_scale * log_std.exp() * inputs["noise"]
-        outputs = {"logits": self.logits(features, z)}
+        outputs = {"logits": self.logits(features if self.sight is None else self.sight(inputs), z)}
         if replay:
             outputs["information"] = prior_information(mean, log_std)
         return outputs
@@ -110,7 +139,7 @@ class GoalPolicy(BottleneckPolicy):
         self.critic = nn.Sequential(mlp(model.memory + 2, HEAD_WIDTH), linear(HEAD_WIDTH, 1, gain=0.01))
 
     def condition(self, inputs: Observation) -> Tensor:
-        return GOAL_SCALE * inputs["goal"]
+        return self.encoder.features.goal_scale * inputs["goal"]
 
     def possible_conditions(self, inputs: Observation) -> Tensor:
         return self.condition(inputs).unsqueeze(-2)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from dsr.config.sections import ModelSettings
+from dsr.config.sections import ModelSettings, OptionSettings
 from dsr.envs.spec import Position
 from dsr.models.layers import linear, mlp
 
@@ -35,17 +35,25 @@ class PositionFeatures(nn.Module):
 
 
 class OptionClassifier(nn.Module):
-    """q(option | first position, last position), over the active options (DS-VIC, Eq. 1)."""
+    """q(option | first position, last position) (DS-VIC, Eq. 1)."""
 
-    def __init__(self, position: PositionFeatures, model: ModelSettings, options: int) -> None:
+    def __init__(self, position: PositionFeatures, model: ModelSettings, options: OptionSettings) -> None:
         super().__init__()
-        self.position = position
-        widths = [2 * position.width + len(position.low), *model.hidden]
-        self.layers = nn.Sequential(mlp(*widths), linear(widths[-1], options, gain=0.01))
+        self.position, self.settings = position, options
+        axes = len(position.low)
+        widths = [2 * position.width + axes if options.position_bins else 2 * axes, *model.hidden]
+        self.layers = nn.Sequential(mlp(*widths), linear(widths[-1], options.max, gain=0.01))
 
     def forward(self, first: Tensor | None, last: Tensor, options: int) -> Tensor:
-        """Log-probabilities. With no `first`, the guess is from the last position alone."""
+        """The active options' log-probabilities. With no `first`, the guess is from the last position."""
+        logits = self.layers(self._inputs(first, last)).float()
+        rivals = options if self.settings.softmax == "active" else self.settings.max
+        return logits[..., :rivals].log_softmax(-1)[..., :options]
+
+    def _inputs(self, first: Tensor | None, last: Tensor) -> Tensor:
+        if not self.settings.position_bins:
+            return torch.cat([torch.zeros_like(last) if first is None else first, last], -1)
         end = self.position(last)
         start = torch.zeros_like(end) if first is None else self.position(first)
         moved = torch.zeros_like(last) if first is None else self.position.displacement(first, last)
-        return self.layers(torch.cat([start, end, moved], -1)).float()[..., :options].log_softmax(-1)
+        return torch.cat([start, end, moved], -1)

@@ -13,7 +13,6 @@ from dsr.models.pixels import PixelFeatures
 from dsr.models.sparse import SparseLinear
 
 Observation = Mapping[str, Tensor]
-GOAL_SCALE = 0.1
 MANY_VIEWS = 256
 
 
@@ -24,11 +23,11 @@ def _hash_weights(width: int, device: torch.device) -> Tensor:
 
 @torch.compiler.disable
 def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """As `torch.unique(dim=0)` with the inverse, but by a 64-bit hash in place of a sort of whole rows."""
+    """The index of one row of each kind, and each row's kind: by a 64-bit hash, with no sort of rows."""
     hashes = (rows.flatten(1) * _hash_weights(rows[0].numel(), rows.device)).sum(1)
     kinds, which = hashes.unique(return_inverse=True)
     examples = torch.empty_like(kinds).scatter_(0, which, torch.arange(len(rows), device=rows.device))
-    return rows[examples], which
+    return examples, which
 
 
 @cache
@@ -55,7 +54,10 @@ class GridFeatures(nn.Module):
     def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
         super().__init__()
         kind, colour, state = torch.cartesian_prod(torch.arange(11), torch.arange(6), torch.arange(4)).T
-        if spec.only_rooms:
+        if model.full_one_hot:
+            parts = ((kind, 11), (colour, 6), (state, 3))
+            masks = [part == value for part, values in parts for value in range(values)]
+        elif spec.only_rooms:
             door = kind == 4
             masks = [kind == 1, kind == 2, kind == 8, door & (state == 0), door & (state > 0)]
         else:
@@ -77,8 +79,8 @@ class GridFeatures(nn.Module):
         if self.cnn is None or len(tiles) < MANY_VIEWS or fixed_shapes:
             return self._features(tiles)
         # A batch of thousands holds a few hundred different views, and each needs the CNN only once.
-        distinct, which = distinct_rows(tiles)
-        return self._features(distinct).index_select(0, which)
+        examples, which = distinct_rows(tiles)
+        return self._features(tiles[examples]).index_select(0, which)
 
     def _features(self, tiles: Tensor) -> Tensor:
         planes = nn.functional.embedding(tiles, self.planes)
@@ -97,7 +99,7 @@ class ObservationEncoder(nn.Module):
 
     def __init__(self, spec: EnvSpec, model: ModelSettings, extra_inputs: int = 0) -> None:
         super().__init__()
-        self.shapes = spec.shapes
+        self.shapes, self.goal_scale = spec.shapes, model.goal_scale
         self.bf16 = model.bf16 and "pixels" in spec.shapes
         self.grid = GridFeatures(spec, model) if "grid" in spec.shapes else None
         self.pixels = PixelFeatures(spec, model) if "pixels" in spec.shapes else None
@@ -117,7 +119,7 @@ class ObservationEncoder(nn.Module):
             if key == "vector":
                 parts.append((value - self.centre) / self.scale if self.rescale else value)
             else:
-                parts.append(GOAL_SCALE * value if key == "goal" else getattr(self, key)(value))
+                parts.append(self.goal_scale * value if key == "goal" else getattr(self, key)(value))
         return parts
 
     def _encode(self, observation: Observation, extra: Tensor | None) -> Tensor:

@@ -25,7 +25,7 @@ class OptionPolicy(BottleneckPolicy):
         super().__init__(spec, model, conditions=options.max)
         assert spec.position
         self.position = PositionFeatures(spec.position)
-        self.classifier = OptionClassifier(self.position, model, options.max)
+        self.classifier = OptionClassifier(self.position, model, options)
         self.has_compass = spec.has_compass
         whereabouts = self.position.width + len(spec.position.low) + 4 * self.has_compass
         widths = [whereabouts + options.max + 2, *model.hidden]

@@ -16,11 +16,20 @@ CLASSES_OF_FORMAT_1 = {
     "pellet_q": "PelletQ",
 }
 IMPLIED_IN_FORMAT_1: Tree = {
-    "model": {"saturate": False, "moments": False, "focus": 0.0, "colour_gain": 1.0, "action_trace": False},
+    "model": {
+        **dict.fromkeys(("saturate", "moments", "action_trace", "full_one_hot"), False),
+        **dict.fromkeys(("option_first", "separate_policy"), False),
+        **{"focus": 0.0, "colour_gain": 1.0, "goal_scale": 0.1, "towers": None},
+    },
+    "options": {"mean": "arithmetic", "position_bins": True, "softmax": "active"},
     "q": {"normalize_reward": False, "priority": 0.0, "average": None},
-    "rollout": {"largest_return": None, "step_cost": None},
+    "rollout": {
+        **{"largest_return": None, "step_cost": None, "stagger": True},
+        **{"time_out_ends": False, "standardize_each_step": False, "entropy_reward": 0.0},
+    },
     "epsilon": {"spell": None},
 }
+ENCODER_BONUSES = [f"dsr.subgoals.{name}" for name in ("DecisionStates", "DIAYN", "InfoBot", "RandomEncoder")]
 FIGURE_KEYS = ("axes", "names", "layout_seed")
 LOSS_ARGUMENTS_IN_FORMAT_1: Tree = {
     "dsr.losses.A2CLoss": {"barrier_coeff": 0.0},
@@ -54,6 +63,8 @@ def migrate_config(values: Tree, version: int) -> Tree:
     bonus = values.get("bonus", {})
     if (bonus.get("name"), bonus.get("_target_")) == ("diayn", "dsr.subgoals.DecisionStates"):
         bonus["_target_"] = "dsr.subgoals.DIAYN"
+    if bonus.get("_target_") in ENCODER_BONUSES:
+        bonus["reads"] = "history"
     if values["trainer"]["strategy"] != "auto":
         values["trainer"]["strategy"] = "ddp"
     values["trainer"].pop("log_every_n_steps", None)
@@ -65,7 +76,9 @@ def _migrate_env(env: Tree) -> None:
     if "id" in env:
         env["success"] = env["layout_seed"] = None
         env["max_steps"] = env["max_steps"] and env["kwargs"].get("max_episode_steps", env["max_steps"])
-    elif env["name"] in ("four_rooms", "maze"):
+    elif env["name"] != "atari":
+        env["face_east"] = False
+    if env["name"] in ("four_rooms", "maze"):
         rooms, _ = env.pop("rooms", None), env.pop("room_size", None)
         env["max_steps"] = env["max_steps"] or (rooms and 20 * rooms)
 

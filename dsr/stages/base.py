@@ -47,6 +47,8 @@ class Stage(TrainedStage, LightningModule):
     length = 1
     """Steps of each env in a batch."""
     restarts_each_batch = False
+    staggers = True
+    """Its envs begin out of step."""
     can_replay_graphs = False
     """Its updates have one shape, as `compile=cuda-graph` needs."""
 
@@ -159,7 +161,7 @@ class Stage(TrainedStage, LightningModule):
         envs = self.config.num_envs // self.trainer.world_size
         torch.manual_seed(self.stream_seed(TORCH_STREAM))
         env = backend_for(self.config.env).batched(self.spec, envs, self.stream_seed(ENV_STREAM))
-        if not self.restarts_each_batch:
+        if self.staggers and not self.restarts_each_batch:
             env.stagger()
         tracker = EpisodeTracker(envs, self.meter, self.return_name, staggered=bool(env.countdown.any()))
         self.rollout = Rollout(env, self.make_actor(), tracker, self.length, self.restarts_each_batch)

@@ -13,7 +13,7 @@ from dsr.callbacks.partitions import PartitionSchedule
 from dsr.config.schema import Config, RewardConfig
 from dsr.config.sections import EntropySettings, RolloutSettings
 from dsr.envs.spec import EnvSpec
-from dsr.functional.policy_gradient import advantages
+from dsr.functional.policy_gradient import advantages, standardized_across_envs
 from dsr.losses.base import Key, keys_read
 from dsr.models.actor_critic import ActorCritic
 from dsr.models.snapshot import Snapshot
@@ -38,9 +38,8 @@ class TransferConfig(RewardConfig):
     """Give any bonus the agent's settings that `bonus=subgoals` has, to compare the two fairly."""
 
     def idle_keys(self) -> dict[str, str]:
-        return self.idle_but(
-            "model.recurrent", "model.action_trace", *(["model.memory"] if self.model.recurrent else [])
-        )
+        memory = ["model.memory"] if self.model.recurrent else []
+        return self.idle_but("model.recurrent", "model.action_trace", "model.towers", *memory)
 
 
 class GoalTransfer(Stage):
@@ -52,7 +51,7 @@ class GoalTransfer(Stage):
 
     def __init__(self, config: TransferConfig, spec: EnvSpec, source: Snapshot | None) -> None:
         super().__init__(config, spec, source)
-        self.length = config.rollout.length
+        self.length, self.staggers = config.rollout.length, config.rollout.stagger
         self.network = self.build_network(config, spec)
         self.bonus = build_bonus(config, spec, source)
         self.return_size = ReturnSize(config.rollout.gamma) if config.rollout.largest_return else None
@@ -76,6 +75,8 @@ class GoalTransfer(Stage):
         if self.cost_gain and "success" in reached:
             gain = self.cost_gain.update(reward, reached["done"], reached["success"])
             self.meter.add("bonus_gain", gain)
+        if weight := self.config.rollout.entropy_reward:
+            reward = reward - weight * batch["action_log_prob"].unsqueeze(-1)
         return reward + gain * self.pay_bonus(batch)
 
     def in_critics_units(self, batch: TensorDict, reward: Tensor) -> Tensor:
@@ -104,11 +105,14 @@ class GoalTransfer(Stage):
         if network.latent:
             inputs["noise"] = batch["noise"][unknown]
         next_value = value.roll(-1, 1).masked_scatter(unknown, network.step(inputs)["state_value"])
-        done, terminated = reached["done"].squeeze(-1), reached["terminated"].squeeze(-1)
-        results = advantages(
+        done = reached["done"].squeeze(-1)
+        terminated = done if rollout.time_out_ends else reached["terminated"].squeeze(-1)
+        advantage, target = advantages(
             reward.squeeze(-1), value, next_value, done, terminated, rollout.gamma, rollout.gae_lambda
         )
-        batch["advantage"], batch["value_target"] = (result.unsqueeze(-1) for result in results)
+        if rollout.standardize_each_step:
+            advantage = standardized_across_envs(advantage)
+        batch["advantage"], batch["value_target"] = advantage.unsqueeze(-1), target.unsqueeze(-1)
 
     def minibatches(self, batch: TensorDict) -> Iterator[TensorDict]:
         """Shuffled steps, or whole rows for a recurrent network."""

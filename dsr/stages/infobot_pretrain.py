@@ -7,6 +7,7 @@ from torch import Tensor
 from dsr import ranks
 from dsr.analysis.evaluation import Evaluation
 from dsr.callbacks.options import BetaAnnealing
+from dsr.config.schema import ENCODER_KEYS
 from dsr.config.sections import BottleneckSettings
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError
@@ -19,7 +20,7 @@ class InfoBotConfig(TransferConfig):
     bottleneck: BottleneckSettings
 
     def idle_keys(self) -> dict[str, str]:
-        return self.idle_but("model.memory", "model.latent") | {
+        return self.idle_but(*ENCODER_KEYS, "model.separate_policy") | {
             "bottleneck.after_empowerment": "option_discovery",
             "subgoals_agent": "goal_transfer",
         }

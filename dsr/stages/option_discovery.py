@@ -14,7 +14,7 @@ from dsr.analysis.evaluation import Evaluation
 from dsr.analysis.options import score_options
 from dsr.callbacks.entropy import EntropyAnnealing
 from dsr.callbacks.options import BetaAnnealing, KeepBest, OptionCurriculum
-from dsr.config.schema import Config
+from dsr.config.schema import ENCODER_KEYS, Config
 from dsr.config.sections import BottleneckSettings, EntropySettings, OptionSettings
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError
@@ -45,7 +45,7 @@ class DiscoveryConfig(Config):
         return self
 
     def idle_keys(self) -> dict[str, str]:
-        idle = self.idle_but("model.memory", "model.latent")
+        idle = self.idle_but(*ENCODER_KEYS, "model.separate_policy")
         return idle | {"bottleneck.beta": "a loss with a bottleneck"} if self.loss.name == "vic" else idle
 
 
@@ -94,8 +94,9 @@ class OptionDiscovery(Stage):
     @torch.no_grad()
     def mean_salience(self, batch: TensorDict) -> float:
         """For bonuses that have no batches of their own to measure it on."""
-        memory = batch["next_memory"][0].unsqueeze(-2)
-        mean, log_std = self.network.encoder(memory, self.network.possible_conditions(batch))
+        encoder, options = self.network.encoder, self.network.possible_conditions(batch)
+        episode = {key: batch[key][:1] for key in encoder.features.shapes}
+        mean, log_std = encoder(encoder.memories(episode, options), options)
         return prior_information(mean, log_std).mean().item()
 
     def make_actor(self) -> Actor:

@@ -1,6 +1,6 @@
 # @package _global_
 when:
-  env=multiroom|four_rooms|maze:
+  env=multiroom|four_rooms|maze|loop_maze:
     # A subgoal is a place, so the level must be the same in every episode.
     env: {layout_seed: 0}
   kind=pixels:

@@ -1,6 +1,6 @@
 # @package _global_
 when:
-  env=multiroom|four_rooms|maze:
+  env=multiroom|four_rooms|maze|loop_maze:
     env: {layout_seed: 0}
   kind=grid:
     # Episodes last about 100 steps. Random play must begin soon after the last pellet, or it finds no new room.

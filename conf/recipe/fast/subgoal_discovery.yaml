@@ -2,7 +2,7 @@
 when:
   env=multiroom:
     env: {rooms: 3, room_size: 8}
-  env=four_rooms|maze:
+  env=four_rooms|maze|loop_maze:
     # A place belongs to one level.
     env: {layout_seed: 0, goal: false, random_start: true}
   kind=grid:

@@ -6,20 +6,36 @@ defaults:
 steps: 8_200_000
 num_envs: 64
 entropy: {boost: 1}
-model: {grid_cnn: true, channels: [16, 32, 64], hidden: [64], memory: 64, latent: 128, bf16: false, recurrent: true}
+model:
+  # No layer comes before the GRU.
+  hidden: []
+  full_one_hot: true
+  goal_scale: 0.04
+  recurrent: true
+  memory: 128
+  towers: 128
+  latent: 128
+  bf16: false
 optimizer: {name: rmsprop, lr: 7.0e-4, eps: 1.0e-5}
-loss: {name: a2c, entropy_coeff: 0.01, normalize_advantage: false}
+loss: {name: a2c, entropy_coeff: 0, normalize_advantage: false}
 reward_scale: 30
-rollout: {length: 100, gamma: 0.99, gae_lambda: 0.95, value_scale: 1, largest_return: null}
+rollout:
+  length: 100
+  gamma: 0.99
+  gae_lambda: 0.95
+  stagger: false
+  time_out_ends: true
+  standardize_each_step: true
+  entropy_reward: 0.001
+  value_scale: 1
+  largest_return: null
 when:
-  env=multiroom|four_rooms|maze:
-    env: {view_size: 3, goal_vector: true}
+  env=multiroom|four_rooms|maze|loop_maze:
+    env: {view_size: 3, goal_vector: true, face_east: true}
   task=multiroom room_size=4:
     steps: 500_000
     rollout: {length: 5}
   bonus=count|heuristic:
-    bonus: {scale: 0.1, novelty: count}
-  bonus=decision_states|diayn|random_encoder:
-    bonus: {scale: 0.01, novelty: count, normalize: false}
-  bonus=infobot:
-    bonus: {scale: 0.001, novelty: count, normalize: false}
+    bonus: {scale: 0.1, novelty: count_plus_one}
+  bonus=decision_states|diayn|random_encoder|infobot:
+    bonus: {scale: 0.001, novelty: count_plus_one, normalize: false, reads: view_before}

@@ -13,7 +13,7 @@ reward_scale: 30
 rollout: {length: 5, gamma: 0.99, gae_lambda: 0.95, value_scale: 1}
 bottleneck: {beta: 1.0e-3}
 when:
-  env=multiroom|four_rooms|maze:
+  env=multiroom|four_rooms|maze|loop_maze:
     env: {view_size: 3, goal_vector: true}
   bonus=count|heuristic:
     bonus: {scale: 0.1, novelty: count}

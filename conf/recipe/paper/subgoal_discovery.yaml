@@ -5,5 +5,5 @@ defaults:
   - _self_
 
 when:
-  env=multiroom|four_rooms|maze:
+  env=multiroom|four_rooms|maze|loop_maze:
     env: {view_size: 3}

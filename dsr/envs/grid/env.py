@@ -137,7 +137,8 @@ class GridBackend(Backend):
             "render_mode": "rgb_array" if render else None,
             "tile_size": 12,
         }
-        altered = settings.layout_seed is not None or settings.doors_open or settings.random_start
+        moves_start = settings.random_start or settings.face_east
+        altered = settings.layout_seed is not None or settings.doors_open or moves_start
         if settings.name == "multiroom" and settings.goal and not altered:
             env = MultiRoomEnv(settings.rooms, settings.rooms, settings.room_size, **shared)
         else:

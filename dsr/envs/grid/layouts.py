@@ -22,12 +22,13 @@ from dsr.envs.grid.tiles import (
     Y,
 )
 
-MULTIROOM, FOUR_ROOMS, MAZE = range(3)
-KINDS = {"multiroom": MULTIROOM, "four_rooms": FOUR_ROOMS, "maze": MAZE}
+MULTIROOM, FOUR_ROOMS, MAZE, LOOP_MAZE = range(4)
+KINDS = {"multiroom": MULTIROOM, "four_rooms": FOUR_ROOMS, "maze": MAZE, "loop_maze": LOOP_MAZE}
 EAST, SOUTH, WEST, NORTH = range(4)
 LEFT, TOP, WIDTH, HEIGHT, DOOR_X, DOOR_Y = range(6)
 SMALLEST_ROOM = 4
 TRIES_FOR_A_ROOM = 8
+TRIES_FOR_A_WALL = 7
 
 
 @njit(inline="always")
@@ -171,6 +172,27 @@ def _maze(rng: np.ndarray, tiles: np.ndarray, rooms: np.ndarray) -> None:
 
 
 @compiled
+def _loop_maze(rng: np.ndarray, tiles: np.ndarray, rooms: np.ndarray) -> None:
+    """Walls grow from random posts and never meet, so each that stands free has a loop around it."""
+    size = len(tiles)
+    _fill(tiles, 0, 0, size, size, WALL)
+    _fill(tiles, 1, 1, size - 2, size - 2, FLOOR)
+    half = size // 2
+    for _ in range((half + 1) ** 2):
+        x, y = 2 * _below(rng, half + 1), 2 * _below(rng, half + 1)
+        tiles[x, y] = WALL
+        for _ in range(TRIES_FOR_A_WALL):
+            dx, dy = ((1, 0), (0, 1), (-1, 0), (0, -1))[_below(rng, 4)]
+            next_x, next_y = x + 2 * dx, y + 2 * dy
+            if 0 < next_x < size and 0 < next_y < size and tiles[next_x, next_y] == FLOOR:
+                tiles[x + dx, y + dy] = tiles[next_x, next_y] = WALL
+                x, y = next_x, next_y
+    for x in range(size):
+        for y in range(size):
+            rooms[x, y] = 0 if tiles[x, y] == FLOOR else OUTSIDE
+
+
+@compiled
 def _free_cell(rng: np.ndarray, tiles: np.ndarray, rooms: np.ndarray, room: int) -> tuple[int, int]:
     """A uniform floor cell of one room, or of any if `room` is OUTSIDE."""
     while True:
@@ -189,7 +211,7 @@ def restart(
     rules: tuple[int, ...],
 ) -> None:
     """Give the chosen envs a layout, a start and a goal."""
-    kind, room_count, room_size, layout_seed, has_goal, doors_open, random_start = rules
+    kind, room_count, room_size, layout_seed, has_goal, doors_open, random_start, face_east = rules
     boxes = np.zeros((room_count, 6), np.int64)
     fixed = np.zeros(1, np.uint64)
     for env in range(len(which)):
@@ -209,8 +231,10 @@ def restart(
             first, last = 0, room_count - 1
         elif kind == FOUR_ROOMS:
             _four_rooms(rng, tiles, rooms)
-        else:
+        elif kind == MAZE:
             _maze(rng, tiles, rooms)
+        else:
+            _loop_maze(rng, tiles, rooms)
 
         x, y = goal_x, goal_y = _free_cell(rng, tiles, rooms, first)
         heading = _below(rng, 4)
@@ -221,5 +245,5 @@ def restart(
         if random_start:
             x, y = _free_cell(own, tiles, rooms, OUTSIDE)
             heading = _below(own, 4)
-        agent[X], agent[Y], agent[HEADING], agent[STEPS] = x, y, heading, 0
+        agent[X], agent[Y], agent[HEADING], agent[STEPS] = x, y, EAST if face_east else heading, 0
         agent[GOAL_X], agent[GOAL_Y] = goal_x, goal_y

@@ -61,5 +61,6 @@ def _worlds(world: Any, size: int, seed: int) -> Worlds:
         goal=True,
         doors_open=False,
         random_start=False,
+        face_east=False,
     )
     return Grids(settings, size, seed)

@@ -59,6 +59,7 @@ class Grids(Worlds):
             int(settings.goal),
             int(settings.doors_open),
             int(settings.random_start),
+            int(settings.face_east),
         )
         self.restart(np.ones(size, bool))
 

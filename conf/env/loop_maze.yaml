@@ -1,0 +1,10 @@
+name: loop_maze
+grid_size: 15
+max_steps: null
+view_size: 7
+goal_vector: false
+layout_seed: null
+goal: true
+doors_open: false
+random_start: false
+face_east: false
