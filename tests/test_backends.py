@@ -32,6 +32,35 @@ def test_atari_frames_equal_a_stock_envs_up_to_the_true_last_one(monkeypatch):
     assert truncated and not current["pixels"][0, :3].any()
 
 
+def test_scored_games_equal_stock_ones(monkeypatch):
+    monkeypatch.setattr(atari, "MOST_NOOPS", 0)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    backend = backend_of("env.game=breakout env.sticky=0 env.max_steps=40")
+    seeds, endings = range(FIRST_HELD_OUT_SEED, FIRST_HELD_OUT_SEED + 4), []
+    games = [backend.started_for_score(seed)[0] for seed in seeds]
+    actions = np.random.default_rng(0).integers(4, size=(40, 4))
+    steps = [backend.step_each(games, row.tolist()) for row in actions]
+    for game in (0, 3):
+        stock, _, _ = backend.started(0)
+        for action, step in zip(actions[:, game], steps, strict=True):
+            frames, *outcome, info = stock.step(action)
+            seen, *ours, own_info = step[game]
+            assert ours == outcome
+            assert outcome[2] or (np.array_equal(seen, frames) and own_info["lives"] == info["lives"])
+        endings.append((outcome[2], info["lives"] < 5))
+    assert endings == [(True, True)] * 2
+
+
+def test_acting_ahead_collects_the_same_steps(monkeypatch):
+    """With no update and no schedule in between, an early decision is the one that would have come."""
+    words = "bonus=none steps=160 replay.warmup=200 epsilon.steps=1 epsilon.final=0.5 epsilon.patience=9"
+    words = tiny("pellet_q", f"{words} env.max_steps=16", "env=atari")
+    early = torch.cat(batches_of(words)[1], 1)
+    monkeypatch.setattr(atari.AtariEnv, "works_ahead", False)
+    plain = torch.cat(batches_of(words)[1], 1)
+    assert early["is_init"].sum() > 8 and (early == plain).all()
+
+
 def test_each_lost_life_is_flagged_once_and_scores_are_unclipped():
     torch.manual_seed(0)
     backend = backend_of("env.game=space_invaders")

@@ -13,6 +13,7 @@ from dsr.models.layers import FoldedConv2d
 from dsr.models.memory import Memory
 from dsr.models.pixels import PixelFeatures, spatial_moments, standardize
 from dsr.models.sparse import SparseLinear
+from dsr.models.sprites import FEWEST_FRAMES
 
 
 def assert_same_function(ours, plain, module):
@@ -101,6 +102,27 @@ def test_the_path_that_a_gpu_takes_rounds_only_once_too(dtype):
     with torch.autocast("cpu", dtype):
         frames = standardize(pixels, mean, torch.tensor(0.5), 2.0)
     assert torch.equal(frames, torch.full_like(frames, 0.8))
+
+
+@pytest.mark.parametrize(
+    ("shape", "saturate"), [((4, 84, 84), True), ((1, 40, 52), False), ((3, 36, 44), False)]
+)
+def test_sprites_on_a_background_equal_whole_frames(shape, saturate):
+    torch.manual_seed(0)
+    config = dsr.configure("stage=ee_pretrain", f"model.saturate={saturate}")
+    features = PixelFeatures(
+        EnvSpec(action=Choice(count=2), shapes={"pixels": shape}, fields=[], extras=[]), config.model
+    )
+    noise = torch.randint(256, (FEWEST_FRAMES, *shape), dtype=torch.uint8)
+    frames = torch.where(torch.rand(noise.shape) < 0.03, noise, noise[0])
+    frames[1] = 0
+    features.calibrate(frames)
+    layer = features.cnn[0]
+    ours, plain = (features._first_maps(layer, each) for each in (frames, frames.float()))
+    assert (
+        "Spread" in ours.grad_fn.name() and "Spread" not in features._first_maps(layer, noise).grad_fn.name()
+    )
+    assert_same_function(ours, plain, layer)
 
 
 def test_the_sparse_layer_equals_a_dense_one():

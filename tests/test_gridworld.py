@@ -93,6 +93,31 @@ def test_a_maze_is_a_tree():
         assert ndimage.label(free)[1] == 1 and edges == free.sum() - 1
 
 
+def test_a_loop_maze_is_connected_and_has_loops():
+    def shape(tiles):
+        free = tiles != WALL
+        ways = ndimage.convolve(free.astype(int), [[0, 1, 0], [1, 0, 1], [0, 1, 0]], mode="constant")
+        assert ndimage.label(free)[1] == 1
+        return free.sum(), (ways[free] > 2).sum(), ndimage.label(~free)[1] - 1
+
+    assert shape(Grids(settings("env=loop_maze env.layout_seed=0"), 1, seed=0).tiles[0]) == (101, 13, 4)
+    assert np.mean([shape(tiles)[2] for tiles in Grids(settings("env=loop_maze"), 20, seed=0).tiles]) > 3
+
+
+@pytest.mark.parametrize("layout", [3, "null"])
+def test_scoring_sees_what_a_stock_env_shows(layout):
+    backend = backend_for(settings(f"env.rooms=2 env.room_size=4 env.layout_seed={layout}"))
+    rng, doors = np.random.default_rng(0), set()
+    for seed in range(8):
+        (env, _, _), stock = backend.started(seed), backend.stock()
+        stock.reset(seed=seed)
+        for action in rng.choice([0, 2, 5], 40):
+            view = env.step(action)[0]["image"]
+            np.testing.assert_array_equal(view, stock.step(action)[0]["image"])
+            doors.update(view[view[..., 0] == 4, 2])
+    assert doors == {0, 1}
+
+
 def test_the_layout_seed_alone_fixes_the_level():
     fixed = settings("env.layout_seed=3 env.random_start=true")
     one, other = Grids(fixed, 8, seed=0), Grids(fixed, 8, seed=1)

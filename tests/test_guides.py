@@ -153,7 +153,7 @@ def test_every_preset_sets_what_it_says(preset):
 @pytest.mark.parametrize("stage", TINY)
 @pytest.mark.parametrize("recipe", ["fast", "paper"])
 def test_every_stage_composes_with_every_env(stage, recipe):
-    for env in ("multiroom", "four_rooms", "maze", "mountain_car", "atari", "gym env.id=CartPole-v1"):
+    for env in ("multiroom", "four_rooms", "loop_maze", "mountain_car", "atari", "gym env.id=CartPole-v1"):
         assert dsr.configure(*f"stage={stage} recipe={recipe} env={env}".split()).env.name == env.split()[0]
 
 

@@ -39,6 +39,7 @@ def test_a2c_and_ppo_equal_torchrls(name):
         ("goal_transfer", "bonus=count model.recurrent=true recipe=paper"),
         ("infobot_pretrain", ""),
         ("option_discovery", ""),
+        ("option_discovery", "recipe=paper"),
     ],
 )
 def test_the_collectors_probabilities_are_the_learners(stage, more):

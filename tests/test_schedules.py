@@ -1,5 +1,6 @@
 """The callbacks that move beta, the options and the partitions."""
 
+import math
 from types import SimpleNamespace
 
 import pytest
@@ -29,6 +30,16 @@ def test_the_curriculum_waits_for_confidence():
     for confidence, options in ((0.74, 2), (0.8, 7)):
         for _ in range(100):
             curriculum.after_batch(stage, {"confidence": confidence})
+        assert stage.network.options == options
+
+
+def test_the_geometric_mean_is_that_of_log_q():
+    stage = _stage()
+    settings = stage.config.options.model_copy(update={"threshold": 0.75, "mean": "geometric"})
+    curriculum = OptionCurriculum(settings)
+    for mean_q, options in ((0.74, 2), (0.8, 4)):
+        for _ in range(100):
+            curriculum.after_batch(stage, {"confidence": 0.9, "empowerment": math.log(2 * mean_q)})
         assert stage.network.options == options
 
 

@@ -1,10 +1,13 @@
 """Time dsr and its peers in turn, and show where dsr's time goes. Use an idle machine."""
 
 import argparse
+import os
 from collections.abc import Callable
 from functools import partial
+from itertools import count
 from statistics import median
 
+import commands
 import numpy as np
 import ours
 import peers
@@ -23,7 +26,11 @@ OPTIONS = "stage=option_discovery steps=3840 options.initial=32"
 LEARNING_AT_ONCE = "replay.size=20_000 replay.warmup=256"
 Q = f"stage=pellet_q {LEARNING_AT_ONCE} epsilon.steps=1 partitions.gap=1_000_000"
 NATURE = "model.channels=[32,64,64] model.hidden=[512] model.dueling=false q.batch=64 q.every=8"
-NATURE += " num_envs=16 q.priority=0 metric.tandem=true"
+NATURE += " num_envs=16 q.priority=0 metric.tandem=true model.bf16=false"
+SAME_LEARNER = "num_envs=16 q.n_step=3 q.priority=0 metric.tandem=true"
+SHORT_GAMES = "env.max_steps=400 eval_episodes=1"
+RELEASE = "c890166"
+N6S25 = "stage=goal_transfer env.rooms=6 env.room_size=25"
 BATCH, Q_WARMUP, Q_WINDOW, FILL = 1024, 320, 768, 33_600
 
 
@@ -46,10 +53,11 @@ class Benchmark:
         overrides = [word for word in self.overrides if replays or word != "compile=cuda-graph"]
         return dsr.configure(*f"{words} {ENDLESS}".split(), *overrides)
 
-    def compare(self, work: str, mine: Speed, peer: str, theirs: Speed) -> None:
-        speeds = [(mine(), theirs()) for _ in range(self.rounds)]
-        ratios = [a / b for a, b in speeds]
-        a, b = (f"{median(side):,.0f}" for side in zip(*speeds, strict=True))
+    def compare(self, work: str, mine: Speed, peer: str, theirs: Speed, unit: str = "steps/s") -> None:
+        """The ratio says how many times as fast dsr is, in either unit."""
+        figures = [(mine(), theirs()) for _ in range(self.rounds)]
+        ratios = [a / b if unit == "steps/s" else b / a for a, b in figures]
+        a, b = (f"{median(side):,.0f} {unit}" for side in zip(*figures, strict=True))
         row(work, a, peer, b, f"{median(ratios):.3g} ({min(ratios):.3g} to {max(ratios):.3g})")
 
     def grid(self) -> None:
@@ -58,7 +66,6 @@ class Benchmark:
         self.compare(
             "Gridworld steps, N6S10", mine, "minigrid", partial(peers.minigrid_speed, actions[:, :4])
         )
-        self.compare("Gridworld steps, N6S10", mine, "envpool", partial(peers.envpool_speed, actions[:480]))
 
     def actor_critic(self) -> None:
         # Eight batches are 128 steps of each env, so every window has one wave of new layouts.
@@ -75,8 +82,43 @@ class Benchmark:
             filled = self.config(f"{Q} pretrained={metric} {NATURE} replay.size=50_000 replay.warmup={FILL}")
             mine = partial(ours.training_speed, filled, FILL + 64, Q_WINDOW, partitions=10)
             self.compare("Q-learning with pellets, Freeway", mine, "SB3's plain DQN", theirs)
-            many, few = (partial(ours.training_speed, fast, Q_WARMUP, Q_WINDOW, count) for count in (100, 10))
+            many, few = (partial(ours.training_speed, fast, Q_WARMUP, Q_WINDOW, size) for size in (100, 10))
             self.compare("`pellet_q` with 100 partitions", many, "itself with 10", few)
+
+    def release(self) -> None:
+        with commands.tree_of(RELEASE) as old:
+
+            def both(work: str, measure: Callable[..., float], *arguments: object, unit: str = "s") -> None:
+                mine, theirs = (partial(measure, tree, *arguments) for tree in (commands.TREE, old))
+                self.compare(work, mine, RELEASE, theirs, unit)
+
+            # Both sides read runs of the release. Making those compiles its code.
+            with commands.trained(old, f"{METRIC} {SHORT_GAMES}") as metric:
+                words = f"{Q} pretrained={metric} {SAME_LEARNER} env.max_steps=27000 log_every=512"
+                both("`pellet_q` on Freeway", commands.steps_per_second, words, 1024, 3072, unit="steps/s")
+            with (
+                commands.trained(old, f"{METRIC} env.game=montezuma_revenge {SHORT_GAMES}") as metric,
+                commands.trained(old, f"{Q} pretrained={metric} steps=320 eval_episodes=1") as run,
+            ):
+                both("Scoring 20 games of Montezuma's Revenge", commands.scoring_seconds, run)
+            for tree in (commands.TREE, old):
+                commands.whole_seconds(tree, "steps=1024 eval_episodes=1")
+            both("`train.py steps=1024`", commands.whole_seconds, "steps=1024")
+
+    def learning(self) -> None:
+        own_seeds, their_seeds = count(10), count(10)
+
+        def mine() -> float:
+            words = f"{N6S25} bonus=subgoals pretrained=auto seed={next(own_seeds)}"
+            return commands.seconds_to_success(commands.TREE, words)
+
+        def theirs() -> float:
+            seed = f"seed={next(their_seeds)}"
+            return commands.seconds_to_success(old, f"{N6S25} {seed}", f"stage=option_discovery {seed}")
+
+        with commands.tree_of(RELEASE) as old:
+            commands.whole_seconds(old, "steps=1024 eval_episodes=1")
+            self.compare("To 90% on N6S25, discovery included", mine, f"DS-VIC at {RELEASE}", theirs, "s")
 
     def shares(self) -> None:
         header("stage", "steps/s", *PARTS)
@@ -94,17 +136,17 @@ class Benchmark:
 
 
 if __name__ == "__main__":
-    everything = ["grid", "actor_critic", "q_learning", "shares"]
+    everything = ["grid", "actor_critic", "q_learning", "release", "learning", "shares"]
     parser = argparse.ArgumentParser("benchmarks/speed", description=__doc__)
     parser.add_argument("overrides", nargs="*", help="more settings for dsr, such as compile=true")
     parser.add_argument("--only", action="append", choices=everything)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--threads", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     prepare_process()
     torch.set_num_threads(arguments.threads)
     chosen = [name for name in everything if name in (arguments.only or everything)]
     if chosen != ["shares"]:
-        header("work", "dsr, steps/s", "peer", "peer, steps/s", "ratio")
+        header("work", "dsr", "peer", "its figure", "ratio")
     for name in chosen:
         getattr(Benchmark(arguments.rounds, arguments.overrides), name)()

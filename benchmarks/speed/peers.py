@@ -101,14 +101,3 @@ def minigrid_speed(actions: np.ndarray) -> float:
         if any(env.step(action)[2:4]):
             env.reset()
     return actions.size / (time.perf_counter() - began)
-
-
-def envpool_speed(actions: np.ndarray) -> float:
-    import envpool
-
-    env = envpool.make_gymnasium("MiniGrid-MultiRoom-N6-v0", num_envs=actions.shape[1], num_threads=1)
-    env.reset()
-    began = time.perf_counter()
-    for action in actions:
-        env.step(action)
-    return actions.size / (time.perf_counter() - began)

@@ -57,7 +57,10 @@ def _play_together(
     run: Run, seeds: Sequence[int], limit: float, keep_states: bool, keep_frame: KeepFrame
 ) -> list[Episode]:
     backend, spec, policy = run.backend, run.snapshot.spec, run.policy(seed=seeds[0])
-    started = [backend.started(seed, render=keep_frame is not None) for seed in seeds]
+    if keep_states or keep_frame:
+        started = [backend.started(seed, render=keep_frame is not None) for seed in seeds]
+    else:
+        started = [backend.started_for_score(seed) for seed in seeds]
     envs, infos = [env for env, _, _ in started], [info for _, _, info in started]
     episodes = [Episode(seed, backend) for seed in seeds]
 
@@ -78,9 +81,11 @@ def _play_together(
         step = policy.act(stack([episode.states[-1] for episode in episodes]), infos)
         actions = [spec.action.to_env(action) for action in step["action"].numpy()]
         options = step["option"].tolist() if "option" in step else [-1] * len(seeds)
-        for i in sorted(running):
+        order = sorted(running)
+        outcomes = backend.step_each([envs[i] for i in order], [actions[i] for i in order])
+        for i, outcome in zip(order, outcomes, strict=True):
             episode = episodes[i]
-            observation, reward, terminated, truncated, infos[i] = envs[i].step(actions[i])
+            observation, reward, terminated, truncated, infos[i] = outcome
             note(i, observation)
             if (success := backend.success(float(reward), terminated, infos[i])) is not None:
                 episode.success = success

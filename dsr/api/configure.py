@@ -155,7 +155,7 @@ def _idle_for_env(config: Config, given: set[str], facts: Facts) -> dict[str, st
     if "entropy_coeff" not in config.loss.arguments:
         idle["entropy"] = "a loss with an entropy_coeff"
     for_images = given & {"model.saturate", "model.moments", "model.channels"}
-    for_grids = given & {"model.grid_cnn", "model.focus", "model.colour_gain"}
+    for_grids = given & {"model.grid_cnn", "model.focus", "model.colour_gain", "model.full_one_hot"}
     if for_grids and facts.kind != "grid":
         idle |= dict.fromkeys(for_grids, "MiniGrid views")
     if for_images and facts.kind != "pixels":

@@ -113,7 +113,9 @@ class Information(Factor):
 
 
 class UntrainedInformation(Information):
-    def __init__(self, spec: EnvSpec, model: ModelSettings, estimate: str, normalize: bool, reads: str) -> None:
+    def __init__(
+        self, spec: EnvSpec, model: ModelSettings, estimate: str, normalize: bool, reads: str
+    ) -> None:
         encoder = BottleneckEncoder(spec, model, RANDOM_OPTIONS)
         super().__init__(encoder, estimate, normalize, reads, usual=1.0)
 

@@ -1,5 +1,6 @@
 """What the commands share: quiet libraries, the user's own modules, and errors without tracebacks."""
 
+import atexit
 import gc
 import logging
 import os
@@ -16,11 +17,22 @@ def prepare_process() -> None:
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # Frames go to files, and SDL complains with no screen.
     quieten_warnings()
-    # At the usual threshold, importing torch and Lightning spends seconds in collections.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # Or the last collections take seconds.
     logging.disable(logging.INFO)
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())  # For `loss._target_` and `env.id`, as under `python script.py`.
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Libraries make a million lasting objects, and collections would spend seconds in walking them."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

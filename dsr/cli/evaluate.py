@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from dsr.api.telling import describe_caveats, describe_metrics
-from dsr.cli.console import prepare_process, short_errors
+from dsr.cli.console import importing, prepare_process, short_errors
 from dsr.errors import DsrError
 
 MOST_EPISODES, LAST_SEED = 1_000_000, 10**9
@@ -31,13 +31,14 @@ def _score(folder: Path, episodes: int | None, seed: int | None, gif: Path | Non
     if gif and gif.suffix.lower() != ".gif":
         raise DsrError(f"--gif writes a GIF, so its name must end in .gif, and {gif} does not.")
 
-    from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
-    from dsr.analysis.evaluation import evaluate
-    from dsr.analysis.gif import record_gif
-    from dsr.runs.folder import FIGURES
-    from dsr.runs.run import load_finished
+    with importing():
+        from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
+        from dsr.analysis.evaluation import evaluate
+        from dsr.analysis.gif import record_gif
+        from dsr.runs.folder import FIGURES
+        from dsr.runs.run import load_finished
 
-    run = load_finished(folder, trust)
+        run = load_finished(folder, trust)
     episodes = run.config.eval_episodes if episodes is None else episodes
     seed = run.config.eval_episodes if seed is None else seed
     evaluation = evaluate(run, episodes, seed)

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from dsr.cli.console import prepare_process, short_errors
+from dsr.cli.console import importing, prepare_process, short_errors
 
 KEYS = """\
 keys:
@@ -33,6 +33,7 @@ def main() -> None:
     arguments = parser.parse_intermixed_args()
     prepare_process()
     with short_errors():
-        from dsr.api.solution import Solution
+        with importing():
+            from dsr.api.solution import Solution
 
         sys.exit(Solution(arguments.id, arguments.overrides, arguments.config_dir).run())

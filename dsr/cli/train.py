@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from dsr.api.telling import say
-from dsr.cli.console import prepare_process, short_errors
+from dsr.cli.console import importing, prepare_process, short_errors
 from dsr.errors import DsrError
 
 STAGES = """\
@@ -78,7 +78,8 @@ def _dispatch(overrides: list[str], arguments: argparse.Namespace) -> int:
         composition = Composition(overrides, config_dir)
         say(composition.sources(config_of(composition, trust).plain()))
         return 0
-    config = configure_command(overrides, config_dir, trust)
+    with importing():
+        config = configure_command(overrides, config_dir, trust)
     if arguments.cfg:
         say(config_text(config.plain()))
         return 0

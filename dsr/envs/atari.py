@@ -38,10 +38,18 @@ def rom_name(game: str) -> str:
     return roms[letters]
 
 
+def ale_seed(seed: int) -> int:
+    """The vector env takes 31 bits, and held-out seeds have 32."""
+    return int(np.random.SeedSequence(seed).generate_state(1)[0] >> 1)
+
+
 class AtariEnv(BatchedEnv):
+    works_ahead = True
+
     def __init__(self, emulators: AtariVectorEnv, spec: EnvSpec, seed: int) -> None:
         super().__init__(spec, emulators.num_envs)
         self.emulators = emulators
+        self.is_stepping = False
         self.first_seed: int | None = seed
         self.pixels = np.zeros((self.size, STACK, SIDE, SIDE), np.uint8)
         self.lives = np.zeros(self.size, np.int32)
@@ -58,8 +66,15 @@ class AtariEnv(BatchedEnv):
         self.pixels[which] = 0
         self.pixels[which, -1:] = frame[which]
 
+    def send(self, action: np.ndarray) -> None:
+        self.emulators.send(action)
+        self.is_stepping = True
+
     def advance(self, action: np.ndarray) -> tuple[Arrays, Arrays, Arrays]:
-        frame, reward, game_over, truncated, info = self.emulators.step(action)
+        if not self.is_stepping:
+            self.send(action)
+        self.is_stepping = False
+        frame, reward, game_over, truncated, info = self.emulators.recv()
         restarted = game_over | truncated
         life_lost = np.where(restarted, game_over & (self.lives > 0), info["lives"] < self.lives)
         self.lives = info["lives"].copy()
@@ -77,6 +92,24 @@ class AtariEnv(BatchedEnv):
             "game_over": restarted,
         }
         return {"pixels": reached}, outcome, {"pixels": self.pixels}
+
+
+class Game(gymnasium.Env):
+    """One game on a thread of its own, which shows what the stock env would."""
+
+    def __init__(self, emulator: AtariVectorEnv) -> None:
+        self.emulator = emulator
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+        frames, info = self.emulator.reset(seed=seed)
+        return frames[0], {"lives": info["lives"][0]}
+
+    def send(self, action: int) -> None:
+        self.emulator.send(np.array([action]))
+
+    def receive(self) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        frames, reward, terminated, truncated, info = self.emulator.recv()
+        return frames[0], reward[0], terminated[0], truncated[0], {"lives": info["lives"][0]}
 
 
 class AtariBackend(Backend):
@@ -115,7 +148,7 @@ class AtariBackend(Backend):
             },
         )
 
-    def _emulators(self, size: int) -> Any:
+    def _emulators(self, size: int, stack: int = 1) -> Any:
         return AtariVectorEnv(
             self.rom,
             size,
@@ -123,14 +156,31 @@ class AtariBackend(Backend):
             autoreset_mode="SameStep",
             frameskip=self.settings.frame_skip,
             noop_max=MOST_NOOPS,
-            stack_num=1,  # Stacked here, so that no stack spans a lost life.
+            stack_num=stack,
             reward_clipping=False,
             use_fire_reset=False,
             **self.rules,
         )
 
     def batched(self, spec: EnvSpec, size: int, seed: int) -> BatchedEnv:
+        # Single frames, which AtariEnv stacks so that no stack spans a lost life.
         return AtariEnv(self._emulators(size), spec, seed)
+
+    def started_for_score(self, seed: int) -> tuple[gymnasium.Env, Any, dict[str, Any]]:
+        """One vector env for all games would go on emulating those that are over."""
+        game = Game(self._emulators(1, STACK))
+        return game, *game.reset(seed=ale_seed(seed))
+
+    def step_each(self, envs: list[Any], actions: list[Any]) -> list[Any]:
+        if not isinstance(envs[0], Game):
+            return super().step_each(envs, actions)
+        # With a few more under way than there are threads, no core waits for this loop.
+        ahead, steps = 2 * torch.get_num_threads() - 1, []
+        for i, (game, action) in enumerate(zip(envs, actions, strict=True)):
+            if i >= ahead:
+                steps.append(envs[i - ahead].receive())
+            game.send(action)
+        return steps + [game.receive() for game in envs[-ahead:]]
 
     def stock(self, render: bool = False) -> gymnasium.Env:
         name = self.rom.title().replace("_", "")

@@ -25,6 +25,11 @@ def as_tensordict(arrays: Arrays, size: int) -> TensorDict:
 class BatchedEnv(EnvBase):
     """Envs that step together and restart themselves; `next` always holds the true last observation."""
 
+    works_ahead = False
+    """It can step while its caller does something else. Such an env cannot `save`."""
+    upcoming: TensorDict
+    """What the next step acts on."""
+
     def __init__(self, env_spec: EnvSpec, size: int) -> None:
         super().__init__(batch_size=[size])
         self.env_spec = env_spec
@@ -70,6 +75,10 @@ class BatchedEnv(EnvBase):
         or, in a game with lives, `life_lost` and `game_over`.
         """
 
+    def send(self, action: np.ndarray) -> None:
+        """Begin the next `advance` in the background, in an env that `works_ahead`."""
+        raise NotImplementedError
+
     def save(self) -> dict[str, Any]:
         """What `restore` needs to go on mid-episode; empty if this env cannot."""
         return {}
@@ -81,7 +90,8 @@ class BatchedEnv(EnvBase):
         # TorchRL's own version costs three times as much on envs as cheap as ours.
         reached, current = self._advance(tensordict)
         tensordict.set("next", reached)
-        return tensordict, as_tensordict(current, self.size)
+        self.upcoming = as_tensordict(current, self.size)
+        return tensordict, self.upcoming
 
     def _advance(self, tensordict: TensorDict) -> tuple[TensorDict, Arrays]:
         reached, outcome, current = self.advance(tensordict.get("action").numpy())
@@ -156,6 +166,13 @@ class Backend(ABC):
         """A stock env that has been reset, with its first observation and info."""
         env = self.stock(render)
         return env, *env.reset(seed=seed)
+
+    def started_for_score(self, seed: int) -> tuple[gymnasium.Env, Any, dict[str, Any]]:
+        """As `started`, for an episode of which only the rewards are kept."""
+        return self.started(seed)
+
+    def step_each(self, envs: list[gymnasium.Env], actions: list[Any]) -> list[Any]:
+        return [env.step(action) for env, action in zip(envs, actions, strict=True)]
 
     def read(self, spec: EnvSpec, env: gymnasium.Env, observation: Any, info: dict[str, Any]) -> Arrays:
         """What the batched env would give for this state of a stock one."""

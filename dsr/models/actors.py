@@ -27,6 +27,23 @@ class Actor(TensorDictModuleBase):
         """The random stream; `None` is torch's global one."""
 
 
+class EarlyActor(Actor):
+    """Lets another actor decide a step before the collector asks for it."""
+
+    def __init__(self, actor: Actor) -> None:
+        super().__init__()
+        self.actor, self.in_keys, self.out_keys = actor, actor.in_keys, actor.out_keys
+        self.decided: list[TensorDict] = []
+
+    @torch.no_grad()
+    def decide(self, step: TensorDict) -> Tensor:
+        self.decided.append(self.actor(step.copy()))
+        return self.decided[0]["action"]
+
+    def forward(self, step: TensorDict) -> TensorDict:
+        return step.update(self.decided.pop()) if self.decided else self.actor(step)
+
+
 class SamplingActor(Actor):
     """Samples from a policy, and records what a loss needs to replay the step."""
 

@@ -12,6 +12,7 @@ from dsr.compiled import compiled
 from dsr.config.sections import ModelSettings
 from dsr.envs.spec import EnvSpec
 from dsr.models.layers import convolutions
+from dsr.models.sprites import Sprites, background_of, convolve_sprites, find_sprites, suits
 
 SMALLEST_NATURE_IMAGE = 36
 SATURATION = 2.0
@@ -39,16 +40,37 @@ def _one_pass_bf16(rows: np.ndarray, mean: np.ndarray, scale: float, limit: floa
             out[row, i] = np.uint32(bits + 0x7FFF + (bits >> 16 & 1)) >> 16
 
 
+@compiled
+def _standard_sprites(
+    rows: np.ndarray, mean: np.ndarray, scale: float, limit: float, background: np.ndarray, sprites: Sprites
+) -> None:
+    start = np.uint64(0)
+    for row, end in enumerate(sprites.ends):
+        for entry in range(start, end):
+            i = sprites.places[entry]
+            sprites.values[entry] = _standard(rows[row, i], mean[i], scale, limit) - background[i]
+        start = end
+
+
+def _flat(frames: Tensor) -> np.ndarray:
+    return frames.permute(0, 2, 3, 1).flatten(1).contiguous().numpy()
+
+
+def _is_plain(pixels: Tensor) -> bool:
+    """Compiled code can read them."""
+    return pixels.is_cpu and pixels.dtype == torch.uint8 and not torch.compiler.is_compiling()
+
+
 def standardize(pixels: Tensor, mean: Tensor, scale: Tensor, limit: float) -> Tensor:
     """(pixels - mean) * scale, within the limit, with channels last in memory."""
     device = pixels.device.type
     dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else torch.float32
-    if device != "cpu" or pixels.dtype != torch.uint8 or dtype == torch.half or torch.compiler.is_compiling():
+    if not _is_plain(pixels) or dtype == torch.half:
         # Rounded last: in bfloat16 the mean frame is off by as much as a dim sprite differs from it.
         frames = pixels.to(torch.float32, memory_format=torch.channels_last, copy=True)
         return frames.sub_(mean).mul_(scale).clamp_(-limit, limit).to(dtype)
     # A batch is far larger than the cache, and the four passes above take a fifth of an update.
-    rows, centre = (part.permute(0, 2, 3, 1).flatten(1).contiguous().numpy() for part in (pixels, mean))
+    rows, centre = _flat(pixels), _flat(mean)
     frames = torch.empty(pixels.permute(0, 2, 3, 1).shape, dtype=dtype)
     if dtype == torch.bfloat16:
         _one_pass_bf16(rows, centre[0], scale.item(), limit, frames.flatten(1).view(torch.uint16).numpy())
@@ -95,11 +117,26 @@ class PixelFeatures(nn.Module):
         self.scale.copy_(1 / (2 * variance.sqrt()).clamp(min=1))
 
     def forward(self, pixels: Tensor) -> Tensor:
+        first, *rest = self.cnn
+        maps = self._first_maps(first, pixels)
+        for layer in rest:
+            maps = layer(maps)
+        maps = maps.permute(0, 2, 3, 1)
+        return (spatial_moments(maps) if self.moments and min(maps.shape[1:3]) > 1 else maps).flatten(1)
+
+    def _first_maps(self, layer: Any, pixels: Tensor) -> Tensor:
         # `scale` is one over twice the deviation.
         scale, limit = (2 * self.scale, SATURATION) if self.saturate else (self.scale, math.inf)
-        frames = standardize(pixels, self.mean, scale, limit)
-        maps = self.cnn(frames).permute(0, 2, 3, 1)
-        return (spatial_moments(maps) if self.moments and min(maps.shape[1:3]) > 1 else maps).flatten(1)
+        if _is_plain(pixels) and suits(layer, pixels):
+            rows = _flat(pixels)
+            background = background_of(rows)
+            if sprites := find_sprites(rows, background):
+                standard, mean = torch.empty(1, *pixels.shape[2:], pixels.shape[1]), _flat(self.mean)[0]
+                flat = standard.flatten(1).numpy()
+                _one_pass(background[None], mean, scale.item(), limit, flat)
+                _standard_sprites(rows, mean, scale.item(), limit, flat[0], sprites)
+                return convolve_sprites(layer, standard.permute(0, 3, 1, 2), sprites)
+        return layer(standardize(pixels, self.mean, scale, limit))
 
 
 def calibrate(network: nn.Module, frames: Tensor) -> None:

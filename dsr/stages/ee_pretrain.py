@@ -80,6 +80,7 @@ class EffortPretrain(OffPolicyStage):
         self.learner.publish()
 
     def learn(self, batch: TensorDict) -> None:
+        self.rollout.act_ahead()
         if not len(self.bonus.partitions):
             self.bonus.partitions.add(ranks.gather(batch[0, 0].clone().to_dict())[0])
         if self.partitioning:

@@ -85,6 +85,7 @@ class PelletQ(OffPolicyStage):
         """The main loop of Algorithm 1. Schedules lower epsilon, copy the targets and add partitions."""
         bonus = self.collect_pellets(batch)
         self.count_idle_steps(batch, bonus)
+        self.rollout.act_ahead()
         self.store(batch.set(("next", "training_reward"), self.training_reward(batch, bonus)))
         if self.is_warm:
             self.learn_q()

@@ -9,7 +9,7 @@ from tensordict import TensorDict
 from dsr import ranks
 from dsr.data.collection import collect
 from dsr.envs.base import BatchedEnv
-from dsr.models.actors import Actor
+from dsr.models.actors import Actor, EarlyActor
 from dsr.training.episodes import EpisodeTracker
 
 
@@ -24,11 +24,19 @@ class Rollout:
     has_failed: bool = False
     """Some rank's env has raised. The weights are sound, and the episodes under way are lost."""
 
+    def __post_init__(self) -> None:
+        self.early = EarlyActor(self.actor) if self.env.works_ahead else None
+
+    def act_ahead(self) -> None:
+        """Choose the next actions now, so that the emulators work while the stage learns."""
+        if self.early:
+            self.env.send(self.early.decide(self.env.upcoming).numpy())
+
     def next_batch(self) -> TensorDict:
         failure: Exception | None = None
         try:
             self.batches = self.batches or collect(
-                self.env, self.actor, self.length, self.restarts_each_batch
+                self.env, self.early or self.actor, self.length, self.restarts_each_batch
             )
             batch = next(self.batches)
         except Exception as error:

@@ -14,7 +14,7 @@ from dsr.config.env import GridSettings
 from dsr.envs.actions import Choice
 from dsr.envs.base import Backend, BatchedEnv
 from dsr.envs.grid import dynamics, layouts
-from dsr.envs.grid.stock import GoalVector, LayoutEnv, goal_vector, on_landmark
+from dsr.envs.grid.stock import GoalVector, LayoutEnv, goal_vector, on_landmark, remember_views
 from dsr.envs.grid.tiles import OUTSIDE, UNSEEN, WALL
 from dsr.envs.grid.worlds import Grids, Worlds
 from dsr.envs.observations import Arrays
@@ -72,6 +72,8 @@ class GridEnv(BatchedEnv):
 class GridBackend(Backend):
     def __init__(self, settings: GridSettings) -> None:
         self.settings = settings
+        self.views: dict[tuple[int, ...], Any] = {}
+        """Those of the one layout, if every episode has it."""
 
     def kind(self) -> str:
         return "grid"
@@ -146,7 +148,13 @@ class GridBackend(Backend):
         return GoalVector(env) if settings.goal_vector else env
 
     def started(self, seed: int, render: bool = False) -> tuple[gymnasium.Env, Any, dict[str, Any]]:
-        return pickle.loads(_started(self.settings.model_dump_json(), seed, render))
+        if self.settings.layout_seed is None:
+            started = pickle.loads(_started(self.settings.model_dump_json(), seed, render))
+            remember_views(started[0].unwrapped, {})
+        else:
+            started = super().started(seed, render)
+            remember_views(started[0].unwrapped, self.views)
+        return started
 
     def read(self, spec: EnvSpec, env: gymnasium.Env, observation: Any, info: dict[str, Any]) -> Arrays:
         arrays = super().read(spec, env, observation, info) | {"landmark": on_landmark(env)}

@@ -8,6 +8,7 @@ import numpy as np
 from minigrid.core.constants import COLOR_TO_IDX
 from minigrid.core.grid import Grid
 from minigrid.core.mission import MissionSpace
+from minigrid.core.world_object import Door, WorldObj
 from minigrid.minigrid_env import MiniGridEnv
 
 from dsr.envs.grid.tiles import ENCODING, FLOOR, GOAL_X, GOAL_Y, HEADING, NUMBERS, WALL, Tile, X, Y
@@ -26,9 +27,25 @@ class LayoutEnv(MiniGridEnv):
 
     def _gen_grid(self, width: int, height: int) -> None:
         tiles, agent = self.draw(int(self.np_random.integers(2**31)))
-        self.grid, _ = Grid.decode(ENCODING[tiles])
+        self.grid = Grid(width, height)
+        for x, y in np.argwhere(tiles != FLOOR).tolist():
+            self.grid.set(x, y, WorldObj.decode(*ENCODING[tiles[x, y]]))
         self.agent_pos, self.agent_dir = (int(agent[X]), int(agent[Y])), int(agent[HEADING])
         self.goal_pos = (int(agent[GOAL_X]), int(agent[GOAL_Y]))
+
+
+def remember_views(world: Any, views: dict[tuple[int, ...], Any]) -> None:
+    """Let MiniGrid work out each view of this episode only once. Of its level, only doors may change."""
+    doors = [cell for cell in world.grid.grid if isinstance(cell, Door)]
+    work_out = world.gen_obs
+
+    def view() -> Any:
+        state = (*world.agent_pos, world.agent_dir, *(door.is_open for door in doors))
+        if state not in views:
+            views[state] = work_out()
+        return views[state]
+
+    world.gen_obs = view
 
 
 def tiles_of(world: Any) -> np.ndarray:
