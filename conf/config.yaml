@@ -33,6 +33,7 @@ model:
   dueling: true
   saturate: false
   moments: false
+  distance: effort
 
 optimizer:
   name: adam

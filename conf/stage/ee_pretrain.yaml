@@ -26,5 +26,9 @@ partitions:
   max: 100
   gap: 1500
   growth: 1.15
+  spacing: 0.01
   rate_decay: 0.99
   death_window: null
+when:
+  loss=player:
+    model: {distance: player}

@@ -32,7 +32,7 @@ epsilon:
   evaluation: 0.01
 metric:
   tandem: true
-  loss: {name: effort, _target_: dsr.losses.EffortLoss}
+  loss: null
   lr: 5.0e-4
   every: 64
   target_every: 1000
@@ -47,5 +47,6 @@ partitions:
   max: 100
   gap: 1000
   growth: 1.03
+  spacing: 0.01
   rate_decay: 0.99
   death_window: null

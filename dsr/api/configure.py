@@ -34,6 +34,8 @@ def config_of(composition: Composition, trust: bool = False, known: Tree | None 
     if stage.inherits_env != "never":
         _inherit_env(composition, trust, stage.inherits_env == "always")
     facts = Facts(composition.merged(), known)
+    composition.choose_by(facts)
+    facts.read(composition.merged())
     merged = composition.merged(facts)
     given = composition.given()
     if "hydra" in composition.command.values:
@@ -51,17 +53,22 @@ def config_of(composition: Composition, trust: bool = False, known: Tree | None 
 
 
 class Facts:
-    """What a `when` can ask about: any setting, and the env's `kind`, `actions`, `task` and `room_size`."""
+    """What a `when` can ask about: any setting, and the env's `kind`, `actions`, `task`, `room_size` and `lives`."""
 
     def __init__(self, values: Tree, known: Tree | None = None) -> None:
-        self.values, self.settings, self.known = values, flatten(values), known or {}
+        self.known = known or {}
+        self.read(values)
+
+    def read(self, values: Tree) -> None:
+        """Take these settings, and keep what has been found out about the env."""
+        self.values, self.settings = values, flatten(values)
 
     def __call__(self, key: str) -> Any:
         if key in self.known:
             return self.known[key]
         if key in ("kind", "actions"):
             return getattr(self, key)
-        if key in ("task", "room_size"):
+        if key in ("task", "room_size", "lives"):
             return self.task.get(key)
         if f"{key}.name" not in self.settings and key not in self.settings:
             raise DsrError(f"A `when` asks about {key}, which is no setting of this stage.")

@@ -13,7 +13,7 @@ from dsr.bonuses.base import Bonus, Scale
 from dsr.config.sections import ModelSettings, PartitionSettings
 from dsr.config.types import Positive
 from dsr.distances.base import Distance
-from dsr.distances.effort import EffortDistance
+from dsr.distances.choice import partition_distance
 from dsr.envs.spec import EnvSpec
 from dsr.functional.effort import pellet_value
 from dsr.models.snapshot import Snapshot
@@ -38,9 +38,11 @@ class Pellets(Bonus):
         source: Snapshot | None,
     ) -> None:
         super().__init__(scale)
-        self.cap, self.slots = cap, partitions.max
+        self.cap, self.slots, self.spacing = cap, partitions.max, partitions.spacing
         self.death_window = spec.death_window(partitions.death_window)
-        metric = source.config.stage_class.blank_network(source) if source else EffortDistance(spec, model)
+        metric = (
+            source.config.stage_class.blank_network(source) if source else partition_distance(spec, model)
+        )
         position_size = len(spec.position.low) if spec.position else 0
         self.partitions = Partitions(metric.requires_grad_(False), partitions.max, position_size)
         self.visits = VisitCounts(partitions.max, partitions.rate_decay)
@@ -130,9 +132,8 @@ class Pellets(Bonus):
                 waiting.clear()
 
     def _clear_candidates(self) -> None:
-        # A floor above zero, so that rounding never makes a representative its own candidate.
         self.per_env |= {
-            "farthest": 1e-2,
+            "farthest": self.spacing,
             "candidate": None,
             "waiting": [[] for _ in self.per_env["entered"]],
         }

@@ -53,6 +53,17 @@ class Composition:
         self.command = Layer(COMMAND_LINE, as_tree(listing.changes), by_user=True)
         self.deleted = [tuple(each.key_or_group.split(".")) for each in listing.changes if each.is_delete()]
 
+    def choose_by(self, fact: Fact) -> None:
+        """Follow each `when` that names a file, such as `loss: player`, unless the user has chosen."""
+        self.merged()
+        settled = self.chosen | {group for group in NAMED if f"{group}._target_" in self.given()}
+        parts = [part for layer in self._layers() for part in _parts_that_hold(layer, fact)]
+        wanted = {
+            group: name for part in parts for group, name in _choices(part).items() if group not in settled
+        }
+        if wanted:
+            self.choose(**wanted)
+
     def _layers(self) -> list[Layer]:
         last_of_ours = max(index for index, layer in enumerate(self.files) if layer.group == "recipe")
         groups, experiment = self.files[: last_of_ours + 1], self.files[last_of_ours + 1 :]
@@ -66,8 +77,9 @@ class Composition:
         values: Tree = {}
         self.origins = {}
         for layer in self._layers():
-            parts = [part for condition, part in layer.when.items() if fact and _holds(condition, fact)]
-            for part in (layer.values, *parts):
+            parts = _parts_that_hold(layer, fact) if fact else []
+            settings = [{key: part[key] for key in part if key not in _choices(part)} for part in parts]
+            for part in (layer.values, *settings):
                 for place, value in leaves(part):
                     put(values, place, value)
                     self.origins[place] = layer
@@ -114,6 +126,14 @@ def _take_choices(layer: Layer) -> dict[str, str]:
         elif group in NAMED and isinstance(value, dict) and "name" in value and "_target_" not in value:
             choices[group] = value.pop("name")
     return choices
+
+
+def _choices(part: Tree) -> dict[str, str]:
+    return {group: part[group] for group in NAMED if isinstance(part.get(group), str)}
+
+
+def _parts_that_hold(layer: Layer, fact: Fact) -> list[Tree]:
+    return [part for condition, part in layer.when.items() if _holds(condition, fact)]
 
 
 def _holds(condition: str, fact: Fact) -> bool:

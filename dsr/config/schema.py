@@ -88,6 +88,7 @@ class Config(Section):
             "model.action_trace": "goal_transfer's policy",
             "model.towers": "goal_transfer's policy",
             "model.dueling": "pellet_q's network",
+            "model.distance": "ee_pretrain",
             "model.memory": "recurrent networks",
             "model.latent": "bottleneck encoders",
             "model.option_first": "bottleneck encoders",

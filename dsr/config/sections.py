@@ -72,6 +72,8 @@ class ModelSettings(Section):
     """Give the Q-network a dueling head."""
     saturate: bool
     """Scale frames by one deviation and clip them at two, so that a dim sprite counts like a bright one."""
+    distance: Literal["effort", "player"]
+    """What `ee_pretrain` learns: exploration effort, or where the player is. `loss=` sets it."""
     moments: bool
     """Reduce each last feature map to three sums that say where it fires, in place of all its cells."""
 
@@ -183,8 +185,8 @@ class MetricSettings(UpdateSettings):
 
 
 class TandemSettings(MetricSettings):
-    loss: LossSettings
-    """The metric's loss in `pellet_q`. `ee_pretrain` has `loss`."""
+    loss: LossSettings | None
+    """The metric's loss in `pellet_q`; `null` is that of the pretrained distance. `ee_pretrain` has `loss`."""
     tandem: bool
     """Go on training the metric in `pellet_q`."""
     lr: Positive
@@ -226,6 +228,8 @@ class PartitionSettings(Section):
     """Steps before this stage's first new partition."""
     growth: Annotated[float, Field(ge=1)]
     """Factor by which each gap exceeds the last."""
+    spacing: Positive
+    """A state becomes a representative only if it is farther than this from all others."""
     rate_decay: Discount
     """Decay of the visit rates' moving average, for each episode."""
     death_window: Whole | None

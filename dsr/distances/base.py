@@ -5,10 +5,14 @@ from torch import Tensor, nn
 
 from dsr.envs.spec import EnvSpec
 from dsr.models.encoders import Observation
+from dsr.models.pixels import calibrate
 
 
 class Distance(nn.Module):
     """A distance between single observations. By default it is Euclidean in `embed`."""
+
+    default_loss: str
+    """The class in `dsr.losses` that trains it."""
 
     def __init__(self, spec: EnvSpec) -> None:
         super().__init__()
@@ -24,6 +28,13 @@ class Distance(nn.Module):
         if self.stacked:
             parts["pixels"] = parts["pixels"][..., -1:, :, :]
         return parts
+
+    def calibrate(self, frames: Tensor) -> None:
+        """Fit its input statistics to some early frames."""
+        calibrate(self, frames)
+
+    def observe(self, before: Observation, after: Observation) -> None:
+        """Learn whatever needs no gradient from the steps just taken."""
 
     def embed(self, observation: Observation) -> Tensor:
         """All that the distance needs to know of each state."""

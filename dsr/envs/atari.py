@@ -127,7 +127,8 @@ class AtariBackend(Backend):
         return "pixels"
 
     def task(self) -> dict[str, Any]:
-        return {"task": "atari"}
+        _, info = self._emulators(1).reset(seed=0)
+        return {"task": "atari", "lives": bool(info["lives"][0])}
 
     def describe(self) -> EnvSpec:
         shape = (STACK, SIDE, SIDE)

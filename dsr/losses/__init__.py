@@ -5,6 +5,7 @@ from dsr.losses.actor_critic import A2CLoss, PPOLoss
 from dsr.losses.control import InverseLoss
 from dsr.losses.discovery import DIAYNLoss, DSVICLoss, VICLoss
 from dsr.losses.effort import EffortLoss, MixedQLoss
+from dsr.losses.player import PlayerLoss
 
 __all__ = [
     "A2CLoss",
@@ -14,5 +15,6 @@ __all__ = [
     "InverseLoss",
     "MixedQLoss",
     "PPOLoss",
+    "PlayerLoss",
     "VICLoss",
 ]

@@ -19,7 +19,7 @@ IMPLIED_IN_FORMAT_1: Tree = {
     "model": {
         **dict.fromkeys(("saturate", "moments", "action_trace", "full_one_hot"), False),
         **dict.fromkeys(("option_first", "separate_policy"), False),
-        **{"focus": 0.0, "colour_gain": 1.0, "goal_scale": 0.1, "towers": None},
+        **{"focus": 0.0, "colour_gain": 1.0, "goal_scale": 0.1, "towers": None, "distance": "effort"},
     },
     "options": {"mean": "arithmetic", "position_bins": True, "softmax": "active"},
     "q": {"normalize_reward": False, "priority": 0.0, "average": None},
@@ -28,6 +28,7 @@ IMPLIED_IN_FORMAT_1: Tree = {
         **{"time_out_ends": False, "standardize_each_step": False, "entropy_reward": 0.0},
     },
     "epsilon": {"spell": None},
+    "partitions": {"spacing": 0.01},
 }
 ENCODER_BONUSES = [f"dsr.subgoals.{name}" for name in ("DecisionStates", "DIAYN", "InfoBot", "RandomEncoder")]
 FIGURE_KEYS = ("axes", "names", "layout_seed")
@@ -58,7 +59,7 @@ def migrate_config(values: Tree, version: int) -> Tree:
     if stage == "ee_pretrain":
         del values["metric"]["lr"], values["metric"]["tandem"]
     if stage == "pellet_q":
-        values["metric"]["loss"] = {"name": "effort", "_target_": "dsr.losses.EffortLoss"}
+        values["metric"]["loss"] = None
     values["loss"] = LOSS_ARGUMENTS_IN_FORMAT_1.get(values["loss"]["_target_"], {}) | values["loss"]
     bonus = values.get("bonus", {})
     if (bonus.get("name"), bonus.get("_target_")) == ("diayn", "dsr.subgoals.DecisionStates"):

@@ -18,11 +18,10 @@ from dsr.callbacks.targets import TargetCopy
 from dsr.config.sections import MetricSettings, PartitionSettings
 from dsr.data.storage import Returns
 from dsr.distances.base import Distance
-from dsr.distances.effort import EffortDistance
+from dsr.distances.choice import partition_distance
 from dsr.distances.learner import DistanceLearner
 from dsr.envs.spec import EnvSpec
 from dsr.models.actors import Actor, EpsilonGreedyActor
-from dsr.models.pixels import calibrate
 from dsr.models.snapshot import Snapshot
 from dsr.runs.run import Run
 from dsr.stages.off_policy import OffPolicyConfig, OffPolicyStage
@@ -41,13 +40,22 @@ class EffortConfig(OffPolicyConfig):
             raise ValueError("partitions.initial must not exceed partitions.max")
         return self
 
+    @model_validator(mode="after")
+    def _check_distance(self) -> "EffortConfig":
+        if self.loss.name in EffortPretrain.losses and self.loss.name != self.model.distance:
+            raise ValueError(f"loss={self.loss.name} cannot train model.distance={self.model.distance}")
+        return self
+
+    def idle_keys(self) -> dict[str, str]:
+        return self.idle_but("model.distance")
+
 
 class EffortPretrain(OffPolicyStage):
     config: EffortConfig
     bonus: Pellets
     config_class = EffortConfig
-    losses = ("effort",)
-    curves = ("loss_effort", "partitions")
+    losses = ("effort", "player")
+    curves = ("loss_effort", "loss_action", "loss_player", "partitions")
     gif_episodes = 0
     next_stage = "pellet_q"
 
@@ -76,7 +84,7 @@ class EffortPretrain(OffPolicyStage):
         return {"returns": Returns(pellet_values=self.bonus.values), "death_window": self.bonus.death_window}
 
     def calibrate(self, frames: torch.Tensor) -> None:
-        calibrate(self.network, frames)
+        self.network.calibrate(frames)
         self.learner.publish()
 
     def learn(self, batch: TensorDict) -> None:
@@ -87,11 +95,11 @@ class EffortPretrain(OffPolicyStage):
             self.bonus(batch)
         self.store(batch)
         if self.is_warm:
-            self.learn_distance(self.learner, "metric")
+            self.learn_distance(self.learner, batch)
 
     @classmethod
     def build_network(cls, config: EffortConfig, spec: EnvSpec) -> Distance:
-        return EffortDistance(spec, config.model)
+        return partition_distance(spec, config.model)
 
     @classmethod
     def handed_bonus(cls, config: EffortConfig) -> str:

@@ -15,7 +15,7 @@ from dsr.callbacks.epsilon import EpsilonDecay
 from dsr.callbacks.partitions import PartitionSchedule
 from dsr.callbacks.targets import TargetCopy, WeightAveraging
 from dsr.config.schema import RewardConfig
-from dsr.config.sections import EpsilonSettings, QSettings, TandemSettings
+from dsr.config.sections import EpsilonSettings, LossSettings, QSettings, TandemSettings
 from dsr.data.storage import Returns
 from dsr.distances.learner import DistanceLearner
 from dsr.envs.spec import EnvSpec
@@ -72,9 +72,9 @@ class PelletQ(OffPolicyStage):
         self.torchrl_targets = TorchRLTargets(self.loss, modules, config.q.gamma)
         self.learner: DistanceLearner | None = None
         if config.metric.tandem and (distance := self.bonus.distance()):
-            self.learner = DistanceLearner(
-                distance, config.metric, partial(self.build_loss, settings=config.metric.loss)
-            )
+            own = {"name": distance.default_loss, "_target_": f"dsr.losses.{distance.default_loss}"}
+            build_loss = partial(self.build_loss, settings=config.metric.loss or LossSettings(**own))
+            self.learner = DistanceLearner(distance, config.metric, build_loss)
 
     def sample_keys(self) -> list[Key]:
         states = [*self.network.in_keys, "collected"]
@@ -90,7 +90,7 @@ class PelletQ(OffPolicyStage):
         if self.is_warm:
             self.learn_q()
         if self.is_warm and self.learner:
-            self.learn_distance(self.learner, "metric")
+            self.learn_distance(self.learner, batch)
 
     def collect_pellets(self, batch: TensorDict) -> Tensor:
         seen = batch if self.bonus.slots else batch.to(self.device)

@@ -52,7 +52,7 @@ class Descent:
 
     def update(self, loss: nn.Module, sample: TensorDict, name: str) -> TensorDict:
         """One step on a replay's sample. Returns the sample as the loss left it."""
-        if self.graphs is None:
+        if self.graphs is None or not getattr(loss, "has_fixed_shapes", True):
             sample = sample.to(self.module.device)
             self.step(loss(sample), name)
             return sample

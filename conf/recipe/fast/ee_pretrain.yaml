@@ -8,3 +8,12 @@ when:
     model: {hidden: [], channels: [16, 16, 16]}
   task=atari:
     eval_episodes: 4
+  # docs/pellets.md has the reasons.
+  recipe=fast lives=true:
+    loss: player
+    num_envs: 32
+  loss=player:
+    steps: 64_000
+    optimizer: {lr: 3.0e-3}
+    metric: {every: 24, horizon: 2}
+    partitions: {spacing: 0.15}

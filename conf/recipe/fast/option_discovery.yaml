@@ -7,6 +7,12 @@ when:
     env: {rooms: 2, room_size: 10}
   task=four_rooms|maze|loop_maze:
     steps: 7_680_000
+  task=loop_maze recipe=fast:
+    # Its corridors look alike, so an option that need not find its heading first gets further.
+    steps: 11_520_000
+    env: {face_east: true}
+    loss: {entropy_coeff: 0.015}
+    entropy: {boost: 8, steps: 3_000_000}
   task=mountain_car:
     steps: 1_000_000
     num_envs: 32

@@ -29,6 +29,19 @@ when:
   task=atari:
     eval_episodes: 10
     q: {clip_reward: true}
+  # docs/pellets.md has the reasons.
+  recipe=fast lives=true:
+    num_envs: 32
+    log_every: 10_000
+    eval_episodes: 20
+    model: {saturate: true}
+    replay: {size: 500_000}
+    metric: {every: 256, lr: 1.0e-3}
+    q: {n_step: 5, priority: 0.6}
+    epsilon: {patience: 120, spell: 120}
+    partitions: {max: 128, gap: 4000, growth: 1.01, spacing: 0.15}
+  recipe=fast lives=true bonus=pellets:
+    bonus: {cap: 0.3}
   task=mountain_car:
     # Every step costs 1, which would drown pellets of 0.1.
     reward_scale: 0.01

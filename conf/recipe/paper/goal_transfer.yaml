@@ -38,4 +38,4 @@ when:
   bonus=count|heuristic:
     bonus: {scale: 0.1, novelty: count_plus_one}
   bonus=decision_states|diayn|random_encoder|infobot:
-    bonus: {scale: 0.001, novelty: count_plus_one, normalize: false, reads: view_before}
+    bonus: {scale: 0.01, novelty: count_plus_one, normalize: false, reads: view_before}

@@ -15,7 +15,7 @@ model:
   memory: 128
   latent: 128
   bf16: false
-optimizer: {name: rmsprop, lr: 7.0e-4, eps: 1.0e-5}
+optimizer: {name: rmsprop, lr: 2.5e-4, eps: 1.0e-5}
 # Empowerment counts in full in every step's return.
 loss: {entropy_coeff: 1.0e-3, normalize_advantage: false, gamma: 1, gae_lambda: 1}
 options:
@@ -30,7 +30,6 @@ when:
   env=multiroom|four_rooms|maze|loop_maze:
     env: {view_size: 3, face_east: true}
   task=maze|loop_maze:
-    optimizer: {lr: 2.5e-4}
     options: {classifier_lr: 2.5e-4}
     bottleneck: {ramp: 48_000_000}
   loss=diayn:

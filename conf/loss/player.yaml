@@ -1,0 +1,2 @@
+name: player
+_target_: dsr.losses.PlayerLoss

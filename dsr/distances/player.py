@@ -1,0 +1,78 @@
+"""The player's distance: how far the sprite that actions move has gone, and whether to another scene."""
+
+import torch
+from torch import Tensor, nn
+
+from dsr.distances.base import Distance
+from dsr.distances.scenes import Scenes
+from dsr.envs.actions import Choice
+from dsr.envs.spec import EnvSpec
+from dsr.errors import DsrError
+from dsr.models.differences import Patches, differing_patches
+from dsr.models.encoders import Observation
+
+WIDTH = 32
+MOVE_SIDE, MOST_MOVED = 5, 96
+SPRITE_SIDE, MOST_IN_SPRITES = 7, 192
+SCENES_APART = 1.5
+"""More than any two places of one scene, whose sides are 1."""
+NEVER = -30.0
+
+
+def _reader(channels: int, side: int, outputs: int) -> nn.Sequential:
+    first = nn.Linear(2 * channels * side * side, WIDTH)
+    return nn.Sequential(first, nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, outputs))
+
+
+def _read(reader: nn.Module, patches: Patches) -> tuple[Tensor, Tensor]:
+    """The first output, as the log of a share among each frame's pixels, and the other outputs."""
+    outputs = reader(patches.values).float()
+    return outputs[..., 0].masked_fill(~patches.is_real, NEVER).log_softmax(-1), outputs[..., 1:]
+
+
+class PlayerDistance(Distance):
+    """Both networks see a few pixels at a time, so what they learn holds anywhere, and in new scenes."""
+
+    default_loss = "PlayerLoss"
+
+    def __init__(self, spec: EnvSpec) -> None:
+        super().__init__(spec)
+        if "pixels" not in self.shapes or not isinstance(spec.action, Choice):
+            raise DsrError("The player's distance needs images and Discrete actions. Give loss=effort.")
+        shape = self.shapes["pixels"]
+        self.scenes = Scenes(shape)
+        self.mover = _reader(shape[0], MOVE_SIDE, 1 + spec.action.count)
+        self.finder = _reader(shape[0], SPRITE_SIDE, 1)
+
+    def calibrate(self, frames: Tensor) -> None:
+        self.scenes.calibrate(frames)
+
+    def observe(self, before: Observation, after: Observation) -> None:
+        shape = self.shapes["pixels"]
+        self.scenes.observe(*(self.single(side)["pixels"].reshape(-1, *shape) for side in (before, after)))
+
+    def moves(self, frames: Tensor, following: Tensor) -> tuple[Patches, Tensor, Tensor]:
+        """The pixels that a step changed, the log of the trust in each, and its log odds of each action."""
+        changed = differing_patches(frames, following, MOVE_SIDE, MOST_MOVED)
+        log_trust, logits = _read(self.mover, changed)
+        return changed, log_trust, (logits * changed.is_real.unsqueeze(-1)).log_softmax(-1)
+
+    def sprites(self, frames: Tensor) -> tuple[Tensor, Patches, Tensor]:
+        """Each frame's scene, the pixels of its sprites, and the log chance that each is the player's."""
+        scene, backgrounds = self.scenes(frames)
+        sprites = differing_patches(frames, backgrounds, SPRITE_SIDE, MOST_IN_SPRITES)
+        return scene, sprites, _read(self.finder, sprites)[0]
+
+    def embed(self, observation: Observation) -> Tensor:
+        """The scene, and the player's y and x as shares of the frame: [frames, 3]."""
+        frames = self.single(observation)["pixels"]
+        scene, sprites, log_chance = self.sprites(frames)
+        place = sprites.places.take_along_dim(log_chance.argmax(-1).view(-1, 1, 1), 1).squeeze(1)
+        return torch.cat([scene.unsqueeze(1), place / max(frames.shape[2:])], 1)
+
+    def pairwise(self, a: Tensor, b: Tensor) -> Tensor:
+        return self.paired(a.unsqueeze(1), b)
+
+    def paired(self, a: Tensor, b: Tensor) -> Tensor:
+        within = super().paired(a[..., 1:], b[..., 1:])
+        return within.masked_fill(a[..., 0] != b[..., 0], SCENES_APART)
