@@ -58,6 +58,7 @@ COLUMNS = {
     "success_rate": "success",
     "steps_to_90": "steps to 90%",
     "all_steps_to_90": "the same, with pre-training",
+    "first_to_finish": "the authors' score",
     "auroc": "AUROC",
     "auroc_random_encoder": "AUROC, untrained",
     "auroc_mixture": "AUROC by the mixture",

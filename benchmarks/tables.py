@@ -6,6 +6,8 @@ import math
 import re
 from pathlib import Path
 
+import atari_ram
+from first_to_finish import first_to_finish
 from names import column_name, row_name, row_rank, task_name
 
 from dsr.analysis.records import Record, find_records
@@ -46,6 +48,10 @@ def keep(sweep: Path) -> None:
             scores = {"seconds": summary["seconds"], "steps_to_90": steps_to_success(record)}
             if record.head_start:
                 scores["pretraining_steps"] = record.head_start
+            if summary["stage"] == "goal_transfer" and record.values["recipe"] == "paper":
+                scores["first_to_finish"] = first_to_finish(record.folder)
+            if record.values["env"]["name"] == "atari":
+                scores |= atari_ram.figures_of(record.folder)
             rows[job, seed] = {"job": job, "seed": seed, "steps": summary["steps"]} | {
                 name: f"{value:.6g}" for name, value in (summary["metrics"] | scores).items()
             }

@@ -64,6 +64,8 @@ ON_THE_DEVICE = {
     "metric": ("ee_pretrain", IMAGES),
     "pellets": ("pellet_q", f"pretrained=metric q.priority=0.5 epsilon.steps=9 {IMAGES}"),
     "pellets_for_ppo": ("goal_transfer", f"pretrained=metric bonus=pellets {ONE_UPDATE} {IMAGES}"),
+    "player": ("ee_pretrain", f"loss=player {IMAGES}"),
+    "player_pellets": ("pellet_q", f"pretrained=player epsilon.steps=9 {IMAGES}"),
     "features": ("subgoal_discovery", IMAGES),
     "subgoals": ("goal_transfer", f"pretrained=features bonus=subgoals {ONE_UPDATE} {IMAGES}"),
     "forces": ("subgoal_discovery", YARD),

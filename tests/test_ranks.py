@@ -50,6 +50,7 @@ def every_stage_unbroken_and_resumed(root, rank):
         stage: tiny(stage, f"pretrained={root / SOURCE[stage]}" if stage in SOURCE else "") for stage in TINY
     }
     runs["images"] = tiny("ee_pretrain", "env.kwargs.view=image", "env=gym env.id=toys:Corridor-v0")
+    runs["player"] = tiny("ee_pretrain", "loss=player steps=160", "env=gym env.id=toys:Arcade-v0")
     runs["rnd"] = tiny("goal_transfer", "bonus=rnd")
     runs["subgoals"] = tiny(
         "goal_transfer", f"bonus=subgoals pretrained={root / 'subgoal_discovery'} rollout.epochs=1"

@@ -210,6 +210,34 @@ class Yard(gymnasium.Env):
         return image
 
 
+class Arcade(gymnasium.Env):
+    """A dim dot that actions move, and a bright block that jumps about. `deaf` moves the dot at random."""
+
+    MOVES = np.array([[0, 1], [0, -1], [1, 0], [-1, 0]])
+
+    def __init__(self, deaf=False, floor=0):
+        self.deaf, self.floor = deaf, floor
+        self.action_space = spaces.Discrete(4)
+        self.observation_space = spaces.Box(0, 255, (24, 24, 1), np.uint8)
+
+    def observe(self):
+        image = np.full((24, 24, 1), self.floor, np.uint8)
+        y, x = self.np_random.integers(22, size=2)
+        image[y : y + 3, x : x + 3] = 200
+        image[tuple(self.dot)] = self.floor + 40
+        return image, {"position": self.dot}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.dot = self.np_random.integers(24, size=2)
+        return self.observe()
+
+    def step(self, action):
+        self.dot = (self.dot + self.MOVES[self.np_random.integers(4) if self.deaf else action]).clip(0, 23)
+        image, info = self.observe()
+        return image, 0.0, False, False, info
+
+
 def wrapped(wrapper, inner="MiniGrid-Empty-5x5-v0", **options):
     return getattr(wrappers, wrapper)(gymnasium.make(inner, **options))
 
@@ -229,3 +257,4 @@ gymnasium.register("Vault-v0", Vault, max_episode_steps=25)
 gymnasium.register("Yard-v0", Yard, max_episode_steps=30)
 gymnasium.register("Constant-v0", Constant)
 gymnasium.register("Lottery-v0", Lottery)
+gymnasium.register("Arcade-v0", Arcade, max_episode_steps=30)

@@ -1,4 +1,4 @@
-"""Scoring an exploration-effort metric against true positions, and showing its partitions."""
+"""Scoring a learnt distance against true positions, and showing its partitions."""
 
 from functools import partial
 

@@ -53,7 +53,7 @@ def config_of(composition: Composition, trust: bool = False, known: Tree | None 
 
 
 class Facts:
-    """What a `when` can ask about: any setting, and the env's `kind`, `actions`, `task`, `room_size` and `lives`."""
+    """What a `when` can ask about: any setting, and facts of the env such as its `kind`."""
 
     def __init__(self, values: Tree, known: Tree | None = None) -> None:
         self.known = known or {}

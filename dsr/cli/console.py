@@ -1,6 +1,5 @@
 """What the commands share: quiet libraries, the user's own modules, and errors without tracebacks."""
 
-import atexit
 import gc
 import logging
 import os
@@ -18,7 +17,6 @@ def prepare_process() -> None:
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # Frames go to files, and SDL complains with no screen.
     quieten_warnings()
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)  # Or the last collections take seconds.
     logging.disable(logging.INFO)
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())  # For `loss._target_` and `env.id`, as under `python script.py`.

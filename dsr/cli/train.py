@@ -16,7 +16,7 @@ stages:
                       stage=option_discovery env.rooms=2 env.room_size=10 out=runs/options
   goal_transfer     learn a task with a bonus
                       stage=goal_transfer env.rooms=6 env.room_size=25 pretrained=runs/options
-  ee_pretrain       learn the exploration-effort distance from random play
+  ee_pretrain       learn a distance between states from random play
                       stage=ee_pretrain env=atari env.game=freeway out=runs/ee
   pellet_q          Q-learning with pellets at subgoals
                       stage=pellet_q pretrained=runs/ee

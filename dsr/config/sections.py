@@ -33,6 +33,7 @@ class Component(Section):
 
 
 class LossSettings(Component):
+    name: str = ""
     keys: dict[str, str | list[str]] | None = None
     """Renames the keys that the loss reads, as in `loss.keys.advantage=value_target`."""
 
@@ -186,7 +187,7 @@ class MetricSettings(UpdateSettings):
 
 class TandemSettings(MetricSettings):
     loss: LossSettings | None
-    """The metric's loss in `pellet_q`; `null` is that of the pretrained distance. `ee_pretrain` has `loss`."""
+    """The metric's loss in `pellet_q`. `null` is the pretrained distance's own."""
     tandem: bool
     """Go on training the metric in `pellet_q`."""
     lr: Positive

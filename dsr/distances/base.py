@@ -12,7 +12,7 @@ class Distance(nn.Module):
     """A distance between single observations. By default it is Euclidean in `embed`."""
 
     default_loss: str
-    """The class in `dsr.losses` that trains it."""
+    """The class that trains it."""
 
     def __init__(self, spec: EnvSpec) -> None:
         super().__init__()

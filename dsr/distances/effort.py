@@ -15,7 +15,7 @@ PAIR_WIDTH = 128
 class EffortDistance(Distance):
     """E(s, s'): how much each action must be oversampled to get from one observation to another."""
 
-    default_loss = "EffortLoss"
+    default_loss = "dsr.losses.EffortLoss"
 
     def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
         super().__init__(spec)

@@ -33,7 +33,7 @@ def _read(reader: nn.Module, patches: Patches) -> tuple[Tensor, Tensor]:
 class PlayerDistance(Distance):
     """Both networks see a few pixels at a time, so what they learn holds anywhere, and in new scenes."""
 
-    default_loss = "PlayerLoss"
+    default_loss = "dsr.losses.PlayerLoss"
 
     def __init__(self, spec: EnvSpec) -> None:
         super().__init__(spec)

@@ -79,9 +79,11 @@ class Scenes(nn.Module):
         """Let each frame vote on its scene's background, or found a new scene."""
         if not self.count:
             return
-        steps = (as_array(torch.cat(side)) for side in zip(*ranks.gather((before, frames)), strict=True))
+        earlier, later = (as_array(torch.cat(ranks.gather(side))) for side in (before, frames))
         backgrounds, votes = self.backgrounds.cpu(), self.votes.cpu()
-        count = _observe(*steps, backgrounds.numpy(), votes.numpy(), int(self.count), int(self.tolerance))
+        count = _observe(
+            earlier, later, backgrounds.numpy(), votes.numpy(), int(self.count), int(self.tolerance)
+        )
         self.backgrounds.copy_(backgrounds)
         self.votes.copy_(votes)
         self.count.fill_(count)

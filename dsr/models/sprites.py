@@ -127,7 +127,8 @@ class _Spread(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, errors: Tensor) -> tuple[Tensor, Tensor, None, None]:  # type: ignore[override]
         weights, shared = map(torch.zeros, ctx.shapes)
-        _gather(*ctx.arguments, weights.numpy(), _lines(shared), _lines(errors.permute(0, 2, 3, 1)))
+        sprites, routes = ctx.arguments
+        _gather(sprites, routes, weights.numpy(), _lines(shared), _lines(errors.permute(0, 2, 3, 1)))
         return weights, shared, None, None
 
 

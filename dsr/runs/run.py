@@ -112,7 +112,7 @@ class Run:
         return self.config.stage_class.findings(self)
 
     def distance(self, a: Any, b: Any) -> np.ndarray:
-        """The exploration-effort distance between two batches of single observations, row by row."""
+        """The learnt distance between two batches of single observations, row by row."""
         partitions = self.partitions
         if len(a) != len(b) and 1 not in (len(a), len(b)):
             raise DsrError(f"distance needs two batches of one length, not {len(a)} and {len(b)}.")

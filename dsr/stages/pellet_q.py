@@ -72,9 +72,10 @@ class PelletQ(OffPolicyStage):
         self.torchrl_targets = TorchRLTargets(self.loss, modules, config.q.gamma)
         self.learner: DistanceLearner | None = None
         if config.metric.tandem and (distance := self.bonus.distance()):
-            own = {"name": distance.default_loss, "_target_": f"dsr.losses.{distance.default_loss}"}
-            build_loss = partial(self.build_loss, settings=config.metric.loss or LossSettings(**own))
-            self.learner = DistanceLearner(distance, config.metric, build_loss)
+            settings = config.metric.loss or LossSettings(_target_=distance.default_loss)
+            self.learner = DistanceLearner(
+                distance, config.metric, partial(self.build_loss, settings=settings)
+            )
 
     def sample_keys(self) -> list[Key]:
         states = [*self.network.in_keys, "collected"]

@@ -2,6 +2,7 @@
 # Pre-training on the hard games. docs/pellets.md gives the reasons.
 defaults:
   - override /stage: ee_pretrain
+  - override /loss: effort
 
 steps: 50_000
 num_envs: 32

@@ -39,3 +39,5 @@ when:
     bonus: {scale: 0.1, novelty: count_plus_one}
   bonus=decision_states|diayn|random_encoder|infobot:
     bonus: {scale: 0.01, novelty: count_plus_one, normalize: false, reads: view_before}
+  task=multiroom room_size=4 bonus=decision_states|diayn|random_encoder|infobot:
+    bonus: {scale: 0.1}

@@ -1,0 +1,147 @@
+"""The player's distance: its parts against plain oracles, and what it learns."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+from helpers import fit, tiny, weights
+from torch.testing import assert_close
+from toys import Arcade
+
+import dsr
+from dsr.distances.player import SCENES_APART
+from dsr.distances.scenes import MOST_SCENES, UNKNOWN, Scenes
+from dsr.functional.player import action_surprise, contingency, finding_error
+from dsr.models.differences import differing_patches
+
+ARCADE = "env=gym env.id=toys:Arcade-v0"
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_patches_equal_plain_slices(channels):
+    generator = torch.Generator().manual_seed(0)
+    frames, noise = torch.randint(256, (2, 4, channels, 9, 12), generator=generator, dtype=torch.uint8)
+    others = frames.where(torch.rand(frames.shape, generator=generator) < 0.9, noise)
+    others[0] = frames[0]
+    patches = differing_patches(frames, others, side=5, most=200)
+    both = torch.stack([frames / 64, ((others.float() - frames) / 16).clamp(-2, 2)], 1)
+    padded = torch.nn.functional.pad(both, [2] * 4)
+    for i in range(4):
+        places = (frames[i] != others[i]).any(0).nonzero()
+        assert patches.places[i][patches.is_real[i]].tolist() == places.tolist()
+        for values, (y, x) in zip(patches.values[i], places, strict=False):
+            assert_close(values, padded[i, ..., y : y + 5, x : x + 5].flatten())
+
+
+def test_too_many_differences_are_thinned_over_the_whole_frame():
+    frames = torch.zeros(1, 1, 4, 4, dtype=torch.uint8)
+    assert differing_patches(frames, frames + 1, 3, most=4).places.tolist() == [[[y, 0] for y in range(4)]]
+
+
+def room(shade, *sprites):
+    frames = torch.full((len(sprites), 1, 10, 10), shade, dtype=torch.uint8)
+    for frame, place in zip(frames, sprites, strict=True):
+        frame.view(-1)[place] = 255
+    return frames
+
+
+def test_scenes_keep_backgrounds_and_skip_the_frames_between_rooms():
+    scenes = Scenes((1, 10, 10))
+    scenes.calibrate(room(0, 1, 2, 3))
+    scenes.observe(room(0, 1), room(7, 1))
+    assert scenes.count == 1
+    scenes.observe(room(9, 0, 1, 2, 3), room(9, 1, 2, 3, 4))
+    frames = torch.cat([room(9, 50), room(0, 60), room(7, 70)])
+    scene, backgrounds = scenes(frames)
+    assert scene.tolist() == [1, 0, UNKNOWN]
+    assert (backgrounds[0] == 9).all() and (backgrounds[1] == 0).all() and backgrounds[2].equal(frames[2])
+
+
+def test_a_busy_scene_stays_one_and_the_number_of_scenes_is_bounded():
+    scenes = Scenes((1, 10, 10))
+    busy = room(0, *(slice(start, start + 10) for start in range(0, 100, 10)))
+    scenes.calibrate(busy)
+    scenes.observe(busy, busy)
+    assert scenes.count == 1
+    for shade in range(1, 2 * MOST_SCENES):
+        scenes.observe(room(shade, 0), room(shade, 1))
+    assert scenes.count == MOST_SCENES
+
+
+def test_the_equations_give_worked_numbers():
+    log_trust = torch.tensor([[0.75, 0.25]]).log()
+    log_odds = torch.tensor([[[0.9, 0.1], [0.5, 0.5]]]).log()
+    # The evidence is 0.8 and 0.2. A policy of 0.2 and 0.8 cancels it.
+    for policy, chance in (([0.5, 0.5], 0.8), ([0.2, 0.8], 0.5), ([1.0, 0.0], 1.0)):
+        surprise = action_surprise(log_trust, log_odds, torch.tensor([policy]), torch.tensor([0]))
+        assert surprise.item() == pytest.approx(-math.log(chance), abs=1e-6)
+    told = 0.75 * (0.9 * math.log(1.8) + 0.1 * math.log(0.2))
+    assert_close(contingency(log_trust, log_odds), torch.tensor([[told, 0.0]]))
+
+    sprites, changed = torch.tensor([[[0, 0], [0, 1], [9, 9]]]), torch.tensor([[[2, 2], [9, 7], [5, 5]]])
+    error = finding_error(torch.tensor([[0.5, 0.3, 0.2]]).log(), sprites, changed, torch.tensor([[3, 1, 9]]))
+    assert error.item() == pytest.approx(-(3 * math.log(0.8) + math.log(0.2)) / 4, abs=1e-4)
+
+
+@pytest.mark.parametrize("deaf", [False, True])
+def test_it_follows_a_dim_dot_only_if_actions_move_it(deaf, tmp_path):
+    more = f"loss=player env.kwargs.deaf={deaf} steps=2400 num_envs=16 metric.batch=32 optimizer.lr=0.01"
+    fit(tiny("ee_pretrain", f"{more} replay.size=4000", ARCADE), tmp_path)
+    run, env = dsr.load(tmp_path), Arcade()
+    frames, infos = zip(*(env.reset(seed=seed) for seed in range(200)), strict=True)
+    dots = np.array([info["position"] for info in infos])
+    true = np.linalg.norm(dots[:100] - dots[100:], axis=1) / 24
+    right = np.isclose(run.distance(frames[:100], frames[100:]), true, atol=1e-4).mean()
+    assert right < 0.2 if deaf else right > 0.9
+    assert run.distance([Arcade(floor=90).reset(seed=0)[0]], frames[:1]) == SCENES_APART
+
+
+def test_q_learning_goes_on_with_the_pretrained_distance(tmp_path):
+    still = "env=gym env.id=toys:Corridor-v0 env.kwargs.view=image"
+    fit(tiny("ee_pretrain", "loss=player steps=160", still), tmp_path / "ee")
+    words = tiny("pellet_q", f"pretrained={tmp_path / 'ee'} steps=160 partitions.spacing=0.15", still)
+    stage = fit(words, tmp_path / "q")
+    assert "loss_player" in stage.latest and "loss_effort" not in stage.latest
+    before = weights(tmp_path / "ee")
+    assert not torch.equal(stage.learner.network.scenes.votes, before["network.scenes.votes"])
+    assert not torch.equal(stage.learner.network.finder[0].weight, before["network.finder.0.weight"])
+
+
+def test_no_representative_comes_nearer_than_the_spacing():
+    counts = [
+        len(
+            fit(
+                tiny("ee_pretrain", f"loss=player steps=320 partitions.spacing={spacing}", ARCADE)
+            ).bonus.partitions
+        )
+        for spacing in (0.1, 2)
+    ]
+    assert counts == [5, 1]
+
+
+@pytest.mark.parametrize(
+    ("words", "distance"),
+    [
+        ("env.game=venture", "player"),
+        ("env.game=freeway", "effort"),
+        ("env.game=freeway loss=player", "player"),
+        ("env.game=venture loss=effort", "effort"),
+        ("env.game=venture loss._target_=toy_stage.NearIsNear", "effort"),
+        ("env.game=venture recipe=paper", "effort"),
+        ("experiment=venture_metric", "effort"),
+    ],
+)
+def test_games_with_lives_follow_the_player_unless_the_user_has_chosen(words, distance):
+    config = dsr.configure("stage=ee_pretrain", *words.split())
+    assert config.model.distance == distance
+    assert (config.loss.name == "player") == (distance == "player")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [("loss=player env=mountain_car", "needs images"), ("model.distance=player", "cannot train")],
+)
+def test_a_distance_that_cannot_work_is_refused(words, message):
+    with pytest.raises(dsr.DsrError, match=message):
+        dsr.build_stage(dsr.configure("stage=ee_pretrain", *words.split()))
