@@ -114,7 +114,7 @@ def test_sprites_on_a_background_equal_whole_frames(shape, saturate):
         EnvSpec(action=Choice(count=2), shapes={"pixels": shape}, fields=[], extras=[]), config.model
     )
     noise = torch.randint(256, (FEWEST_FRAMES, *shape), dtype=torch.uint8)
-    frames = torch.where(torch.rand(noise.shape) < 0.03, noise, noise[0])
+    frames = torch.where(torch.rand(noise.shape) < 0.01, noise, noise[torch.arange(len(noise)) // 12])
     frames[1] = 0
     features.calibrate(frames)
     layer = features.cnn[0]

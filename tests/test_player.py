@@ -80,8 +80,10 @@ def test_the_equations_give_worked_numbers():
     assert_close(contingency(log_trust, log_odds), torch.tensor([[told, 0.0]]))
 
     sprites, changed = torch.tensor([[[0, 0], [0, 1], [9, 9]]]), torch.tensor([[[2, 2], [9, 7], [5, 5]]])
-    error = finding_error(torch.tensor([[0.5, 0.3, 0.2]]).log(), sprites, changed, torch.tensor([[3, 1, 9]]))
-    assert error.item() == pytest.approx(-(3 * math.log(0.8) + math.log(0.2)) / 4, abs=1e-4)
+    error = finding_error(torch.tensor([[5.0, 3, 1]]).log(), sprites, changed, torch.tensor([[3, 1, 9]]))
+    # With "nowhere" the odds sum to 10. The third changed pixel is near no sprite.
+    first, second = math.log(8 / 10) + math.log(1 / 2), math.log(1 / 10) + math.log(1 / 9)
+    assert error.item() == pytest.approx(-(3 * first + second) / 4)
 
 
 @pytest.mark.parametrize("deaf", [False, True])
@@ -94,6 +96,8 @@ def test_it_follows_a_dim_dot_only_if_actions_move_it(deaf, tmp_path):
     true = np.linalg.norm(dots[:100] - dots[100:], axis=1) / 24
     right = np.isclose(run.distance(frames[:100], frames[100:]), true, atol=1e-4).mean()
     assert right < 0.2 if deaf else right > 0.9
+    hidden = np.where(frames[0] == 40, 0, frames[0])
+    assert deaf or run.distance([hidden], frames[:1]) > 1.4
     assert run.distance([Arcade(floor=90).reset(seed=0)[0]], frames[:1]) == SCENES_APART
 
 

@@ -16,6 +16,10 @@ MOVE_SIDE, MOST_MOVED = 5, 96
 SPRITE_SIDE, MOST_IN_SPRITES = 7, 192
 SCENES_APART = 1.5
 """More than any two places of one scene, whose sides are 1."""
+NOWHERE = -1.0
+"""The y and x of a player that cannot be seen, as when it flickers or a monster covers it."""
+LEAST_LOG_ODDS = -2.0
+"""Below 0, since the loss hides the player in half of its cases, and games seldom do."""
 NEVER = -30.0
 
 
@@ -25,9 +29,9 @@ def _reader(channels: int, side: int, outputs: int) -> nn.Sequential:
 
 
 def _read(reader: nn.Module, patches: Patches) -> tuple[Tensor, Tensor]:
-    """The first output, as the log of a share among each frame's pixels, and the other outputs."""
+    """The first output, a logit among each frame's pixels, and the other outputs."""
     outputs = reader(patches.values).float()
-    return outputs[..., 0].masked_fill(~patches.is_real, NEVER).log_softmax(-1), outputs[..., 1:]
+    return outputs[..., 0].masked_fill(~patches.is_real, NEVER), outputs[..., 1:]
 
 
 class PlayerDistance(Distance):
@@ -54,11 +58,11 @@ class PlayerDistance(Distance):
     def moves(self, frames: Tensor, following: Tensor) -> tuple[Patches, Tensor, Tensor]:
         """The pixels that a step changed, the log of the trust in each, and its log odds of each action."""
         changed = differing_patches(frames, following, MOVE_SIDE, MOST_MOVED)
-        log_trust, logits = _read(self.mover, changed)
-        return changed, log_trust, (logits * changed.is_real.unsqueeze(-1)).log_softmax(-1)
+        trust, logits = _read(self.mover, changed)
+        return changed, trust.log_softmax(-1), (logits * changed.is_real.unsqueeze(-1)).log_softmax(-1)
 
     def sprites(self, frames: Tensor) -> tuple[Tensor, Patches, Tensor]:
-        """Each frame's scene, the pixels of its sprites, and the log chance that each is the player's."""
+        """Each frame's scene, the pixels of its sprites, and the log odds of each being the player's."""
         scene, backgrounds = self.scenes(frames)
         sprites = differing_patches(frames, backgrounds, SPRITE_SIDE, MOST_IN_SPRITES)
         return scene, sprites, _read(self.finder, sprites)[0]
@@ -66,13 +70,15 @@ class PlayerDistance(Distance):
     def embed(self, observation: Observation) -> Tensor:
         """The scene, and the player's y and x as shares of the frame: [frames, 3]."""
         frames = self.single(observation)["pixels"]
-        scene, sprites, log_chance = self.sprites(frames)
-        place = sprites.places.take_along_dim(log_chance.argmax(-1).view(-1, 1, 1), 1).squeeze(1)
-        return torch.cat([scene.unsqueeze(1), place / max(frames.shape[2:])], 1)
+        scene, sprites, logits = self.sprites(frames)
+        pixel = sprites.places.take_along_dim(logits.argmax(-1).view(-1, 1, 1), 1).squeeze(1)
+        is_hidden = logits.logsumexp(-1, keepdim=True) < LEAST_LOG_ODDS
+        place = (pixel / max(frames.shape[2:])).masked_fill(is_hidden, NOWHERE)
+        return torch.cat([scene.unsqueeze(1), place], 1)
 
     def pairwise(self, a: Tensor, b: Tensor) -> Tensor:
         return self.paired(a.unsqueeze(1), b)
 
     def paired(self, a: Tensor, b: Tensor) -> Tensor:
-        within = super().paired(a[..., 1:], b[..., 1:])
+        within = super().paired(a[..., 1:], b[..., 1:]).clamp(max=SCENES_APART)
         return within.masked_fill(a[..., 0] != b[..., 0], SCENES_APART)

@@ -8,8 +8,9 @@ from torch import Tensor
 from dsr.functional.policy_gradient import pick
 from dsr.functional.shapes import expect
 
-REACH = 2
-"""A changed pixel belongs to the sprites within this many pixels."""
+LARGEST_LOGIT = 30
+NEAR, FAR = 2.9, 8.7
+"""A changed pixel belongs to a sprite's pixels up to the first distance, and to none past the second."""
 
 
 def action_surprise(log_trust: Tensor, log_odds: Tensor, action_probs: Tensor, action: Tensor) -> Tensor:
@@ -31,10 +32,17 @@ def contingency(log_trust: Tensor, log_odds: Tensor) -> Tensor:
     return log_trust.exp() * information.clamp(min=0)
 
 
-def finding_error(log_chance: Tensor, sprites: Tensor, changed: Tensor, weights: Tensor) -> Tensor:
-    """The weighted mean, over changed pixels with a sprite in reach, of -log p(the player is in reach)."""
-    expect("batch a, batch a axes, batch b axes, batch b", log_chance, sprites, changed, weights)
-    in_reach = torch.cdist(changed.float(), sprites.float(), p=math.inf) <= REACH
-    chance = (in_reach * log_chance.exp().unsqueeze(1)).sum(-1)
-    weights = weights * in_reach.any(-1)
-    return -(weights * (chance + 1e-6).log()).sum() / weights.sum().clamp(min=1e-12)
+def finding_error(logits: Tensor, sprites: Tensor, changed: Tensor, weights: Tensor) -> Tensor:
+    """Two cross-entropies for each changed pixel that is near a sprite, as a weighted mean.
+
+    Among the sprites' pixels and "nowhere", whose logit is 0, the player is near the changed pixel. And
+    among the far ones and "nowhere", it is nowhere.
+    """
+    expect("batch a, batch a axes, batch b axes, batch b", logits, sprites, changed, weights)
+    apart = torch.cdist(changed.float(), sprites.float())
+    is_near, is_far = (apart <= NEAR).float(), (apart > FAR).float()
+    odds = logits.clamp(-LARGEST_LOGIT, LARGEST_LOGIT).exp().unsqueeze(-1)
+    near, far = (is_near @ odds).squeeze(-1), (is_far @ odds).squeeze(-1)
+    error = odds.sum(1).log1p() - (near + 1e-12).log() + far.log1p()
+    weights = weights * is_near.amax(-1)
+    return (weights * error).sum() / weights.sum().clamp(min=1e-12)

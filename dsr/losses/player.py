@@ -7,7 +7,7 @@ from tensordict import TensorDict
 from dsr.functional.player import action_surprise, contingency, finding_error
 from dsr.losses.base import Key, KeyedLoss
 
-NOWHERE = -100
+OFF_THE_FRAME = -100
 
 
 class PlayerLoss(KeyedLoss):
@@ -31,8 +31,8 @@ class PlayerLoss(KeyedLoss):
             log_trust, log_odds, batch[keys.action_probs][:, 0], batch[keys.actions][:, 0]
         )
 
-        _, sprites, log_chance = self.network.sprites(frames)
-        places = sprites.places.masked_fill(~sprites.is_real.unsqueeze(-1), NOWHERE)
+        _, sprites, logits = self.network.sprites(frames)
+        places = sprites.places.masked_fill(~sprites.is_real.unsqueeze(-1), OFF_THE_FRAME)
         weights = contingency(log_trust, log_odds).detach() * changed.is_real
-        error = finding_error(log_chance, places, changed.places, weights)
+        error = finding_error(logits, places, changed.places, weights)
         return TensorDict(loss_action=surprise.mean(), loss_player=error)

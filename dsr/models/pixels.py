@@ -12,7 +12,7 @@ from dsr.compiled import compiled
 from dsr.config.sections import ModelSettings
 from dsr.envs.spec import EnvSpec
 from dsr.models.layers import convolutions
-from dsr.models.sprites import Sprites, background_of, convolve_sprites, find_sprites, suits
+from dsr.models.sprites import Sprites, convolve_sprites, find_sprites, suits
 
 SMALLEST_NATURE_IMAGE = 36
 SATURATION = 2.0
@@ -42,10 +42,11 @@ def _one_pass_bf16(rows: np.ndarray, mean: np.ndarray, scale: float, limit: floa
 
 @compiled
 def _standard_sprites(
-    rows: np.ndarray, mean: np.ndarray, scale: float, limit: float, background: np.ndarray, sprites: Sprites
+    rows: np.ndarray, mean: np.ndarray, scale: float, limit: float, backgrounds: np.ndarray, sprites: Sprites
 ) -> None:
     start = np.uint64(0)
     for row, end in enumerate(sprites.ends):
+        background = backgrounds[sprites.owners[row]]
         for entry in range(start, end):
             i = sprites.places[entry]
             sprites.values[entry] = _standard(rows[row, i], mean[i], scale, limit) - background[i]
@@ -129,12 +130,12 @@ class PixelFeatures(nn.Module):
         scale, limit = (2 * self.scale, SATURATION) if self.saturate else (self.scale, math.inf)
         if _is_plain(pixels) and suits(layer, pixels):
             rows = _flat(pixels)
-            background = background_of(rows)
-            if sprites := find_sprites(rows, background):
-                standard, mean = torch.empty(1, *pixels.shape[2:], pixels.shape[1]), _flat(self.mean)[0]
-                flat = standard.flatten(1).numpy()
-                _one_pass(background[None], mean, scale.item(), limit, flat)
-                _standard_sprites(rows, mean, scale.item(), limit, flat[0], sprites)
+            if found := find_sprites(rows):
+                backgrounds, sprites = found
+                standard = torch.empty(len(backgrounds), *pixels.shape[2:], pixels.shape[1])
+                mean, flat = _flat(self.mean)[0], standard.flatten(1).numpy()
+                _one_pass(backgrounds, mean, scale.item(), limit, flat)
+                _standard_sprites(rows, mean, scale.item(), limit, flat, sprites)
                 return convolve_sprites(layer, standard.permute(0, 3, 1, 2), sprites)
         return layer(standardize(pixels, self.mean, scale, limit))
 

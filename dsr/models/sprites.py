@@ -1,4 +1,4 @@
-"""The first convolution on frames that share a background: it is convolved once, and the sprites added.
+"""The first convolution on frames that share backgrounds: each is convolved once, and the sprites added.
 
 Kernels are two strides wide, so each pixel feeds two neighbouring outputs in each of two rows.
 """
@@ -13,47 +13,68 @@ from torch import Tensor, nn
 from dsr.compiled import compiled
 
 STRIDE, WORD = 4, 8
-FEWEST_FRAMES, LARGEST_SHARE = 16, 0.1
-"""With fewer frames, or with more of their pixels in sprites, the plain convolution is as fast."""
+FEWEST_FRAMES, LARGEST_SHARE = 16, 0.2
+"""With fewer frames, or with sprites in more of a frame's words, the plain convolution is as fast."""
+GLANCE = 11
+"""To choose a frame's background, one word in this many is compared."""
 
 
 class Sprites(NamedTuple):
-    """The pixels that differ from the background, frame after frame."""
+    """The pixels that differ from each frame's background, frame after frame."""
 
+    owners: np.ndarray
+    """Each frame's background."""
     ends: np.ndarray
     places: np.ndarray
     """Within a frame that is flattened with its channels last."""
     values: np.ndarray
 
 
-def background_of(rows: np.ndarray) -> np.ndarray:
-    """The median of three flat frames."""
-    a, b, c = rows[0], rows[len(rows) // 2], rows[-1]
-    return np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
-
-
 @compiled
-def _differing(rows: np.ndarray, background: np.ndarray, ends: np.ndarray, places: np.ndarray) -> int:
-    """Compares eight pixels at a time. Returns how many differ, or -1 if `places` cannot hold them."""
-    words, count = background.view(np.uint64), 0
+def _choose_backgrounds(rows: np.ndarray, backgrounds: np.ndarray, owners: np.ndarray) -> int:
+    """A frame that is like no background becomes one. Returns their number, or -1 if they do not fit."""
+    count = 1
     for row in range(len(rows)):
-        own = rows[row].view(np.uint64)
-        for word in range(len(words)):
-            if own[word] != words[word]:
-                if count + WORD > len(places):
-                    return -1
-                for place in range(WORD * word, WORD * word + WORD):
-                    places[np.uint64(count)] = place
-                    count += rows[row, np.uint64(place)] != background[np.uint64(place)]
-        ends[row] = count
+        glance = rows[row].view(np.uint64)[::GLANCE]
+        owners[row], least = count, LARGEST_SHARE * len(glance)
+        for i in range(count):
+            differing = np.count_nonzero(glance != backgrounds[i].view(np.uint64)[::GLANCE])
+            if differing < least:
+                owners[row], least = i, differing
+        if owners[row] == count:
+            if count == len(backgrounds):
+                return -1
+            backgrounds[count] = rows[row]
+            count += 1
     return count
 
 
-def find_sprites(rows: np.ndarray, background: np.ndarray) -> Sprites | None:
-    """`None` if there are too many. The values are left for the caller to fill in."""
-    ends, places = np.empty(len(rows), np.uint64), np.empty(int(LARGEST_SHARE * rows.size), np.uint32)
-    count = _differing(rows, background, ends, places)
-    return Sprites(ends, places[:count], np.empty(count, np.float32)) if count >= 0 else None
+@compiled
+def _differing(rows: np.ndarray, backgrounds: np.ndarray, sprites: Sprites) -> int:
+    """Compares eight pixels at a time. Returns how many differ."""
+    count = 0
+    for row, owner in enumerate(sprites.owners):
+        frame, background = rows[row], backgrounds[owner]
+        own, words = frame.view(np.uint64), background.view(np.uint64)
+        for word in range(len(words)):
+            if own[word] != words[word]:
+                for place in range(WORD * word, WORD * word + WORD):
+                    sprites.places[np.uint64(count)] = place
+                    count += frame[np.uint64(place)] != background[np.uint64(place)]
+        sprites.ends[row] = count
+    return count
+
+
+def find_sprites(rows: np.ndarray) -> tuple[np.ndarray, Sprites] | None:
+    """Flat frames as backgrounds and sprites, unless they share too little. Values are left blank."""
+    backgrounds, owners = np.empty_like(rows[: len(rows) // 3]), np.empty(len(rows), np.int64)
+    a, b, c = rows[0], rows[len(rows) // 2], rows[-1]
+    backgrounds[0] = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))  # Their median.
+    if (count := _choose_backgrounds(rows, backgrounds, owners)) < 0:
+        return None
+    ends, places = np.empty(len(rows), np.uint64), np.empty(rows.size, np.uint32)
+    entries = _differing(rows, backgrounds, Sprites(owners, ends, places, np.empty(0, np.float32)))
+    return backgrounds[:count], Sprites(owners, ends, places[:entries], np.empty(entries, np.float32))
 
 
 @cache
@@ -69,8 +90,8 @@ def _routes(channels: int, height: int, width: int) -> np.ndarray:
 def _spread(
     sprites: Sprites, routes: np.ndarray, weights: np.ndarray, shared: np.ndarray, maps: np.ndarray
 ) -> None:
-    """Shapes: weights [rows, 2, 2 * units], shared [y, x * units], maps [frames, y, x * units]."""
-    units, (height, width) = np.uint64(weights.shape[2] // 2), shared.shape
+    """Shapes: weights [rows, 2, 2 * units], shared and maps [backgrounds or frames, y, x * units]."""
+    units, (height, width) = np.uint64(weights.shape[2] // 2), shared.shape[1:]
     line, start = np.uint64(width) + units + units, np.uint64(0)
     for frame, end in enumerate(sprites.ends):
         bordered = np.zeros((height + 2) * np.int64(line), np.float32)
@@ -80,10 +101,11 @@ def _spread(
             for down in range(np.uint64(2)):
                 for unit in range(units + units):
                     bordered[first + down * line + unit] += value * weights[row, down, unit]
+        owner = sprites.owners[frame]
         for y in range(height):
             inner = bordered[np.uint64(y + 1) * line + units :]
             for i in range(width):
-                maps[frame, y, i] = shared[y, i] + inner[i]
+                maps[frame, y, i] = shared[owner, y, i] + inner[i]
         start = end
 
 
@@ -92,15 +114,16 @@ def _gather(
     sprites: Sprites, routes: np.ndarray, weights: np.ndarray, shared: np.ndarray, errors: np.ndarray
 ) -> None:
     """The transpose of `_spread`: it adds to the gradients of `weights` and `shared`."""
-    units, (height, width) = np.uint64(weights.shape[2] // 2), shared.shape
+    units, (height, width) = np.uint64(weights.shape[2] // 2), shared.shape[1:]
     line, start = np.uint64(width) + units + units, np.uint64(0)
     bordered = np.zeros((height + 2) * np.int64(line), np.float32)
     for frame, end in enumerate(sprites.ends):
+        owner = sprites.owners[frame]
         for y in range(height):
             inner = bordered[np.uint64(y + 1) * line + units :]
             for i in range(width):
                 inner[i] = errors[frame, y, i]
-                shared[y, i] += errors[frame, y, i]
+                shared[owner, y, i] += errors[frame, y, i]
         for entry in range(start, end):
             place, value = sprites.places[entry], sprites.values[entry]
             row, first = routes[place, 0], routes[place, 1] * units
@@ -119,7 +142,7 @@ class _Spread(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, weights: Tensor, shared: Tensor, sprites: Sprites, routes: np.ndarray) -> Tensor:
         ctx.arguments, ctx.shapes = (sprites, routes), (weights.shape, shared.shape)
-        height, width, units = shared.shape
+        _, height, width, units = shared.shape
         maps = torch.empty(len(sprites.ends), units, height, width, memory_format=torch.channels_last)
         _spread(sprites, routes, weights.detach().numpy(), _lines(shared), _lines(maps.permute(0, 2, 3, 1)))
         return maps
@@ -137,10 +160,10 @@ def suits(layer: nn.Conv2d, pixels: Tensor) -> bool:
     return is_tiled and len(pixels) >= FEWEST_FRAMES
 
 
-def convolve_sprites(layer: nn.Conv2d, background: Tensor, sprites: Sprites) -> Tensor:
-    """`layer` on each frame, given as `background` [1, channels, y, x] plus its sprites' values."""
+def convolve_sprites(layer: nn.Conv2d, backgrounds: Tensor, sprites: Sprites) -> Tensor:
+    """`layer` on each frame: one of `backgrounds` [count, channels, y, x], plus its sprites' values."""
     # A pixel lies in the far half of its first output's kernel, and in the near half of its second's.
     halves = layer.weight.unflatten(3, (2, STRIDE)).unflatten(2, (2, STRIDE)).flip(2, 4)
     weights = halves.permute(3, 5, 1, 2, 4, 0).reshape(-1, 2, 2 * layer.out_channels).contiguous()
-    shared = layer(background)[0].permute(1, 2, 0).float()
-    return _Spread.apply(weights, shared, sprites, _routes(*background.shape[1:]))
+    shared = layer(backgrounds).permute(0, 2, 3, 1).float()
+    return _Spread.apply(weights, shared, sprites, _routes(*backgrounds.shape[1:]))
