@@ -80,6 +80,22 @@ def test_salience_with_the_option_before_the_gru_equals_a_plain_loop(trained, tr
             expected[time, option] = prior_information(*policy.encoder(memory, None))
     assert_close(ours[1], expected.mean(1))
     assert (expected[:, 0] != expected[:, 1]).all()
+    if reads == "view_before":
+        goes_on = ~steps["is_init"][:, 1:, 0]
+        assert_close(information.of_states_reached(steps)[:, :-1][goes_on], ours[:, 1:][goes_on])
+
+
+def test_the_untrained_encoder_is_shaped_like_discoverys():
+    untrained, discovery = (
+        dsr.build_stage(dsr.configure("recipe=paper", *words))
+        for words in (["stage=goal_transfer", "bonus=random_encoder"], [])
+    )
+    ours, theirs = untrained.bonus.salience.encoder.state_dict(), discovery.network.encoder.state_dict()
+    assert [key for key in theirs if ours[key].shape != theirs[key].shape] == ["condition.weight"]
+    with pytest.raises(dsr.DsrError, match=r"bonus\.encoder\.hidden"):
+        dsr.build_stage(
+            dsr.configure("stage=goal_transfer", "bonus=random_encoder", "bonus.encoder.hidden=3")
+        )
 
 
 def test_the_classifier_spreads_its_guess_over_all_options(trained):

@@ -104,12 +104,20 @@ def test_it_follows_a_dim_dot_only_if_actions_move_it(deaf, tmp_path):
 def test_q_learning_goes_on_with_the_pretrained_distance(tmp_path):
     still = "env=gym env.id=toys:Corridor-v0 env.kwargs.view=image"
     fit(tiny("ee_pretrain", "loss=player steps=160", still), tmp_path / "ee")
-    words = tiny("pellet_q", f"pretrained={tmp_path / 'ee'} steps=160 partitions.spacing=0.15", still)
+    words = tiny("pellet_q", f"pretrained={tmp_path / 'ee'} steps=160", still)
     stage = fit(words, tmp_path / "q")
+    assert stage.bonus.spacing == 0.15
     assert "loss_player" in stage.latest and "loss_effort" not in stage.latest
     before = weights(tmp_path / "ee")
     assert not torch.equal(stage.learner.network.scenes.votes, before["network.scenes.votes"])
     assert not torch.equal(stage.learner.network.finder[0].weight, before["network.finder.0.weight"])
+
+
+def test_a_frozen_distance_still_learns_of_new_scenes(tmp_path):
+    fit(tiny("ee_pretrain", "loss=player steps=96", ARCADE), tmp_path)
+    words = f"pretrained={tmp_path} steps=96 metric.tandem=false env.kwargs.floor=90"
+    partitions = fit(tiny("pellet_q", words, ARCADE)).bonus.partitions
+    assert partitions.metric.embed(partitions.representatives())[:, 0].unique().tolist() == [0, 1]
 
 
 def test_no_representative_comes_nearer_than_the_spacing():
@@ -149,3 +157,18 @@ def test_games_with_lives_follow_the_player_unless_the_user_has_chosen(words, di
 def test_a_distance_that_cannot_work_is_refused(words, message):
     with pytest.raises(dsr.DsrError, match=message):
         dsr.build_stage(dsr.configure("stage=ee_pretrain", *words.split()))
+
+
+@pytest.mark.parametrize(
+    ("text", "loss"),
+    [
+        ("loss: player\nwhen: {env=atari: {loss: effort}}", "effort"),
+        ("when: {env=atari: {loss: {_target_: dsr.losses.EffortLoss}}}", "EffortLoss"),
+        ("when: {env=atari: {loss: {name: effort}}}", "effort"),
+    ],
+)
+def test_a_users_condition_can_choose_the_loss(text, loss, tmp_path):
+    (tmp_path / "experiment").mkdir()
+    (tmp_path / "experiment/mine.yaml").write_text(f"# @package _global_\n{text}")
+    config = dsr.configure("stage=ee_pretrain", "env.game=venture", "experiment=mine", config_dir=tmp_path)
+    assert (config.loss.name, config.model.distance) == (loss, "effort")

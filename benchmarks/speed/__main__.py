@@ -2,8 +2,8 @@
 
 import argparse
 import os
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import count
 from statistics import median
 
@@ -106,19 +106,19 @@ class Benchmark:
             both("`train.py steps=1024`", commands.whole_seconds, "steps=1024")
 
     def learning(self) -> None:
-        own_seeds, their_seeds = count(10), count(10)
+        def mine(words: str, seeds: Iterator[int]) -> float:
+            return commands.seconds_to_success(commands.TREE, f"{N6S25} {words} seed={next(seeds)}")
 
-        def mine() -> float:
-            words = f"{N6S25} bonus=subgoals pretrained=auto seed={next(own_seeds)}"
-            return commands.seconds_to_success(commands.TREE, words)
-
-        def theirs() -> float:
-            seed = f"seed={next(their_seeds)}"
+        @cache
+        def theirs(number: int) -> float:
+            seed = f"seed={number}"
             return commands.seconds_to_success(old, f"{N6S25} {seed}", f"stage=option_discovery {seed}")
 
         with commands.tree_of(RELEASE) as old:
             commands.whole_seconds(old, "steps=1024 eval_episodes=1")
-            self.compare("To 90% on N6S25, discovery included", mine, f"DS-VIC at {RELEASE}", theirs, "s")
+            for work, words in (("subgoals", "bonus=subgoals pretrained=auto"), ("counts", "bonus=count")):
+                own, peer = partial(mine, words, count(10)), map(theirs, count(10)).__next__
+                self.compare(f"To 90% on N6S25 with {work}", own, f"DS-VIC at {RELEASE}", peer, "s")
 
     def shares(self) -> None:
         header("stage", "steps/s", *PARTS)

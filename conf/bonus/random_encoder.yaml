@@ -5,3 +5,4 @@ novelty: first_visit
 normalize: true
 estimate: prior
 reads: history
+encoder: null

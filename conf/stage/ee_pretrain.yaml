@@ -26,7 +26,7 @@ partitions:
   max: 100
   gap: 1500
   growth: 1.15
-  spacing: 0.01
+  spacing: null
   rate_decay: 0.99
   death_window: null
 when:

@@ -17,6 +17,10 @@ class Factor(nn.Module):
     def forward(self, batch: TensorDict, per_env: dict[str, Any]) -> Tensor | float:
         return 1.0
 
+    def of_states_reached(self, episode: TensorDict) -> Tensor:
+        """The same for one episode, even if a step is paid for the state that it leaves."""
+        return self(episode, {})
+
     def loss(self, batch: TensorDict) -> Tensor | None:
         return None
 

@@ -38,11 +38,12 @@ class Pellets(Bonus):
         source: Snapshot | None,
     ) -> None:
         super().__init__(scale)
-        self.cap, self.slots, self.spacing = cap, partitions.max, partitions.spacing
+        self.cap, self.slots = cap, partitions.max
         self.death_window = spec.death_window(partitions.death_window)
         metric = (
             source.config.stage_class.blank_network(source) if source else partition_distance(spec, model)
         )
+        self.spacing = partitions.spacing or metric.spacing
         position_size = len(spec.position.low) if spec.position else 0
         self.partitions = Partitions(metric.requires_grad_(False), partitions.max, position_size)
         self.visits = VisitCounts(partitions.max, partitions.rate_decay)
@@ -86,6 +87,8 @@ class Pellets(Bonus):
     def forward(self, batch: TensorDict) -> Tensor:
         self.collected(len(batch))
         reached = batch["next"]
+        if self.training:
+            self.partitions.metric.observe(batch, reached)
         distance, partition = (
             value.view(batch.batch_size).cpu() for value in self.partitions.nearest(reached)
         )

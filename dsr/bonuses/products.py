@@ -1,8 +1,8 @@
 """Bonuses of the form scale x novelty x salience (DS-VIC, Eq. 7 and 8, and the baselines of Table 1)."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 from tensordict import TensorDict
 from torch import Tensor
 
@@ -10,6 +10,7 @@ from dsr.bonuses.base import Bonus, Scale
 from dsr.bonuses.factor import Factor
 from dsr.bonuses.novelty import novelty_of
 from dsr.bonuses.salience import CornersAndDoors, TrainedInformation, UntrainedInformation
+from dsr.config.schema import explain
 from dsr.config.sections import ModelSettings
 from dsr.config.types import Weight
 from dsr.envs.spec import EnvSpec
@@ -34,6 +35,10 @@ Reads = Annotated[
     Literal["history", "view_before"],
     Field(description="The encoder reads the episode up to the state reached, or only the view acted on."),
 ]
+EncoderChanges = Annotated[
+    dict[str, Any] | None,
+    Field(description="The keys of `model` in which the encoder differs from the policy."),
+]
 LandmarkWeight = Annotated[Weight, Field(description="Salience of corners and doorways.")]
 
 
@@ -57,7 +62,7 @@ class Product(Bonus):
     def salience_of(self, episode: TensorDict) -> Tensor:
         if not self.salience.finds_subgoals:
             return super().salience_of(episode)
-        return self.salience(episode, {})[0]
+        return self.salience.of_states_reached(episode)[0]
 
     def found(self, tour: Tour) -> list[Found]:
         if not self.salience.finds_subgoals:
@@ -104,9 +109,14 @@ class RandomEncoder(Product):
         spec: EnvSpec,
         model: ModelSettings,
         reads: Reads = "history",
+        encoder: EncoderChanges = None,
     ) -> None:
-        factor = novelty_of(novelty, spec, model)
-        super().__init__(scale, factor, UntrainedInformation(spec, model, estimate, normalize, reads))
+        factor, changed = novelty_of(novelty, spec, model), model.model_dump() | (encoder or {})
+        try:
+            own = ModelSettings.model_validate(changed)
+        except ValidationError as error:
+            raise explain(error, {"bonus": {"encoder": changed}}, under=("bonus", "encoder")) from None
+        super().__init__(scale, factor, UntrainedInformation(spec, own, estimate, normalize, reads))
 
 
 class DecisionStates(Product):

@@ -67,8 +67,14 @@ class Information(Factor):
         else:
             conditions = self.conditions(batch["next"])
             information = self._information(self._remember(batch, conditions, per_env), conditions)
-        self.latest = self.relative(information)
-        return self.latest if self.normalize else information
+        self.latest = relative = self.relative(information)
+        if self.reads == "view_before" and not self.training:
+            self.latest = self.relative(self._of_single_views(batch["next"]))
+        return relative if self.normalize else information
+
+    def of_states_reached(self, episode: TensorDict) -> Tensor:
+        is_late = self.reads == "view_before"
+        return self(episode.copy().update(episode["next"]) if is_late else episode, {})
 
     def _of_single_views(self, batch: TensorDict) -> Tensor:
         encoder, conditions = self.encoder, self.conditions(batch)

@@ -54,15 +54,21 @@ class Composition:
         self.deleted = [tuple(each.key_or_group.split(".")) for each in listing.changes if each.is_delete()]
 
     def choose_by(self, fact: Fact) -> None:
-        """Follow each `when` that names a file, such as `loss: player`, unless the user has chosen."""
-        self.merged()
-        settled = self.chosen | {group for group in NAMED if f"{group}._target_" in self.given()}
-        parts = [part for layer in self._layers() for part in _parts_that_hold(layer, fact)]
-        wanted = {
-            group: name for part in parts for group, name in _choices(part).items() if group not in settled
-        }
+        """Follow each `when` that names a loss or a bonus. Ours give way to any choice of the user's."""
+        self.merged(fact)
+        given, typed = self.given(), set(map(key_of, self.words))
+        chosen = self.chosen | {group for group in NAMED if {f"{group}._target_", f"{group}.name"} & given}
+        wanted: dict[str, str] = {}
+        for layer in self._layers():
+            settled = typed if layer.by_user else chosen
+            for part in _parts_that_hold(layer, fact):
+                wanted |= {group: name for group, name in _choices(part).items() if group not in settled}
         if wanted:
-            self.choose(**wanted)
+            self.words += [f"{group}={name}" for group, name in wanted.items()]
+            self._listing = self._list()
+            self.chosen |= wanted.keys()
+            self.implied = {group: name for group, name in self.implied.items() if group not in wanted}
+            self.choose()
 
     def _layers(self) -> list[Layer]:
         last_of_ours = max(index for index, layer in enumerate(self.files) if layer.group == "recipe")
@@ -129,7 +135,7 @@ def _take_choices(layer: Layer) -> dict[str, str]:
 
 
 def _choices(part: Tree) -> dict[str, str]:
-    return {group: part[group] for group in NAMED if isinstance(part.get(group), str)}
+    return {group: part[group] for group in ("loss", "bonus") if isinstance(part.get(group), str)}
 
 
 def _parts_that_hold(layer: Layer, fact: Fact) -> list[Tree]:

@@ -229,8 +229,8 @@ class PartitionSettings(Section):
     """Steps before this stage's first new partition."""
     growth: Annotated[float, Field(ge=1)]
     """Factor by which each gap exceeds the last."""
-    spacing: Positive
-    """A state becomes a representative only if it is farther than this from all others."""
+    spacing: Positive | None
+    """The least distance between representatives. `null` is 0.15 of a frame for the player's, else 0.01."""
     rate_decay: Discount
     """Decay of the visit rates' moving average, for each episode."""
     death_window: Whole | None

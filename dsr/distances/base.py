@@ -13,13 +13,15 @@ class Distance(nn.Module):
 
     default_loss: str
     """The class that trains it."""
+    spacing = 0.01
+    """The least distance between representatives. Rounding must not make one its own candidate."""
 
     def __init__(self, spec: EnvSpec) -> None:
         super().__init__()
         self.shapes = spec.single_frame().shapes
         self.stacked = spec.frame_stack > 1
         self.loads = 0
-        """How often it has been given new weights, which outdates any cache of its embeddings."""
+        """How often it has been given new weights or scenes, which outdates any cache of its embeddings."""
         self.register_load_state_dict_post_hook(_count_load)
 
     def single(self, observation: Observation) -> dict[str, Tensor]:

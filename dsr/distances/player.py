@@ -14,8 +14,8 @@ from dsr.models.encoders import Observation
 WIDTH = 32
 MOVE_SIDE, MOST_MOVED = 5, 96
 SPRITE_SIDE, MOST_IN_SPRITES = 7, 192
-SCENES_APART = 1.5
-"""More than any two places of one scene, whose sides are 1."""
+DIAGONAL, SCENES_APART = 2**0.5, 1.5
+"""A scene's side is 1, so any two of its places are nearer than another scene."""
 NOWHERE = -1.0
 """The y and x of a player that cannot be seen, as when it flickers or a monster covers it."""
 LEAST_LOG_ODDS = -2.0
@@ -38,6 +38,7 @@ class PlayerDistance(Distance):
     """Both networks see a few pixels at a time, so what they learn holds anywhere, and in new scenes."""
 
     default_loss = "dsr.losses.PlayerLoss"
+    spacing = 0.15
 
     def __init__(self, spec: EnvSpec) -> None:
         super().__init__(spec)
@@ -52,8 +53,9 @@ class PlayerDistance(Distance):
         self.scenes.calibrate(frames)
 
     def observe(self, before: Observation, after: Observation) -> None:
-        shape = self.shapes["pixels"]
+        shape, known = self.shapes["pixels"], int(self.scenes.count)
         self.scenes.observe(*(self.single(side)["pixels"].reshape(-1, *shape) for side in (before, after)))
+        self.loads += int(self.scenes.count) - known
 
     def moves(self, frames: Tensor, following: Tensor) -> tuple[Patches, Tensor, Tensor]:
         """The pixels that a step changed, the log of the trust in each, and its log odds of each action."""
@@ -80,5 +82,5 @@ class PlayerDistance(Distance):
         return self.paired(a.unsqueeze(1), b)
 
     def paired(self, a: Tensor, b: Tensor) -> Tensor:
-        within = super().paired(a[..., 1:], b[..., 1:]).clamp(max=SCENES_APART)
+        within = super().paired(a[..., 1:], b[..., 1:]).clamp(max=DIAGONAL)
         return within.masked_fill(a[..., 0] != b[..., 0], SCENES_APART)

@@ -61,7 +61,7 @@ class Scenes(nn.Module):
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()
         self.register_buffer("backgrounds", torch.zeros(MOST_SCENES, *shape, dtype=torch.uint8))
-        self.register_buffer("votes", torch.zeros(MOST_SCENES, *shape, dtype=torch.int16))
+        self.register_buffer("votes", torch.zeros(MOST_SCENES, *shape, dtype=torch.int32))
         self.register_buffer("count", torch.tensor(0))
         self.register_buffer("tolerance", torch.tensor(0))
 

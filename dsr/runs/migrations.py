@@ -28,7 +28,7 @@ IMPLIED_IN_FORMAT_1: Tree = {
         **{"time_out_ends": False, "standardize_each_step": False, "entropy_reward": 0.0},
     },
     "epsilon": {"spell": None},
-    "partitions": {"spacing": 0.01},
+    "partitions": {"spacing": None},
 }
 ENCODER_BONUSES = [f"dsr.subgoals.{name}" for name in ("DecisionStates", "DIAYN", "InfoBot", "RandomEncoder")]
 FIGURE_KEYS = ("axes", "names", "layout_seed")
@@ -66,6 +66,8 @@ def migrate_config(values: Tree, version: int) -> Tree:
         bonus["_target_"] = "dsr.subgoals.DIAYN"
     if bonus.get("_target_") in ENCODER_BONUSES:
         bonus["reads"] = "history"
+    if bonus.get("_target_") == "dsr.subgoals.RandomEncoder":
+        bonus["encoder"] = None
     if values["trainer"]["strategy"] != "auto":
         values["trainer"]["strategy"] = "ddp"
     values["trainer"].pop("log_every_n_steps", None)

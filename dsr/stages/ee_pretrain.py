@@ -28,6 +28,10 @@ from dsr.stages.off_policy import OffPolicyConfig, OffPolicyStage
 
 RANDOM_PLAY_STEPS = 2000
 CHANCE_CORRELATION = 0.2
+EFFORT_KEYS = [
+    *(f"metric.{key}" for key in ("gamma", "horizon", "monte_carlo_share", "clip", "reward_scale")),
+    *(f"model.{key}" for key in ("channels", "hidden", "saturate", "moments")),
+]
 
 
 class EffortConfig(OffPolicyConfig):
@@ -43,11 +47,12 @@ class EffortConfig(OffPolicyConfig):
     @model_validator(mode="after")
     def _check_distance(self) -> "EffortConfig":
         if self.loss.name in EffortPretrain.losses and self.loss.name != self.model.distance:
-            raise ValueError(f"loss={self.loss.name} cannot train model.distance={self.model.distance}")
+            raise ValueError(f"loss={self.loss.name} cannot train that model.distance. Give only loss=")
         return self
 
     def idle_keys(self) -> dict[str, str]:
-        return self.idle_but("model.distance")
+        idle = dict.fromkeys(EFFORT_KEYS, "loss=effort") if self.model.distance == "player" else {}
+        return self.idle_but("model.distance") | idle
 
 
 class EffortPretrain(OffPolicyStage):

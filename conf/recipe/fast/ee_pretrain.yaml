@@ -16,4 +16,3 @@ when:
     steps: 64_000
     optimizer: {lr: 3.0e-3}
     metric: {every: 24, horizon: 2}
-    partitions: {spacing: 0.15}

@@ -41,3 +41,10 @@ when:
     bonus: {scale: 0.01, novelty: count_plus_one, normalize: false, reads: view_before}
   task=multiroom room_size=4 bonus=decision_states|diayn|random_encoder|infobot:
     bonus: {scale: 0.1}
+  kind=grid bonus=random_encoder:
+    # The encoder of discovery.
+    bonus:
+      encoder: {grid_cnn: true, channels: [16, 32, 64], hidden: [64], full_one_hot: false, option_first: true}
+  bonus=rnd:
+    # Or its student could fit the teacher exactly.
+    model: {hidden: [64]}
