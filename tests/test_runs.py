@@ -12,6 +12,7 @@ from minigrid.envs import MultiRoomEnv
 from PIL import Image
 
 import dsr
+from dsr.analysis.episodes import play
 from dsr.analysis.evaluation import evaluate
 from dsr.runs.folder import read_metrics
 
@@ -147,3 +148,10 @@ def test_dsr_eval_scores_and_records(trained, cli):
     with Image.open("out/play.gif") as gif:
         assert gif.n_frames > 1
     assert "does not exist" in cli("gone", program="evaluate")[0]
+
+
+def test_the_shipped_run_opens_a_door_and_refuses_to_train_on(cli):
+    shutil.copytree(ROOT / "examples/montezuma_revenge", "run")
+    assert sum(path.stat().st_size for path in Path("run").rglob("*.*")) < 5e6
+    assert play(dsr.load("run"), [0], limit=700)[0].total >= 400
+    assert "cannot train on" in cli("resume=run", "steps=2e6")[0]

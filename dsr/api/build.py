@@ -38,6 +38,8 @@ def checked_spec(config: Config) -> EnvSpec:
 def resumed_stage(config: Config, folder: Path, trust: bool = False) -> Stage:
     """The stage that a run's checkpoint loads into."""
     checkpoint = read_checkpoint(folder)
+    if not checkpoint["dsr"]["ranks"]:
+        raise DsrError(f"{folder} was cut down to its weights, so it cannot train on. Start a new run.")
     snapshot = snapshot_of(folder, config, checkpoint, trust or SavedSettings(folder).is_own)
     stage, done = assemble(config, snapshot.spec, snapshot.source), checkpoint["dsr"]["steps"]
     if config.steps <= done - stage.steps_per_batch:
