@@ -141,7 +141,9 @@ def test_every_preset_sets_what_it_says(preset):
     for key, value in flatten(stated).items():
         if key.split(".")[0] not in ("defaults", "hydra", "seed"):
             expected = conditional.get(key, value) if key == "steps" else value
-            assert settings[key] == (expected.replace("${seed}", "7") if key == "pretrained" else expected)
+            if key == "pretrained":
+                expected = expected.replace("${seed}", "7").replace("${env.game}", "freeway")
+            assert settings[key] == expected
     for choice in stated.get("defaults", []):
         if isinstance(choice, dict):
             ((group, name),) = choice.items()

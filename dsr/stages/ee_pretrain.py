@@ -100,7 +100,8 @@ class EffortPretrain(OffPolicyStage):
             self.bonus(batch)
         self.store(batch)
         if self.is_warm:
-            self.learn_distance(self.learner, batch)
+            self.learner.network.observe(batch, batch["next"])
+            self.learn_distance(self.learner, "metric")
 
     @classmethod
     def build_network(cls, config: EffortConfig, spec: EnvSpec) -> Distance:

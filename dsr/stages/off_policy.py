@@ -61,10 +61,9 @@ class OffPolicyStage(Stage):
         if self.is_warm and not was_warm and "pixels" in self.spec.shapes:
             self.calibrate(self.replay.sample_frames(CALIBRATION_FRAMES))
 
-    def learn_distance(self, learner: DistanceLearner, batch: TensorDict) -> None:
-        learner.network.observe(batch, batch["next"])
+    def learn_distance(self, learner: DistanceLearner, optimizer: str) -> None:
         for pairs in learner.batches(self.replay, self.crossed(learner.settings.every)):
-            self.descent.update(learner.loss, pairs, "metric")
+            self.descent.update(learner.loss, pairs, optimizer)
 
     def check(self, world_size: int) -> None:
         super().check(world_size)
