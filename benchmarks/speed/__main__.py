@@ -29,6 +29,7 @@ NATURE = "model.channels=[32,64,64] model.hidden=[512] model.dueling=false q.bat
 NATURE += " num_envs=16 q.priority=0 metric.tandem=true model.bf16=false"
 SAME_LEARNER = "num_envs=16 q.n_step=3 q.priority=0 metric.tandem=true"
 SHORT_GAMES = "env.max_steps=400 eval_episodes=1"
+LONGER_GAMES = "env.max_steps=1500 eval_episodes=1"
 RELEASE = "c890166"
 N6S25 = "stage=goal_transfer env.rooms=6 env.room_size=25"
 BATCH, Q_WARMUP, Q_WINDOW, FILL = 1024, 320, 768, 33_600
@@ -98,7 +99,7 @@ class Benchmark:
                 both("`pellet_q` on Freeway", commands.steps_per_second, words, 1024, 3072, unit="steps/s")
             with (
                 commands.trained(old, f"{METRIC} env.game=montezuma_revenge {SHORT_GAMES}") as metric,
-                commands.trained(old, f"{Q} pretrained={metric} steps=320 eval_episodes=1") as run,
+                commands.trained(old, f"{Q} pretrained={metric} steps=320 {LONGER_GAMES}") as run,
             ):
                 both("Scoring 20 games of Montezuma's Revenge", commands.scoring_seconds, run)
             for tree in (commands.TREE, old):
