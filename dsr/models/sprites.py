@@ -38,7 +38,7 @@ def _choose_backgrounds(rows: np.ndarray, backgrounds: np.ndarray, owners: np.nd
         glance = rows[row].view(np.uint64)[::GLANCE]
         owners[row], least = count, LARGEST_SHARE * len(glance)
         for i in range(count):
-            differing = np.count_nonzero(glance != backgrounds[i].view(np.uint64)[::GLANCE])
+            differing = float(np.count_nonzero(glance != backgrounds[i].view(np.uint64)[::GLANCE]))
             if differing < least:
                 owners[row], least = i, differing
         if owners[row] == count:
