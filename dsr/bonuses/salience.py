@@ -73,8 +73,10 @@ class Information(Factor):
         return relative if self.normalize else information
 
     def of_states_reached(self, episode: TensorDict) -> Tensor:
-        is_late = self.reads == "view_before"
-        return self(episode.copy().update(episode["next"]) if is_late else episode, {})
+        if self.reads == "history":
+            return self(episode, {})
+        information = self._of_single_views(episode["next"])
+        return self.relative(information) if self.normalize else information
 
     def _of_single_views(self, batch: TensorDict) -> Tensor:
         encoder, conditions = self.encoder, self.conditions(batch)

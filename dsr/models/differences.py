@@ -39,7 +39,7 @@ def count_differences(frame: np.ndarray, other: np.ndarray) -> int:
 def _places(frames: np.ndarray, others: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     size, channels, height, width = frames.shape
     places, counts = np.zeros((size, most, 2), np.int64), np.zeros(size, np.int64)
-    found = np.empty(height * width + 1, np.int64)
+    found = np.empty(height * width, np.int64)
     for i in range(size):
         differs = frames[i, 0].ravel() != others[i, 0].ravel()
         for channel in range(1, channels):
