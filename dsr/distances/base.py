@@ -1,5 +1,7 @@
 """What every distance is."""
 
+from copy import deepcopy
+
 import torch
 from torch import Tensor, nn
 
@@ -37,6 +39,10 @@ class Distance(nn.Module):
 
     def observe(self, before: Observation, after: Observation) -> None:
         """Learn whatever needs no gradient from the steps just taken."""
+
+    def copy_to_train(self) -> "Distance":
+        """A copy with weights of its own. It shares whatever `observe` learns."""
+        return deepcopy(self).requires_grad_(True)
 
     def embed(self, observation: Observation) -> Tensor:
         """All that the distance needs to know of each state."""

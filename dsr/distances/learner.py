@@ -1,7 +1,6 @@
 """Training a distance beside whatever else a stage does."""
 
 from collections.abc import Callable, Iterator
-from copy import deepcopy
 
 from tensordict import TensorDict
 from torch import nn
@@ -23,7 +22,7 @@ class DistanceLearner(nn.Module):
     ) -> None:
         super().__init__()
         self.settings, self.lagged = settings, lagged
-        self.network = deepcopy(lagged).requires_grad_(True)
+        self.network = lagged.copy_to_train()
         self.loss = build_loss(PAIR_KEYS, network=self.network, lagged=lagged, metric=settings)
 
     def batches(self, replay: FrameReplay, count: int) -> Iterator[TensorDict]:

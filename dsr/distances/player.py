@@ -13,7 +13,7 @@ from dsr.models.encoders import Observation
 
 WIDTH = 32
 MOVE_SIDE, MOST_MOVED = 5, 96
-SPRITE_SIDE, MOST_IN_SPRITES = 7, 192
+SPRITE_SIDE, MOST_IN_SPRITES = 7, 384
 DIAGONAL, SCENES_APART = 2**0.5, 1.5
 """A scene's side is 1, so any two of its places are nearer than another scene."""
 NOWHERE = -1.0
@@ -56,6 +56,11 @@ class PlayerDistance(Distance):
         shape, known = self.shapes["pixels"], int(self.scenes.count)
         self.scenes.observe(*(self.single(side)["pixels"].reshape(-1, *shape) for side in (before, after)))
         self.loads += int(self.scenes.count) - known
+
+    def copy_to_train(self) -> Distance:
+        copy = super().copy_to_train()
+        copy.scenes = self.scenes
+        return copy
 
     def moves(self, frames: Tensor, following: Tensor) -> tuple[Patches, Tensor, Tensor]:
         """The pixels that a step changed, the log of the trust in each, and its log odds of each action."""

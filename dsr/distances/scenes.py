@@ -9,7 +9,7 @@ from dsr.compiled import compiled
 from dsr.models.differences import as_array, count_differences
 
 MOST_SCENES, MOST_VOTES, UNKNOWN = 48, 10_000, -1
-LEAST_SHARE, MARGIN = 0.05, 3
+LEAST_SHARE, MARGIN = 0.075, 3
 """Sprites may cover this share of a frame, or this many times what they usually do, if that is more."""
 
 
@@ -77,20 +77,19 @@ class Scenes(nn.Module):
 
     def observe(self, before: Tensor, frames: Tensor) -> None:
         """Let each frame vote on its scene's background, or found a new scene."""
-        if not self.count:
+        if not (known := int(self.count)):
             return
         earlier, later = (as_array(torch.cat(ranks.gather(side))) for side in (before, frames))
-        backgrounds, votes = self.backgrounds.cpu(), self.votes.cpu()
-        count = _observe(
-            earlier, later, backgrounds.numpy(), votes.numpy(), int(self.count), int(self.tolerance)
-        )
-        self.backgrounds.copy_(backgrounds)
-        self.votes.copy_(votes)
+        used = slice(known + 1)  # A step founds one scene at most, so a GPU hands over no more.
+        backgrounds, votes = self.backgrounds[used].cpu(), self.votes[used].cpu()
+        count = _observe(earlier, later, backgrounds.numpy(), votes.numpy(), known, int(self.tolerance))
+        self.backgrounds[used], self.votes[used] = backgrounds, votes
         self.count.fill_(count)
 
     def forward(self, frames: Tensor) -> tuple[Tensor, Tensor]:
-        """Each frame's scene and its background. A frame of no known scene is its own background."""
+        """Each frame's scene and on the CPU its background. A frame of no known scene is its own."""
         known, tolerance = as_array(self.backgrounds[: int(self.count)]), int(self.tolerance)
-        scenes = [_scene_of(frame, known, tolerance) for frame in as_array(frames)]
-        scene = torch.tensor(scenes, device=frames.device)
-        return scene, frames.where((scene == UNKNOWN).view(-1, 1, 1, 1), self.backgrounds[scene])
+        backgrounds = as_array(frames).copy()
+        scenes = np.array([_scene_of(frame, known, tolerance) for frame in backgrounds])
+        backgrounds[scenes != UNKNOWN] = known[scenes[scenes != UNKNOWN]]
+        return torch.from_numpy(scenes).to(frames.device), torch.from_numpy(backgrounds)

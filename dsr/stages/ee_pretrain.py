@@ -98,9 +98,10 @@ class EffortPretrain(OffPolicyStage):
             self.bonus.partitions.add(ranks.gather(batch[0, 0].clone().to_dict())[0])
         if self.partitioning:
             self.bonus(batch)
+        else:
+            self.bonus.distance().observe(batch, batch["next"])
         self.store(batch)
         if self.is_warm:
-            self.learner.network.observe(batch, batch["next"])
             self.learn_distance(self.learner, "metric")
 
     @classmethod

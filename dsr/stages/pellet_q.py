@@ -91,7 +91,6 @@ class PelletQ(OffPolicyStage):
         if self.is_warm:
             self.learn_q()
         if self.is_warm and self.learner:
-            self.learner.network.observe(batch, batch["next"])
             self.learn_distance(self.learner, "metric")
 
     def collect_pellets(self, batch: TensorDict) -> Tensor:

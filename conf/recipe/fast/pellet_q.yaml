@@ -39,7 +39,7 @@ when:
     metric: {every: 256, lr: 1.0e-3}
     q: {every: 32, target_every: 6400, n_step: 5, priority: 0.6}
     epsilon: {patience: 120, spell: 120}
-    partitions: {max: 128, gap: 4000, growth: 1.01}
+    partitions: {max: 256, gap: 4000, growth: 1.01}
   recipe=fast lives=true bonus=pellets:
     bonus: {cap: 0.3}
   task=mountain_car:
