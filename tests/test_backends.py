@@ -37,7 +37,7 @@ def test_scored_games_equal_stock_ones(monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     backend = backend_of("env.game=breakout env.sticky=0 env.max_steps=40")
     seeds, endings = range(FIRST_HELD_OUT_SEED, FIRST_HELD_OUT_SEED + 4), []
-    games = [backend.started_for_score(seed)[0] for seed in seeds]
+    games = [game for game, _, _ in backend.started_for_score(seeds)]
     actions = np.random.default_rng(0).integers(4, size=(40, 4))
     steps = [backend.step_each(games, row.tolist()) for row in actions]
     for game in (0, 3):

@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import cache, partial
 from itertools import count
 from statistics import median
@@ -135,9 +136,37 @@ class Benchmark:
                 speed = ours.training_speed(config, warmup, steps, partitions, shares)
                 row(f"`{config.stage}`", f"{speed:,.0f}", *shares.percentages())
 
+    def devices(self) -> None:
+        """As the command does, it gives torch all cores only for frames."""
+        header("work", "CPU", "CUDA", "`compile=cuda-graph`")
+        cores, lives = torch.get_num_threads(), "env.game=montezuma_revenge"
+        with ExitStack() as stack:
+            options, freeway, montezuma = (
+                stack.enter_context(ours.pretrained(*words.split()))
+                for words in (OPTIONS, f"{METRIC} {SHORT_GAMES}", f"{METRIC} {SHORT_GAMES} {lives}")
+            )
+            for work, words, steps, partitions in (
+                ("`option_discovery`", "stage=option_discovery options.initial=32", 32 * BATCH, 0),
+                ("`goal_transfer`", f"stage=goal_transfer pretrained={options}", 16 * BATCH, 0),
+                ("`infobot_pretrain`", "stage=infobot_pretrain", 16 * BATCH, 0),
+                ("`subgoal_discovery`", f"stage=subgoal_discovery {LEARNING_AT_ONCE}", 2 * BATCH, 0),
+                ("`ee_pretrain`, Freeway", f"stage=ee_pretrain {LEARNING_AT_ONCE}", 2 * BATCH, 0),
+                ("`pellet_q`, Freeway", f"{Q} pretrained={freeway}", 2 * BATCH, 30),
+                ("`pellet_q`, Montezuma's Revenge", f"{Q} pretrained={montezuma}", 2 * BATCH, 30),
+            ):
+                settings = ["trainer.accelerator=cpu", "trainer.accelerator=cuda"]
+                if has_frames := words.startswith(("stage=ee_pretrain", "stage=pellet_q")):
+                    settings.append("trainer.accelerator=cuda compile=cuda-graph")
+                torch.set_num_threads(cores if has_frames else 1)
+                configs = (self.config(f"{words} {setting}") for setting in settings)
+                speeds = [ours.training_speed(config, steps // 4, steps, partitions) for config in configs]
+                row(work, *(f"{speed:,.0f}" for speed in speeds), *[""] * (not has_frames))
+        torch.set_num_threads(cores)
+
 
 if __name__ == "__main__":
     everything = ["grid", "actor_critic", "q_learning", "release", "learning", "shares"]
+    everything += ["devices"] * torch.cuda.is_available()
     parser = argparse.ArgumentParser("benchmarks/speed", description=__doc__)
     parser.add_argument("overrides", nargs="*", help="more settings for dsr, such as compile=true")
     parser.add_argument("--only", action="append", choices=everything)
@@ -147,7 +176,7 @@ if __name__ == "__main__":
     prepare_process()
     torch.set_num_threads(arguments.threads)
     chosen = [name for name in everything if name in (arguments.only or everything)]
-    if chosen != ["shares"]:
+    if set(chosen) - {"shares", "devices"}:
         header("work", "dsr", "peer", "its figure", "ratio")
     for name in chosen:
         getattr(Benchmark(arguments.rounds, arguments.overrides), name)()

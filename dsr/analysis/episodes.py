@@ -60,7 +60,7 @@ def _play_together(
     if keep_states or keep_frame:
         started = [backend.started(seed, render=keep_frame is not None) for seed in seeds]
     else:
-        started = [backend.started_for_score(seed) for seed in seeds]
+        started = backend.started_for_score(seeds)
     envs, infos = [env for env, _, _ in started], [info for _, _, info in started]
     episodes = [Episode(seed, backend) for seed in seeds]
 
@@ -76,12 +76,12 @@ def _play_together(
 
     for i, (_, observation, _) in enumerate(started):
         note(i, observation)
-    running = set(range(len(seeds)))
-    while running:
-        step = policy.act(stack([episode.states[-1] for episode in episodes]), infos)
+    is_running = np.ones(len(seeds), bool)
+    while is_running.any():
+        step = policy.act(stack([episode.states[-1] for episode in episodes]), infos, is_running)
         actions = [spec.action.to_env(action) for action in step["action"].numpy()]
         options = step["option"].tolist() if "option" in step else [-1] * len(seeds)
-        order = sorted(running)
+        order = np.flatnonzero(is_running).tolist()
         outcomes = backend.step_each([envs[i] for i in order], [actions[i] for i in order])
         for i, outcome in zip(order, outcomes, strict=True):
             episode = episodes[i]
@@ -95,6 +95,6 @@ def _play_together(
             episode.terminated = bool(terminated)
             episode.option = options[i]
             if terminated or truncated or episode.length >= limit:
-                running.remove(i)
+                is_running[i] = False
                 envs[i].close()
     return episodes

@@ -14,6 +14,7 @@ from dsr.config.sections import ModelSettings, PartitionSettings
 from dsr.config.types import Positive
 from dsr.distances.base import Distance
 from dsr.distances.choice import partition_distance
+from dsr.envs.base import running_rows
 from dsr.envs.spec import EnvSpec
 from dsr.functional.effort import pellet_value
 from dsr.models.snapshot import Snapshot
@@ -182,8 +183,9 @@ class Pellets(Bonus):
         entered = self.per_env.get("followed")
         if entered is None or step["is_init"].all():
             entered = torch.zeros(len(step), self.slots, dtype=torch.bool)
-        _, partition = self.partitions.nearest(step)
-        entered = entered.scatter(1, partition.unsqueeze(1), True)
+        rows = running_rows(step)
+        _, partition = self.partitions.nearest(step[rows])
+        entered[rows] = entered[rows].scatter(1, partition.unsqueeze(1), True)
         # An episode's first state collects nothing: no step reached it.
         self.per_env["followed"] = entered & ~step["is_init"]
         return self.collected_values(self.per_env["followed"])

@@ -1,6 +1,8 @@
 """Atari on ale-py's native vector env. An episode is one life; the game goes on after it."""
 
 import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import ale_py
@@ -11,7 +13,7 @@ from ale_py.vector_env import AtariVectorEnv
 
 from dsr.config.env import AtariSettings
 from dsr.envs.actions import Choice
-from dsr.envs.base import Backend, BatchedEnv
+from dsr.envs.base import Backend, BatchedEnv, Started
 from dsr.envs.observations import Arrays
 from dsr.envs.spec import EnvSpec, Field
 from dsr.errors import DsrError, unknown
@@ -167,8 +169,12 @@ class AtariBackend(Backend):
         # Single frames, which AtariEnv stacks so that no stack spans a lost life.
         return AtariEnv(self._emulators(size), spec, seed)
 
-    def started_for_score(self, seed: int) -> tuple[gymnasium.Env, Any, dict[str, Any]]:
+    def started_for_score(self, seeds: Sequence[int]) -> list[Started]:
         """One vector env for all games would go on emulating those that are over."""
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            return list(pool.map(self._started_game, seeds))
+
+    def _started_game(self, seed: int) -> Started:
         game = Game(self._emulators(1, STACK))
         return game, *game.reset(seed=ale_seed(seed))
 

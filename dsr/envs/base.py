@@ -1,18 +1,22 @@
 """The two faces of every kind of env: batched for training, and stock for scoring."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
 import torch
 from tensordict import TensorDict
+from torch import Tensor
 from torchrl.data import Categorical, Composite, Unbounded
 from torchrl.envs import EnvBase
 
 from dsr.envs.observations import Arrays, privileged, read
 from dsr.envs.spec import EnvSpec
 
+Started = tuple[gymnasium.Env, Any, dict[str, Any]]
+"""A stock env that has been reset, with its first observation and info."""
 FLAGS = ("done", "terminated", "truncated")
 UNKNOWN = -1
 """The `success` of an episode whose env has not said."""
@@ -20,6 +24,11 @@ UNKNOWN = -1
 
 def as_tensordict(arrays: Arrays, size: int) -> TensorDict:
     return TensorDict({key: torch.from_numpy(value) for key, value in arrays.items()}, [size])
+
+
+def running_rows(step: TensorDict) -> Tensor | slice:
+    """Episodes that are scored side by side keep their rows once they are over."""
+    return step.get("is_running", slice(None))
 
 
 class BatchedEnv(EnvBase):
@@ -162,14 +171,13 @@ class Backend(ABC):
         """What a step of the stock env says of its episode's success. The last word counts."""
         return None
 
-    def started(self, seed: int, render: bool = False) -> tuple[gymnasium.Env, Any, dict[str, Any]]:
-        """A stock env that has been reset, with its first observation and info."""
+    def started(self, seed: int, render: bool = False) -> Started:
         env = self.stock(render)
         return env, *env.reset(seed=seed)
 
-    def started_for_score(self, seed: int) -> tuple[gymnasium.Env, Any, dict[str, Any]]:
-        """As `started`, for an episode of which only the rewards are kept."""
-        return self.started(seed)
+    def started_for_score(self, seeds: Sequence[int]) -> list[Started]:
+        """As `started`, for episodes of which only the rewards are kept."""
+        return [self.started(seed) for seed in seeds]
 
     def step_each(self, envs: list[gymnasium.Env], actions: list[Any]) -> list[Any]:
         return [env.step(action) for env, action in zip(envs, actions, strict=True)]

@@ -12,6 +12,7 @@ from tensordict.nn import TensorDictModuleBase
 from torch import Tensor
 
 from dsr.envs.actions import ActionSpec
+from dsr.envs.base import running_rows
 from dsr.models.memory import next_trace
 from dsr.models.q import QNet
 
@@ -137,9 +138,9 @@ class EpsilonGreedyActor(Actor):
             inputs["pellet_values"] = self.pellet_values(step)
         greedy = torch.zeros(envs, dtype=torch.int64)
         if self.network is not None and epsilon.min() < 1:
-            device = self.network.advantage.weight.device
-            q = self.network({key: value.to(device) for key, value in inputs.items()})
-            greedy = q.argmax(-1).cpu()
+            device, rows = self.network.advantage.weight.device, running_rows(step)
+            q = self.network({key: value[rows].to(device) for key, value in inputs.items()})
+            greedy[rows] = q.argmax(-1).cpu()
         explore = torch.rand(envs, generator=self.generator) < epsilon
         action = self.action.uniform(envs, self.generator)
         if self.network is not None:

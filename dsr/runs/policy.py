@@ -41,9 +41,14 @@ class Policy:
         return self._spec.action.to_env(self.act(stack([state]), [info or {}])["action"][0].numpy())
 
     @torch.no_grad()
-    def act(self, states: Arrays, infos: list[dict[str, Any]]) -> TensorDict:
-        """One step of several episodes that began together."""
+    def act(
+        self, states: Arrays, infos: list[dict[str, Any]], is_running: np.ndarray | None = None
+    ) -> TensorDict:
+        """One step of several episodes that began together. An actor may skip those that are over."""
         lives = np.array([info.get("lives", 0) if self._spec.has_lives else 0 for info in infos])
         is_init = np.ones(len(infos), bool) if self._lives is None else lives < self._lives
         self._lives = lives
-        return self._actor(as_tensordict(states | {"is_init": is_init[:, None]}, len(infos)))
+        states = states | {"is_init": is_init[:, None]}
+        if is_running is not None:
+            states["is_running"] = is_running
+        return self._actor(as_tensordict(states, len(infos)))
