@@ -9,6 +9,7 @@ import dsr
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED, play
 from dsr.data.collection import collect
 from dsr.envs import atari, backend_for
+from dsr.envs.observations import stack
 from dsr.models.actors import EpsilonGreedyActor
 from dsr.training.episodes import EpisodeTracker
 from dsr.training.log import Meter
@@ -49,6 +50,16 @@ def test_scored_games_equal_stock_ones(monkeypatch):
             assert outcome[2] or (np.array_equal(seen, frames) and own_info["lives"] == info["lives"])
         endings.append((outcome[2], info["lives"] < 5))
     assert endings == [(True, True)] * 2
+
+
+def test_skipping_finished_episodes_changes_no_other_action(trained):
+    run = dsr.load(trained("pellet_q"))
+    episodes = play(run, range(4), keep_states=True)
+    whole, skipping, is_running = run.policy(0), run.policy(0), np.array([False, True, False, True])
+    for states in zip(*(episode.states for episode in episodes), strict=False):
+        expected = whole.act(stack(states), [{}] * 4)[is_running]
+        found = skipping.act(stack(states), [{}] * 4, is_running)[is_running]
+        assert found["greedy"].equal(expected["greedy"]) and found["action"].equal(expected["action"])
 
 
 def test_acting_ahead_collects_the_same_steps(monkeypatch):

@@ -10,8 +10,9 @@ from torch.testing import assert_close
 from toys import Arcade
 
 import dsr
-from dsr.distances.player import SCENES_APART
+from dsr.distances.player import SCENES_APART, PlayerDistance
 from dsr.distances.scenes import MOST_SCENES, UNKNOWN, Scenes
+from dsr.envs import backend_for
 from dsr.functional.player import action_surprise, contingency, finding_error
 from dsr.models.differences import differing_patches
 
@@ -67,6 +68,14 @@ def test_a_busy_scene_stays_one_and_the_number_of_scenes_is_bounded():
     for shade in range(1, 2 * MOST_SCENES):
         scenes.observe(room(shade, 0), room(shade, 1))
     assert scenes.count == MOST_SCENES
+
+
+def test_the_distance_in_training_sees_the_scenes_of_the_one_in_use():
+    in_use = PlayerDistance(backend_for(dsr.configure("stage=ee_pretrain").env).describe())
+    in_training = in_use.copy_to_train()
+    in_use.calibrate(torch.zeros(3, 1, 84, 84, dtype=torch.uint8))
+    assert in_training.scenes.count == 1
+    assert not set(in_training.parameters()) & set(in_use.parameters())
 
 
 def test_the_equations_give_worked_numbers():

@@ -154,4 +154,5 @@ def test_the_shipped_run_opens_a_door_and_refuses_to_train_on(cli):
     shutil.copytree(ROOT / "examples/montezuma_revenge", "run")
     assert sum(path.stat().st_size for path in Path("run").rglob("*.*")) < 5e6
     assert play(dsr.load("run"), [0], limit=700)[0].total >= 400
+    assert cli("run", "--only-gif", program="evaluate") == (0, "GIF: run/figures/evaluation.gif\n")
     assert "cannot train on" in cli("resume=run", "steps=2e6")[0]

@@ -12,8 +12,10 @@ MOST_EPISODES, LAST_SEED = 1_000_000, 10**9
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Score a run on fresh episodes, and record a GIF.")
-    parser.add_argument("run", type=Path, help="a run folder")
-    parser.add_argument("--episodes", type=int, help="how many (default: the run's eval_episodes)")
+    parser.add_argument("folder", metavar="run", type=Path, help="a run folder")
+    scoring = parser.add_mutually_exclusive_group()
+    scoring.add_argument("--episodes", type=int, help="how many (default: the run's eval_episodes)")
+    scoring.add_argument("--only-gif", action="store_true", help="record the GIF, and score nothing")
     parser.add_argument(
         "--seed", type=int, help="the first episode (default: the one after those in summary.json)"
     )
@@ -22,10 +24,12 @@ def main() -> None:
     arguments = parser.parse_args()
     prepare_process()
     with short_errors():
-        _score(arguments.run.expanduser(), arguments.episodes, arguments.seed, arguments.gif, arguments.trust)
+        _evaluate(**vars(arguments))
 
 
-def _score(folder: Path, episodes: int | None, seed: int | None, gif: Path | None, trust: bool) -> None:
+def _evaluate(
+    folder: Path, episodes: int | None, seed: int | None, gif: Path | None, only_gif: bool, trust: bool
+) -> None:
     if not (1 <= (1 if episodes is None else episodes) <= MOST_EPISODES and 0 <= (seed or 0) <= LAST_SEED):
         raise DsrError(f"--episodes must be from 1 to {MOST_EPISODES:,}, and --seed from 0 to {LAST_SEED:,}.")
     if gif and gif.suffix.lower() != ".gif":
@@ -38,12 +42,13 @@ def _score(folder: Path, episodes: int | None, seed: int | None, gif: Path | Non
         from dsr.runs.folder import FIGURES
         from dsr.runs.run import load_finished
 
-        run = load_finished(folder, trust)
+        run = load_finished(folder.expanduser(), trust)
     episodes = run.config.eval_episodes if episodes is None else episodes
     seed = run.config.eval_episodes if seed is None else seed
-    evaluation = evaluate(run, episodes, seed)
-    print(f"After {run.steps:,} steps. On {episodes} fresh episodes:")
-    print(describe_metrics(evaluation.metrics) + describe_caveats(evaluation.caveats), flush=True)
+    if not only_gif:
+        evaluation = evaluate(run, episodes, seed)
+        print(f"After {run.steps:,} steps. On {episodes} fresh episodes:")
+        print(describe_metrics(evaluation.metrics) + describe_caveats(evaluation.caveats), flush=True)
     gif = (gif or folder / FIGURES / "evaluation.gif").expanduser()
     gif.parent.mkdir(parents=True, exist_ok=True)
     recorded = record_gif(run, FIRST_HELD_OUT_SEED + seed, gif)
