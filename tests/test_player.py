@@ -15,6 +15,7 @@ from dsr.distances.scenes import MOST_SCENES, UNKNOWN, Scenes
 from dsr.envs import backend_for
 from dsr.functional.player import action_surprise, contingency, finding_error
 from dsr.models.differences import differing_patches
+from dsr.runs.settings import write_config
 
 ARCADE = "env=gym env.id=toys:Arcade-v0"
 
@@ -157,6 +158,12 @@ def test_games_with_lives_follow_the_player_unless_the_user_has_chosen(words, di
     config = dsr.configure("stage=ee_pretrain", *words.split())
     assert config.model.distance == distance
     assert (config.loss.name == "player") == (distance == "player")
+
+
+@pytest.mark.parametrize(("loss", "rate"), [("effort", 1e-4), ("player", 1e-3)])
+def test_a_distance_goes_on_learning_at_its_own_rate(loss, rate, tmp_path):
+    write_config(tmp_path, dsr.configure("stage=ee_pretrain", "env.game=venture", f"loss={loss}"))
+    assert dsr.configure("stage=pellet_q", f"pretrained={tmp_path}").metric.lr == rate
 
 
 @pytest.mark.parametrize(

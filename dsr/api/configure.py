@@ -66,7 +66,7 @@ class Facts:
     def __call__(self, key: str) -> Any:
         if key in self.known:
             return self.known[key]
-        if key in ("kind", "actions"):
+        if key in ("kind", "actions", "pretrained_loss"):
             return getattr(self, key)
         if key in ("task", "room_size", "lives"):
             return self.task.get(key)
@@ -96,16 +96,26 @@ class Facts:
     def task(self) -> dict[str, Any]:
         return self.backend.task()
 
+    @cached_property
+    def pretrained_loss(self) -> str | None:
+        earlier = _pretrained_settings(self.values)
+        return earlier.values["loss"].get("name") if earlier else None
+
+
+def _pretrained_settings(values: Tree) -> SavedSettings | None:
+    if (pretrained := resolve(values, only="pretrained")["pretrained"]) in (None, "", AUTO):
+        return None
+    try:
+        return SavedSettings(Path(str(pretrained)).expanduser())
+    except DsrError:
+        return None  # Building the stage reports it, with the command that makes such a run.
+
 
 def _inherit_env(composition: Composition, trust: bool, always: bool) -> None:
     """The pretrained run's env lies over our defaults, and under whatever an experiment or the user says."""
     values = composition.merged()
-    if (pretrained := resolve(values, only="pretrained")["pretrained"]) in (None, "", AUTO):
+    if not (earlier := _pretrained_settings(values)):
         return
-    try:
-        earlier = SavedSettings(Path(str(pretrained)).expanduser())
-    except DsrError:
-        return  # Building the stage reports it, with the command that makes such a run.
     env = earlier.values["env"]
     if not always and ("grid_size" in env or _names_an_env(composition, values["env"], env)):
         return

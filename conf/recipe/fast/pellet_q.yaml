@@ -40,6 +40,8 @@ when:
     q: {every: 32, target_every: 6400, n_step: 5, priority: 0.6}
     epsilon: {patience: 120, spell: 120}
     partitions: {max: 256, gap: 4000, growth: 1.01}
+  recipe=fast lives=true pretrained_loss=effort:
+    metric: {every: 128, lr: 1.0e-4}
   recipe=fast lives=true bonus=pellets:
     bonus: {cap: 0.3}
   task=mountain_car:
