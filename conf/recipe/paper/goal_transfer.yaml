@@ -37,10 +37,13 @@ when:
     rollout: {length: 5}
   bonus=count|heuristic:
     bonus: {scale: 0.1, novelty: count_plus_one}
-  bonus=decision_states|diayn|random_encoder|infobot:
+  bonus=decision_states|diayn|random_encoder:
     bonus: {scale: 0.01, novelty: count_plus_one, normalize: false, reads: view_before}
-  task=multiroom room_size=4 bonus=decision_states|diayn|random_encoder|infobot:
+  task=multiroom room_size=4 bonus=decision_states|diayn|random_encoder:
     bonus: {scale: 0.1}
+  bonus=infobot:
+    # Its encoder was trained with its memory. N3S4 fails with single views, or with ten times the scale.
+    bonus: {scale: 0.001, novelty: count_plus_one, normalize: false}
   kind=grid bonus=random_encoder:
     # The encoder of discovery.
     bonus:
