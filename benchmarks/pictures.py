@@ -18,6 +18,8 @@ GAMES = {
     "battle_zone": "Battlezone",
     "robotank": "Robot Tank",
 }
+CURVES = {"bonus-none": ("C1", "No bonus"), "bonus-pellets": ("C0", "Pellets by exploration effort")}
+BY_THE_PLAYER = "C2", "Pellets by the player's distance"
 
 
 def sheet(rows: list[list[tuple[str, Path]]]) -> Figure:
@@ -83,10 +85,10 @@ def games(runs: Path) -> Figure:
     figure = Figure((12, 6), layout="constrained")
     *panels, key = figure.subplots(2, 3).flat
     for axes, (game, title) in zip(panels, GAMES.items(), strict=True):
-        for row in kept(game):
+        for row in kept(game) + [row for row in kept("lives") if row["job"] == f"env.game-{game}"]:
             steps, scores = np.array([point.split(":") for point in row["curve"].split()], float).T
-            bonus = row["job"].removeprefix("bonus-")
-            axes.plot(steps / 1e6, scores, color="C0" if bonus == "pellets" else "C1", label=f"bonus={bonus}")
+            colour, label = CURVES.get(row["job"], BY_THE_PLAYER)
+            axes.plot(steps / 1e6, scores, color=colour, label=label)
         axes.set(title=title, xlabel="million steps", ylabel="score of training games", xlim=(0, None))
     lines = {line.get_label(): line for axes in panels for line in axes.lines}
     key.legend(handles=list(lines.values()), loc="center")

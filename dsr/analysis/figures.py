@@ -105,13 +105,14 @@ def distance_against_position(
     titles = ("From the episode's start", "Between random pairs")
     for axes, points, title in zip(figure.subplots(1, 2), (from_start, pairs), titles, strict=True):
         axes.scatter(*points, s=6, alpha=0.35, linewidths=0)
-        axes.set(title=title, xlabel="true distance", ylabel="exploration-effort distance")
+        axes.set(title=title, xlabel="true distance", ylabel="learnt distance")
     return figure
 
 
 def gallery(frames: np.ndarray, visits: np.ndarray) -> Figure:
+    which = f"The first {MOST_PANELS} of {len(frames)} subgoals" if len(frames) > MOST_PANELS else "Subgoals"
     frames = frames[:MOST_PANELS]
-    figure, panels = _sheet("Subgoals in the order found, with inferred visits", len(frames), 1.6)
+    figure, panels = _sheet(f"{which} in the order found, with inferred visits", len(frames), 1.6)
     for index, (axes, frame) in enumerate(zip(panels, frames, strict=True)):
         axes.imshow(frame.transpose(1, 2, 0) if len(frame) == 3 else frame[-1], cmap="gray")
         axes.set_title(f"{index}: n = {visits[index]:.0f}", fontsize=9)
