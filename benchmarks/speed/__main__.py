@@ -3,7 +3,6 @@
 import argparse
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from functools import cache, partial
 from itertools import count
 from statistics import median
@@ -31,6 +30,7 @@ NATURE += " num_envs=16 q.priority=0 metric.tandem=true model.bf16=false"
 SAME_LEARNER = "num_envs=16 q.n_step=3 q.priority=0 metric.tandem=true"
 SHORT_GAMES = "env.max_steps=400 eval_episodes=1"
 LONGER_GAMES = "env.max_steps=1500 eval_episodes=1"
+ON_FRAMES = "stage=ee_pretrain", "stage=pellet_q"
 RELEASE = "c890166"
 N6S25 = "stage=goal_transfer env.rooms=6 env.room_size=25"
 BATCH, Q_WARMUP, Q_WINDOW, FILL = 1024, 320, 768, 33_600
@@ -51,7 +51,7 @@ class Benchmark:
         self.rounds, self.overrides = rounds, overrides
 
     def config(self, words: str) -> Config:
-        replays = words.startswith(("stage=ee_pretrain", "stage=pellet_q"))
+        replays = words.startswith(ON_FRAMES)
         overrides = [word for word in self.overrides if replays or word != "compile=cuda-graph"]
         return dsr.configure(*f"{words} {ENDLESS}".split(), *overrides)
 
@@ -140,11 +140,11 @@ class Benchmark:
         """As the command does, it gives torch all cores only for frames."""
         header("work", "CPU", "CUDA", "`compile=cuda-graph`")
         cores, lives = torch.get_num_threads(), "env.game=montezuma_revenge"
-        with ExitStack() as stack:
-            options, freeway, montezuma = (
-                stack.enter_context(ours.pretrained(*words.split()))
-                for words in (OPTIONS, f"{METRIC} {SHORT_GAMES}", f"{METRIC} {SHORT_GAMES} {lives}")
-            )
+        with (
+            ours.pretrained(*OPTIONS.split()) as options,
+            ours.pretrained(*f"{METRIC} {SHORT_GAMES}".split()) as freeway,
+            ours.pretrained(*f"{METRIC} {SHORT_GAMES} {lives}".split()) as montezuma,
+        ):
             for work, words, steps, partitions in (
                 ("`option_discovery`", "stage=option_discovery options.initial=32", 32 * BATCH, 0),
                 ("`goal_transfer`", f"stage=goal_transfer pretrained={options}", 16 * BATCH, 0),
@@ -155,18 +155,22 @@ class Benchmark:
                 ("`pellet_q`, Montezuma's Revenge", f"{Q} pretrained={montezuma}", 2 * BATCH, 30),
             ):
                 settings = ["trainer.accelerator=cpu", "trainer.accelerator=cuda"]
-                if has_frames := words.startswith(("stage=ee_pretrain", "stage=pellet_q")):
+                if has_frames := words.startswith(ON_FRAMES):
                     settings.append("trainer.accelerator=cuda compile=cuda-graph")
                 torch.set_num_threads(cores if has_frames else 1)
                 configs = (self.config(f"{words} {setting}") for setting in settings)
                 speeds = [ours.training_speed(config, steps // 4, steps, partitions) for config in configs]
-                row(work, *(f"{speed:,.0f}" for speed in speeds), *[""] * (not has_frames))
+                cells = [f"{speed:,.0f}" for speed in speeds]
+                if not has_frames:
+                    cells.append("")
+                row(work, *cells)
         torch.set_num_threads(cores)
 
 
 if __name__ == "__main__":
     everything = ["grid", "actor_critic", "q_learning", "release", "learning", "shares"]
-    everything += ["devices"] * torch.cuda.is_available()
+    if torch.cuda.is_available():
+        everything.append("devices")
     parser = argparse.ArgumentParser("benchmarks/speed", description=__doc__)
     parser.add_argument("overrides", nargs="*", help="more settings for dsr, such as compile=true")
     parser.add_argument("--only", action="append", choices=everything)
