@@ -56,6 +56,7 @@ MISTAKES = {
     "loss.entropy_coeff=-1": "loss.entropy_coeff=-1",
     "stage=pellet_q model.recurrent=true": "would do nothing here",
     "env=mountain_car model.grid_cnn=true": "would do nothing here",
+    "stage=infobot_pretrain rollout.standardize_each_step=true": "what a nat costs",
     "env=maze env.rooms=3": "only for env=multiroom",
     "env=mountain_car env.max_steps=5 env.kwargs.max_episode_steps=6": "give only one",
     "env=gym env.id=toys:Corridor-v0 env.success=is_sucess": "Did you mean 'is_success'",

@@ -1,6 +1,7 @@
 """`stage=infobot_pretrain`: transfer's loop, through a bottleneck on the goal (Goyal et al. 2019)."""
 
 from lightning.pytorch import Callback
+from pydantic import model_validator
 from tensordict import TensorDict
 from torch import Tensor
 
@@ -18,6 +19,12 @@ from dsr.stages.goal_transfer import GoalTransfer, TransferConfig
 
 class InfoBotConfig(TransferConfig):
     bottleneck: BottleneckSettings
+
+    @model_validator(mode="after")
+    def _check_advantages_keep_their_units(self) -> "InfoBotConfig":
+        if self.rollout.standardize_each_step:
+            raise ValueError("rollout.standardize_each_step=true would change what a nat costs InfoBot")
+        return self
 
     def idle_keys(self) -> dict[str, str]:
         return self.idle_but(*ENCODER_KEYS, "model.separate_policy") | {
