@@ -2,16 +2,16 @@ format: 2
 stage: pellet_q
 _target_: dsr.stages.pellet_q.PelletQ
 recipe: fast
-seed: 100
-steps: 1077024
+seed: 10
+steps: 1436000
 out: null
 pretrained: null
 num_envs: 32
 threads: 1
 compile: false
 log_every: 10000
-checkpoint_seconds: 300.0
-eval_episodes: 10
+checkpoint_seconds: 1500.0
+eval_episodes: 20
 env:
   name: atari
   game: montezuma_revenge
@@ -78,10 +78,10 @@ bonus:
   cap: 0.3
 partitions:
   initial: 5
-  max: 128
+  max: 256
   gap: 4000
   growth: 1.01
-  spacing: 0.15
+  spacing: null
   rate_decay: 0.99
   death_window: null
 reward_scale: 1.0
