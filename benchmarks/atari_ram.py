@@ -23,9 +23,10 @@ def games(run: Run) -> Iterator[list[tuple[np.ndarray, np.ndarray, int]]]:
     env = run.make_env()
     for seed in range(FIRST_HELD_OUT_SEED, FIRST_HELD_OUT_SEED + 10**6):
         policy, (frames, info), steps, is_over = run.policy(seed), env.reset(seed=seed), [], False
+        reward = 0.0
         while not is_over and len(steps) < LONGEST_GAME:
             steps.append((frames[-1], env.unwrapped.ale.getRAM(), info["lives"]))
-            frames, _, terminated, truncated, info = env.step(policy(frames, info))
+            frames, reward, terminated, truncated, info = env.step(policy(frames, info, reward))
             is_over = terminated or truncated
         yield steps
 

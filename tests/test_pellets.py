@@ -1,5 +1,6 @@
 """Partitions, visit counts and pellets (Dann et al., Algorithm 1)."""
 
+import numpy as np
 import pytest
 import torch
 from helpers import CORRIDOR, AfterBatch, fit, tiny
@@ -7,6 +8,7 @@ from tensordict import TensorDict
 from torch.testing import assert_close
 
 import dsr
+from dsr.analysis.episodes import play
 from dsr.envs.actions import Choice
 from dsr.models.actors import EpsilonGreedyActor
 from dsr.subgoals.partitions import VisitCounts
@@ -95,6 +97,28 @@ def test_after_too_long_without_reward_play_is_random_to_the_end_or_for_a_spell(
         actor.note(torch.tensor([event == "r"]), torch.tensor([event == "d"]))
         epsilons.append(actor(TensorDict(batch_size=[1]))["epsilon"].item())
     assert epsilons == [0.25] * 5 + [1] * random_steps + [0.25] * (5 - random_steps)
+
+
+def test_a_trained_actor_counts_its_own_rewards_pellets_and_lives():
+    actor = EpsilonGreedyActor(Choice(count=2), None, 0.25, lambda step: step["held"], patience=2, spell=2)
+    held, turns = torch.zeros(1, 3), ""
+    for event in "d.r.p.d.....":
+        if event == "p":
+            held[0, 0] = 0.5
+        step = {"last_reward": [float(event == "r")], "is_init": [[event == "d"]], "held": held}
+        turns += "?" if actor(TensorDict(step, [1]))["epsilon"].item() == 1 else "g"
+    assert turns == "gggggggg??gg"
+
+
+def test_scoring_shakes_an_agent_that_earns_nothing(trained):
+    def actions(patience):
+        words = f"bonus=none epsilon.evaluation=0 epsilon.evaluation_patience={patience}"
+        run = dsr.load(trained("pellet_q", words))
+        return np.array(play(run, [0])[0].actions)
+
+    greedy, shaken = actions("null"), actions(3)
+    assert (greedy[:2] == shaken[:2]).all()
+    assert not np.array_equal(greedy, shaken)
 
 
 def test_a_run_hands_on_the_average_of_its_weights(tmp_path):

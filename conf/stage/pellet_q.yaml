@@ -30,6 +30,7 @@ epsilon:
   patience: 500
   spell: null
   evaluation: 0.01
+  evaluation_patience: null
 metric:
   tandem: true
   loss: null

@@ -77,8 +77,9 @@ def _play_together(
     for i, (_, observation, _) in enumerate(started):
         note(i, observation)
     is_running = np.ones(len(seeds), bool)
+    rewards = np.zeros(len(seeds), np.float32)
     while is_running.any():
-        step = policy.act(stack([episode.states[-1] for episode in episodes]), infos, is_running)
+        step = policy.act(stack([episode.states[-1] for episode in episodes]), infos, is_running, rewards)
         actions = [spec.action.to_env(action) for action in step["action"].numpy()]
         options = step["option"].tolist() if "option" in step else [-1] * len(seeds)
         order = np.flatnonzero(is_running).tolist()
@@ -89,6 +90,7 @@ def _play_together(
             note(i, observation)
             if (success := backend.success(float(reward), terminated, infos[i])) is not None:
                 episode.success = success
+            rewards[i] = float(reward)
             episode.total += float(reward)
             episode.length += 1
             episode.actions.append(spec.action.from_env(actions[i]))

@@ -218,6 +218,8 @@ class EpsilonSettings(Section):
     """End that random play after this many steps, if the episode lasts so long. `null` is no limit."""
     evaluation: Share
     """Chance of a random action in evaluation."""
+    evaluation_patience: Count | None
+    """`patience` in evaluation. `null` never gives up on the greedy action."""
 
 
 class PartitionSettings(Section):

@@ -129,13 +129,15 @@ class EpsilonGreedyActor(Actor):
         self.patience, self.spell = patience, spell or float("inf")
 
     def forward(self, step: TensorDict) -> TensorDict:
+        inputs = {key: step.get(key) for key in self.observed}
+        if self.pellet_values:
+            inputs["pellet_values"] = self.pellet_values(step)
+        if "last_reward" in step:
+            self._note_last_step(step, inputs.get("pellet_values"))
         envs = len(step)
         epsilon = torch.full((envs,), self.epsilon)
         if "idle" in self.per_env:
             epsilon[self.per_env["idle"] >= self.patience] = 1
-        inputs = {key: step.get(key) for key in self.observed}
-        if self.pellet_values:
-            inputs["pellet_values"] = self.pellet_values(step)
         greedy = torch.zeros(envs, dtype=torch.int64)
         if self.network is not None and epsilon.min() < 1:
             device, rows = self.network.advantage.weight.device, running_rows(step)
@@ -153,6 +155,15 @@ class EpsilonGreedyActor(Actor):
         in_time = rewarded & (idle < self.patience)
         spell_is_over = idle + 1 >= self.patience + self.spell
         self.per_env["idle"] = (idle + 1).masked_fill(done | in_time | spell_is_over, 0)
+
+    def _note_last_step(self, step: TensorDict, pellet_values: Tensor | None) -> None:
+        """A trained policy has no stage to call `note`, so it counts its own pellets."""
+        rewarded = step["last_reward"] != 0
+        if pellet_values is not None:
+            pellets = pellet_values.count_nonzero(-1)
+            rewarded |= pellets > self.per_env.get("pellets", pellets)
+            self.per_env["pellets"] = pellets
+        self.note(rewarded, step["is_init"].squeeze(-1))
 
 
 class HoldingActor(Actor):

@@ -33,16 +33,27 @@ class Policy:
         self._actor.per_env.clear()
         self._lives: np.ndarray | None = None
 
-    def __call__(self, observation: Any, info: dict[str, Any] | None = None) -> Any:
-        """With Atari's `info`, a lost life renews the pellets, as it does in training."""
+    def __call__(
+        self, observation: Any, info: dict[str, Any] | None = None, reward: float | None = None
+    ) -> Any:
+        """With Atari's `info`, a lost life renews the pellets, as it does in training.
+
+        With the last step's `reward`, a Q-learner that has long earned nothing acts at random for a spell.
+        """
         state = read(self._spec.fields, observation)
         if self._spec.only_rooms:
             self._spec.check_sees(objects_in(state["grid"]))
-        return self._spec.action.to_env(self.act(stack([state]), [info or {}])["action"][0].numpy())
+        rewards = None if reward is None else np.array([reward], np.float32)
+        step = self.act(stack([state]), [info or {}], rewards=rewards)
+        return self._spec.action.to_env(step["action"][0].numpy())
 
     @torch.no_grad()
     def act(
-        self, states: Arrays, infos: list[dict[str, Any]], is_running: np.ndarray | None = None
+        self,
+        states: Arrays,
+        infos: list[dict[str, Any]],
+        is_running: np.ndarray | None = None,
+        rewards: np.ndarray | None = None,
     ) -> TensorDict:
         """One step of several episodes that began together. An actor may skip those that are over."""
         lives = np.array([info.get("lives", 0) if self._spec.has_lives else 0 for info in infos])
@@ -51,4 +62,6 @@ class Policy:
         states = states | {"is_init": is_init[:, None]}
         if is_running is not None:
             states["is_running"] = is_running
+        if rewards is not None:
+            states["last_reward"] = rewards
         return self._actor(as_tensordict(states, len(infos)))

@@ -194,7 +194,12 @@ class PelletQ(OffPolicyStage):
     @classmethod
     def trained_actor(cls, snapshot: Snapshot) -> Actor:
         assert isinstance(snapshot.config, PelletConfig)
-        pellets, epsilon = saved_pellets(snapshot), snapshot.config.epsilon.evaluation
+        pellets, settings = saved_pellets(snapshot), snapshot.config.epsilon
         return EpsilonGreedyActor(
-            snapshot.spec.action, snapshot.network(), epsilon, pellets.follow if pellets else None
+            snapshot.spec.action,
+            snapshot.network(),
+            settings.evaluation,
+            pellets.follow if pellets else None,
+            settings.evaluation_patience or float("inf"),
+            settings.spell,
         )

@@ -116,3 +116,4 @@ epsilon:
   patience: 120
   spell: 120
   evaluation: 0.01
+  evaluation_patience: 500

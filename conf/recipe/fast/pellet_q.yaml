@@ -38,7 +38,7 @@ when:
     replay: {size: 500_000}
     metric: {every: 256, lr: 1.0e-3}
     q: {every: 32, target_every: 6400, n_step: 5, priority: 0.6}
-    epsilon: {patience: 120, spell: 120}
+    epsilon: {patience: 120, spell: 120, evaluation_patience: 500}
     partitions: {max: 256, gap: 4000, growth: 1.01}
   recipe=fast lives=true pretrained_loss=effort:
     metric: {every: 128, lr: 1.0e-4}
