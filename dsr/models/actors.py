@@ -119,14 +119,15 @@ class EpsilonGreedyActor(Actor):
         network: QNet | None = None,
         epsilon: float = 1.0,
         pellet_values: Callable[[TensorDict], Tensor] | None = None,
-        patience: float = float("inf"),
+        patience: int | None = None,
         spell: int | None = None,
     ) -> None:
         self.observed = list(network.encoder.shapes) if network else []
         super().__init__(self.observed, ["greedy", "epsilon"])
         self.action, self.network = action, network
         self.epsilon, self.pellet_values = epsilon, pellet_values
-        self.patience, self.spell = patience, spell or float("inf")
+        self.patience = patience or float("inf")
+        self.spell = spell or float("inf")
 
     def forward(self, step: TensorDict) -> TensorDict:
         inputs = {key: step.get(key) for key in self.observed}

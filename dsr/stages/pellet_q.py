@@ -200,6 +200,6 @@ class PelletQ(OffPolicyStage):
             snapshot.network(),
             settings.evaluation,
             pellets.follow if pellets else None,
-            settings.evaluation_patience or float("inf"),
+            settings.evaluation_patience,
             settings.spell,
         )
