@@ -46,6 +46,10 @@ def header(*names: str) -> None:
     row(*["---"] * len(names))
 
 
+def three_digits(ratio: float) -> str:
+    return np.format_float_positional(ratio, precision=3, fractional=False, trim="-")
+
+
 class Benchmark:
     def __init__(self, rounds: int, overrides: list[str]) -> None:
         self.rounds, self.overrides = rounds, overrides
@@ -60,7 +64,8 @@ class Benchmark:
         figures = [(mine(), theirs()) for _ in range(self.rounds)]
         ratios = [a / b if unit == "steps/s" else b / a for a, b in figures]
         a, b = (f"{median(side):,.0f} {unit}" for side in zip(*figures, strict=True))
-        row(work, a, peer, b, f"{median(ratios):.3g} ({min(ratios):.3g} to {max(ratios):.3g})")
+        middle, least, most = (three_digits(pick(ratios)) for pick in (median, min, max))
+        row(work, a, peer, b, f"{middle} ({least} to {most})")
 
     def grid(self) -> None:
         actions = np.random.default_rng(0).integers(7, size=(1200, 256))
