@@ -46,6 +46,24 @@ def test_the_farthest_state_becomes_the_next_representative(pellets):
     assert pellets.partitions.representatives()["vector"].flatten().tolist() == [0, 10, 6]
 
 
+@pytest.mark.parametrize(("steady_steps", "chosen"), [(1, 90), (3, 15)])
+def test_a_jump_that_does_not_last_gives_no_candidate(pellets, steady_steps, chosen):
+    pellets.partitions.metric.steady_steps = steady_steps
+    pellets(episode([1, 90, 80, 1, 13, 14, 15, 1]))
+    pellets.grow()
+    assert pellets.partitions.representatives()["vector"].flatten().tolist() == [0, 10, chosen]
+
+
+def test_a_candidate_that_has_since_come_near_is_dropped(pellets):
+    pellets(episode([1, 50]))
+    metric, embed = pellets.partitions.metric, pellets.partitions.metric.embed
+    metric.embed = lambda states: embed(states).clamp(max=8)
+    pellets.grow()
+    pellets(episode([1, 4]))
+    pellets.grow()
+    assert pellets.partitions.representatives()["vector"].flatten().tolist() == [0, 10, 4]
+
+
 def test_a_death_window_gives_no_candidates_or_visits(pellets):
     pellets.death_window = 2
     pellets(episode([1, 3, 9, 50], life_lost=True))

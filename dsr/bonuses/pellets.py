@@ -105,7 +105,8 @@ class Pellets(Bonus):
             pellet[:, t] = partition[:, t].where(first, NONE)
             if not self.training:
                 continue
-            self._track_candidates(reached, t, distance[:, t].tolist(), life_lost[:, t].tolist(), now)
+            steady = self._steady_distance(distance[:, t])
+            self._track_candidates(reached, t, steady.tolist(), life_lost[:, t].tolist(), now)
             for env in done[:, t].nonzero().flatten().tolist():
                 latest = now - self.death_window if life_lost[env, t] else now
                 times = entered[env, : len(self.partitions)]
@@ -117,6 +118,13 @@ class Pellets(Bonus):
                 self.visits.record(torch.tensor(visited))
         batch["pellet"] = pellet
         return bonus.to(reached["done"].device)
+
+    def _steady_distance(self, distance: Tensor) -> Tensor:
+        """The least of each env's latest distances."""
+        if "recent" not in self.per_env:
+            self.per_env["recent"] = torch.zeros(len(distance), self.partitions.metric.steady_steps)
+        self.per_env["recent"] = torch.column_stack([self.per_env["recent"][:, 1:], distance])
+        return self.per_env["recent"].amin(1)
 
     def _track_candidates(
         self, reached: TensorDict, t: int, distance: list[float], life_lost: list[bool], now: int
@@ -142,10 +150,20 @@ class Pellets(Bonus):
             "waiting": [[] for _ in self.per_env["entered"]],
         }
 
+    def _drop_outdated_candidate(self) -> None:
+        """The distance goes on learning, so what was far when it was seen may be near by now."""
+        if (candidate := self.per_env.get("candidate")) is None:
+            return
+        self.partitions.forget()
+        distance, _ = self.partitions.nearest(candidate)
+        if distance <= self.spacing:
+            self._clear_candidates()
+
     def grow(self) -> None:
         """Make the farthest candidate of any rank a representative, if there is one."""
         if len(self.partitions) == self.partitions.limit:
             return
+        self._drop_outdated_candidate()
         offers = ranks.gather((self.per_env.get("farthest", 0.0), self.per_env.get("candidate")))
         _, candidate = max(offers, key=lambda offer: offer[0])
         if candidate is not None:

@@ -17,6 +17,8 @@ class Distance(nn.Module):
     """The class that trains it."""
     spacing = 0.01
     """The least distance between representatives. Rounding must not make one its own candidate."""
+    steady_steps = 1
+    """For how many steps in a row play must be far from the representatives to give a candidate."""
 
     def __init__(self, spec: EnvSpec) -> None:
         super().__init__()

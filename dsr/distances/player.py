@@ -39,6 +39,8 @@ class PlayerDistance(Distance):
 
     default_loss = "dsr.losses.PlayerLoss"
     spacing = 0.15
+    steady_steps = 3
+    """The finder can take something that blinks for the player, but seldom three times in a row."""
 
     def __init__(self, spec: EnvSpec) -> None:
         super().__init__(spec)
