@@ -48,8 +48,9 @@ def test_the_farthest_state_becomes_the_next_representative(pellets):
 
 @pytest.mark.parametrize(("steady_steps", "chosen"), [(1, 90), (3, 15)])
 def test_a_jump_that_does_not_last_gives_no_candidate(pellets, steady_steps, chosen):
-    pellets.partitions.metric.steady_steps = steady_steps
-    pellets(episode([1, 90, 80, 1, 13, 14, 15, 1]))
+    metric = pellets.partitions.metric
+    metric.steady_steps, metric.spacing = steady_steps, 5
+    pellets(episode([1, 90, 89, 1, 13, 14, 15, 70, 1]))
     pellets.grow()
     assert pellets.partitions.representatives()["vector"].flatten().tolist() == [0, 10, chosen]
 

@@ -120,11 +120,13 @@ class Pellets(Bonus):
         return bonus.to(reached["done"].device)
 
     def _steady_distance(self, distance: Tensor) -> Tensor:
-        """The least of each env's latest distances."""
+        """The least of each env's latest distances, or 0 if they jump."""
+        metric = self.partitions.metric
         if "recent" not in self.per_env:
-            self.per_env["recent"] = torch.zeros(len(distance), self.partitions.metric.steady_steps)
+            self.per_env["recent"] = torch.zeros(len(distance), metric.steady_steps)
         self.per_env["recent"] = torch.column_stack([self.per_env["recent"][:, 1:], distance])
-        return self.per_env["recent"].amin(1)
+        least, most = self.per_env["recent"].aminmax(dim=1)
+        return least.masked_fill(most - least > metric.spacing, 0)
 
     def _track_candidates(
         self, reached: TensorDict, t: int, distance: list[float], life_lost: list[bool], now: int
@@ -150,20 +152,21 @@ class Pellets(Bonus):
             "waiting": [[] for _ in self.per_env["entered"]],
         }
 
-    def _drop_outdated_candidate(self) -> None:
+    def _measure_candidate_again(self) -> None:
         """The distance goes on learning, so what was far when it was seen may be near by now."""
         if (candidate := self.per_env.get("candidate")) is None:
             return
         self.partitions.forget()
         distance, _ = self.partitions.nearest(candidate)
-        if distance <= self.spacing:
+        self.per_env["farthest"] = distance.item()
+        if self.per_env["farthest"] <= self.spacing:
             self._clear_candidates()
 
     def grow(self) -> None:
         """Make the farthest candidate of any rank a representative, if there is one."""
         if len(self.partitions) == self.partitions.limit:
             return
-        self._drop_outdated_candidate()
+        self._measure_candidate_again()
         offers = ranks.gather((self.per_env.get("farthest", 0.0), self.per_env.get("candidate")))
         _, candidate = max(offers, key=lambda offer: offer[0])
         if candidate is not None:

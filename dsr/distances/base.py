@@ -18,7 +18,7 @@ class Distance(nn.Module):
     spacing = 0.01
     """The least distance between representatives. Rounding must not make one its own candidate."""
     steady_steps = 1
-    """For how many steps in a row play must be far from the representatives to give a candidate."""
+    """For how many steps in a row a candidate's distance must hold, to within `spacing`."""
 
     def __init__(self, spec: EnvSpec) -> None:
         super().__init__()
