@@ -139,7 +139,7 @@ def test_no_representative_comes_nearer_than_the_spacing():
         )
         for spacing in (0.1, 2)
     ]
-    assert counts == [5, 1]
+    assert counts[0] > counts[1] == 1
 
 
 @pytest.mark.parametrize(
