@@ -15,6 +15,7 @@ import torch
 from shares import PARTS, Shares
 
 import dsr
+from dsr.analysis.scores import number
 from dsr.cli.console import prepare_process
 from dsr.config.schema import Config
 
@@ -46,10 +47,6 @@ def header(*names: str) -> None:
     row(*["---"] * len(names))
 
 
-def three_digits(ratio: float) -> str:
-    return np.format_float_positional(ratio, precision=3, fractional=False, trim="-")
-
-
 class Benchmark:
     def __init__(self, rounds: int, overrides: list[str]) -> None:
         self.rounds, self.overrides = rounds, overrides
@@ -64,7 +61,7 @@ class Benchmark:
         figures = [(mine(), theirs()) for _ in range(self.rounds)]
         ratios = [a / b if unit == "steps/s" else b / a for a, b in figures]
         a, b = (f"{median(side):,.0f} {unit}" for side in zip(*figures, strict=True))
-        middle, least, most = (three_digits(pick(ratios)) for pick in (median, min, max))
+        middle, least, most = (number(pick(ratios)) for pick in (median, min, max))
         row(work, a, peer, b, f"{middle} ({least} to {most})")
 
     def grid(self) -> None:
@@ -117,8 +114,8 @@ class Benchmark:
             return commands.seconds_to_success(commands.TREE, f"{N6S25} {words} seed={next(seeds)}")
 
         @cache
-        def theirs(number: int) -> float:
-            seed = f"seed={number}"
+        def theirs(seed_number: int) -> float:
+            seed = f"seed={seed_number}"
             return commands.seconds_to_success(old, f"{N6S25} {seed}", f"stage=option_discovery {seed}")
 
         with commands.tree_of(RELEASE) as old:
