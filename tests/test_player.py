@@ -131,15 +131,13 @@ def test_a_frozen_distance_still_learns_of_new_scenes(tmp_path):
 
 
 def test_no_representative_comes_nearer_than_the_spacing():
+    # An untrained finder is seldom steady, so each turn needs much play to have a candidate.
+    words = "loss=player steps=1280 num_envs=16 partitions.gap=128"
     counts = [
-        len(
-            fit(
-                tiny("ee_pretrain", f"loss=player steps=320 partitions.spacing={spacing}", ARCADE)
-            ).bonus.partitions
-        )
+        len(fit(tiny("ee_pretrain", f"{words} partitions.spacing={spacing}", ARCADE)).bonus.partitions)
         for spacing in (0.1, 2)
     ]
-    assert counts[0] > counts[1] == 1
+    assert counts == [5, 1]
 
 
 @pytest.mark.parametrize(
