@@ -84,6 +84,13 @@ def test_inferred_counts_by_hand():
     assert visits.counts.tolist() == pytest.approx([3 * 0.625 / 0.875, 3, 0])
 
 
+def test_real_counts_by_hand():
+    visits = VisitCounts(limit=3, decay=None)
+    for visited in ([True], [False], [True, True]):
+        visits.record(torch.tensor(visited))
+    assert visits.counts.tolist() == [2, 1, 0]
+
+
 def test_the_cached_look_up_equals_equations_5_and_6(trained):
     run = dsr.load(trained("ee_pretrain"))
     partitions, env = run.partitions, run.make_env()

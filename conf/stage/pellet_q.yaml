@@ -29,6 +29,7 @@ epsilon:
   steps: 20_000
   patience: 500
   spell: null
+  guided: 0
   evaluation: 0.01
   evaluation_patience: null
 metric:

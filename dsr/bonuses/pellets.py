@@ -49,6 +49,8 @@ class Pellets(Bonus):
         self.partitions = Partitions(metric.requires_grad_(False), partitions.max, position_size)
         self.visits = VisitCounts(partitions.max, partitions.rate_decay)
         self.latest = NONE
+        self.points = torch.empty(0)
+        """Where the last batch's steps led."""
         if source:
             self._inherit(source.part("bonus"))
 
@@ -90,8 +92,9 @@ class Pellets(Bonus):
         reached = batch["next"]
         if self.training:
             self.partitions.metric.observe(batch, reached)
+        self.points = self.partitions.points(reached)
         distance, partition = (
-            value.view(batch.batch_size).cpu() for value in self.partitions.nearest(reached)
+            value.view(batch.batch_size).cpu() for value in self.partitions.nearest_to(self.points)
         )
         is_init, done = batch["is_init"].squeeze(-1).cpu(), reached["done"].squeeze(-1).cpu()
         life_lost = reached["life_lost"].squeeze(-1).cpu() if self.death_window else torch.zeros_like(done)

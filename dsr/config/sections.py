@@ -216,6 +216,8 @@ class EpsilonSettings(Section):
     """After this many steps with no reward or pellet, act at random until the episode ends."""
     spell: Count | None
     """End that random play after this many steps, if the episode lasts so long. `null` is no limit."""
+    guided: Share
+    """Share of episodes that may follow a stored route to a rare goal. It needs the player's distance."""
     evaluation: Share
     """Chance of a random action in evaluation."""
     evaluation_patience: Count | None
@@ -233,8 +235,8 @@ class PartitionSettings(Section):
     """Factor by which each gap exceeds the last."""
     spacing: Positive | None
     """The least distance between representatives. `null` is 0.15 of a frame for the player's, else 0.01."""
-    rate_decay: Discount
-    """Decay of the visit rates' moving average, for each episode."""
+    rate_decay: Discount | None
+    """Decay of the visit rates' moving average, for each episode. `null` counts real visits instead."""
     death_window: Whole | None
     """Steps before a lost life that give no pairs or pellets. `null` is 30, or 80 on Venture."""
 

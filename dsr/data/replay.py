@@ -6,6 +6,7 @@ from tensordict import TensorDict
 from torch import Tensor
 from torchrl.data import ReplayBuffer
 
+from dsr.data import scans
 from dsr.data.samplers import ErrorSampler, PairSampler, StepSampler
 from dsr.data.storage import FrameStorage, Returns, slot_layout
 from dsr.data.writer import EpisodeWriter
@@ -27,9 +28,10 @@ class FrameReplay(ReplayBuffer):
         death_window: int = 0,
         priority: float = 0.0,
         rescalable: bool = False,
+        guided: bool = False,
     ) -> None:
         returns, rng = returns or Returns(), np.random.default_rng(seed)
-        layout = slot_layout(spec, len(returns.pellet_values()), rescalable)
+        layout = slot_layout(spec, len(returns.pellet_values()), rescalable, guided)
         super().__init__(
             storage=FrameStorage(spec, layout, envs, capacity, returns),
             writer=EpisodeWriter(death_window),
@@ -55,6 +57,26 @@ class FrameReplay(ReplayBuffer):
         }
         pair = {key: arrays[key][envs[:, None], ends] for key in self.storage.spec.shapes}
         return as_tensordict(steps, size).set("pair", as_tensordict(pair, size))
+
+    def tally(self, column: str) -> np.ndarray:
+        """How many stored steps name each partition, as their `pellet` or as the one they were `paid_in`."""
+        arrays = self.storage.arrays
+        named = arrays[column][arrays["acted"] & (arrays[column] >= 0)]
+        return np.bincount(named, minlength=arrays["collected"].shape[-1])
+
+    def sample_around(self, column: str, partition: int, before: int, after: int) -> tuple[TensorDict, int]:
+        """An episode's single observations and actions around one such step, and how many end with it.
+
+        Those after it stop short of a death window.
+        """
+        storage, arrays = self.storage, self.storage.arrays
+        env, slot = self.sampler.rng.choice(np.argwhere(arrays["acted"] & (arrays[column] == partition)))
+        newer_slots = (storage.written[env] - 1 - slot) % storage.capacity
+        before = min(before, arrays["step"][env, slot] + 1, storage.capacity - newer_slots)
+        after = scans.reach(env[None], slot[None] + 1, after, arrays["acted"], arrays["doomed"])[0]
+        slots = (slot + np.arange(1 - before, 1 + after)) % storage.capacity
+        steps = {key: arrays[key][env, slots] for key in (*storage.spec.shapes, "action")}
+        return as_tensordict(steps, len(slots)), int(before)
 
     def history(self) -> TensorDict:
         """Every stored state, env after env, oldest first. A state that is `acted` leads to the next."""

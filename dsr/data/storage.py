@@ -41,7 +41,7 @@ class Returns:
     pellet_values: Callable[[], Tensor] = lambda: torch.zeros(0)
 
 
-def slot_layout(spec: EnvSpec, pellets: int, rescalable: bool = False) -> Layout:
+def slot_layout(spec: EnvSpec, pellets: int, rescalable: bool = False, guided: bool = False) -> Layout:
     """A slot holds one state and, once `acted`, the step that was taken from it."""
     layout: Layout = {}
     for key, shape in spec.single_frame().shapes.items():
@@ -55,6 +55,8 @@ def slot_layout(spec: EnvSpec, pellets: int, rescalable: bool = False) -> Layout
     layout["collected"] = (pellets,), np.bool_
     if rescalable:
         layout["task_reward"] = (), np.float32
+    if guided:
+        layout["paid_in"] = (), np.int32
     return layout
 
 

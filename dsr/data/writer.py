@@ -51,6 +51,8 @@ class EpisodeWriter(Writer):
         }
         if "task_reward" in storage.arrays:
             taken["task_reward"] = step["next", "reward"][:, 0]
+        if "paid_in" in storage.arrays:
+            taken["paid_in"] = step["paid_in"]
         storage.set(here, taken)
 
         collected = storage.arrays["collected"][here]

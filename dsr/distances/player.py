@@ -34,6 +34,11 @@ def _read(reader: nn.Module, patches: Patches) -> tuple[Tensor, Tensor]:
     return outputs[..., 0].masked_fill(~patches.is_real, NEVER), outputs[..., 1:]
 
 
+def is_seen(points: Tensor) -> Tensor:
+    """Whether the player was found in each embedded frame."""
+    return points[..., 1] != NOWHERE
+
+
 class PlayerDistance(Distance):
     """Both networks see a few pixels at a time, so what they learn holds anywhere, and in new scenes."""
 

@@ -16,6 +16,9 @@ from dsr.envs.base import running_rows
 from dsr.models.memory import next_trace
 from dsr.models.q import QNet
 
+FREE = -1
+"""In place of a dictated action: the actor chooses."""
+
 
 class Actor(TensorDictModuleBase):
     """`reads` and `writes` are its keys beside `is_init` and `action`."""
@@ -148,6 +151,10 @@ class EpsilonGreedyActor(Actor):
         action = self.action.uniform(envs, self.generator)
         if self.network is not None:
             action = action.where(explore, greedy)
+        if (dictated := self.per_env.get("dictated")) is not None:
+            is_free = dictated == FREE
+            action, greedy = action.where(is_free, dictated), greedy.where(is_free, dictated)
+            epsilon *= is_free
         return step.set("greedy", greedy).set("epsilon", epsilon).set("action", action)
 
     def note(self, rewarded: Tensor, done: Tensor) -> None:
@@ -156,6 +163,11 @@ class EpsilonGreedyActor(Actor):
         in_time = rewarded & (idle < self.patience)
         spell_is_over = idle + 1 >= self.patience + self.spell
         self.per_env["idle"] = (idle + 1).masked_fill(done | in_time | spell_is_over, 0)
+
+    def dictate(self, actions: Tensor, explores: Tensor) -> None:
+        """After `note`: take these actions next, but for `FREE` ones, and begin spells of random play."""
+        self.per_env["dictated"] = actions
+        self.per_env["idle"][explores] = self.patience
 
     def _note_last_step(self, step: TensorDict, pellet_values: Tensor | None) -> None:
         """A trained policy has no stage to call `note`, so it counts its own pellets."""

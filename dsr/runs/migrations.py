@@ -27,7 +27,7 @@ IMPLIED_IN_FORMAT_1: Tree = {
         **{"largest_return": None, "step_cost": None, "stagger": True},
         **{"time_out_ends": False, "standardize_each_step": False, "entropy_reward": 0.0},
     },
-    "epsilon": {"spell": None, "evaluation_patience": None},
+    "epsilon": {"spell": None, "guided": 0.0, "evaluation_patience": None},
     "partitions": {"spacing": None},
 }
 ENCODER_BONUSES = [f"dsr.subgoals.{name}" for name in ("DecisionStates", "DIAYN", "InfoBot", "RandomEncoder")]

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.optim import Optimizer
 
 from dsr import ranks
-from dsr.bonuses.pellets import saved_pellets
+from dsr.bonuses.pellets import NONE, Pellets, saved_pellets
 from dsr.callbacks.epsilon import EpsilonDecay
 from dsr.callbacks.partitions import PartitionSchedule
 from dsr.callbacks.targets import TargetCopy, WeightAveraging
@@ -18,7 +18,9 @@ from dsr.config.schema import RewardConfig
 from dsr.config.sections import EpsilonSettings, LossSettings, QSettings, TandemSettings
 from dsr.data.storage import Returns
 from dsr.distances.learner import DistanceLearner
+from dsr.distances.player import PlayerDistance
 from dsr.envs.spec import EnvSpec
+from dsr.errors import DsrError
 from dsr.losses.base import Key
 from dsr.losses.torchrl_targets import TorchRLTargets
 from dsr.models.actors import Actor, EpsilonGreedyActor
@@ -27,6 +29,7 @@ from dsr.models.q import QNet
 from dsr.models.snapshot import Snapshot
 from dsr.models.torchrl_modules import q_value_modules
 from dsr.stages.off_policy import OffPolicyConfig, OffPolicyStage
+from dsr.subgoals.routes import Guide
 from dsr.training.parts import build_bonus
 from dsr.training.rewards import RewardUnit
 
@@ -49,7 +52,9 @@ class PelletConfig(OffPolicyConfig, RewardConfig):
 
     def idle_keys(self) -> dict[str, str]:
         idle = self.idle_but("model.dueling")
-        return idle | {"metric": "bonus=pellets"} if "partitions" in idle else idle
+        if "partitions" in idle:
+            idle |= dict.fromkeys(("metric", "epsilon.guided"), "bonus=pellets")
+        return idle
 
 
 class PelletQ(OffPolicyStage):
@@ -70,12 +75,24 @@ class PelletQ(OffPolicyStage):
         modules = q_value_modules(self.network)
         self.loss = self.build_loss(self.sample_keys(), network=self.network, lagged=self.lagged, **modules)
         self.torchrl_targets = TorchRLTargets(self.loss, modules, config.q.gamma)
+        self.is_guided = config.epsilon.guided > 0 and isinstance(self.bonus, Pellets)
+        self.guide: Guide | None = None
         self.learner: DistanceLearner | None = None
         if config.metric.tandem and (distance := self.bonus.distance()):
             settings = config.metric.loss or LossSettings(_target_=distance.default_loss)
             self.learner = DistanceLearner(
                 distance, config.metric, partial(self.build_loss, settings=settings)
             )
+
+    def check(self, world_size: int) -> None:
+        super().check(world_size)
+        if self.is_guided and not isinstance(self.bonus.distance(), PlayerDistance):
+            raise DsrError("epsilon.guided needs the player's distance. Pre-train with loss=player.")
+
+    def prepare_rank(self) -> None:
+        super().prepare_rank()
+        if self.is_guided:
+            self.guide = Guide(self.bonus.partitions, self.replay, self.config.epsilon.guided)
 
     def sample_keys(self) -> list[Key]:
         states = [*self.network.in_keys, "collected"]
@@ -86,6 +103,7 @@ class PelletQ(OffPolicyStage):
         """The main loop of Algorithm 1. Schedules lower epsilon, copy the targets and add partitions."""
         bonus = self.collect_pellets(batch)
         self.count_idle_steps(batch, bonus)
+        self.follow_routes(batch)
         self.rollout.act_ahead()
         self.store(batch.set(("next", "training_reward"), self.training_reward(batch, bonus)))
         if self.is_warm:
@@ -104,6 +122,15 @@ class PelletQ(OffPolicyStage):
         if self.bonus.slots:
             rewarded |= bonus > 0
         self.actor.note(rewarded.flatten(), batch["next", "done"].flatten())
+
+    def follow_routes(self, batch: TensorDict) -> None:
+        """The guide learns where the task paid, and dictates the next actions of the envs that it leads."""
+        if not self.guide:
+            return
+        _, partition = self.bonus.partitions.nearest_to(self.bonus.points)
+        is_paid = batch["next", "reward"].squeeze(-1) > 0
+        batch["paid_in"] = partition.cpu().view_as(is_paid).where(is_paid, NONE)
+        self.actor.dictate(*self.guide.step(self.bonus.points.cpu(), batch["next", "done"].flatten()))
 
     def training_reward(self, batch: TensorDict, bonus: Tensor) -> Tensor:
         """What the replay stores. Pellets are left out, since they are valued when they are sampled."""
@@ -173,6 +200,7 @@ class PelletQ(OffPolicyStage):
             "death_window": self.spec.death_window(self.config.partitions.death_window),
             "priority": q.priority,
             "rescalable": self.unit is not None,
+            "guided": self.is_guided,
         }
 
     def gauges(self) -> dict[str, float]:

@@ -1,5 +1,8 @@
 """Representative states, the partition of the state space that they make, and how often each is visited."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor, nn
 
@@ -43,7 +46,7 @@ class Partitions(nn.Module):
         """Drop the cached embeddings."""
         self._cache = None
 
-    def _references(self) -> tuple[Tensor, Tensor]:
+    def _cached(self) -> tuple[Tensor, Tensor]:
         """The representatives' embeddings and points: with them, a look-up encodes only its own state."""
         if (
             self._cache is None
@@ -55,32 +58,48 @@ class Partitions(nn.Module):
             self._cache = embeddings, self.metric.locate(embeddings, embeddings)
         return self._cache
 
-    def _points(self, states: Observation) -> Tensor:
+    def references(self) -> Tensor:
+        """The representatives' points."""
+        with self._full_precision():
+            return self._cached()[1]
+
+    def points(self, states: Observation) -> Tensor:
+        """What the metric compares of each state, flattened."""
         single, shapes = self.metric.single(states), self.metric.shapes
         flat = {key: single[key].reshape(-1, *shape).to(self.count.device) for key, shape in shapes.items()}
-        return self.metric.locate(self.metric.embed(flat), self._references()[0])
+        with self._full_precision():
+            return self.metric.locate(self.metric.embed(flat), self._cached()[0])
 
-    @torch.no_grad()
     def nearest(self, states: Observation) -> tuple[Tensor, Tensor]:
         """Each state's distance to its partition's representative, and that partition, flattened."""
-        with torch.autocast(self.count.device.type, enabled=False):
-            distance, partition = self.metric.pairwise(self._points(states), self._references()[1]).min(-1)
+        return self.nearest_to(self.points(states))
+
+    def nearest_to(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        with self._full_precision():
+            distance, partition = self.metric.pairwise(points, self.references()).min(-1)
         return distance, partition
 
-    @torch.no_grad()
     def distance(self, a: Observation, b: Observation) -> Tensor:
-        return self.metric.paired(self._points(a), self._points(b))
+        return self.metric.paired(self.points(a), self.points(b))
+
+    @contextmanager
+    def _full_precision(self) -> Iterator[None]:
+        with torch.no_grad(), torch.autocast(self.count.device.type, enabled=False):
+            yield
 
 
 class VisitCounts(nn.Module):
-    """Inferred visit counts: a partition's recent visit rate times all episodes so far (Dann et al.)."""
+    """Inferred visit counts: a partition's recent visit rate times all episodes so far (Dann et al.).
+
+    With no `decay` of that rate, they are the visits that it has really had.
+    """
 
     episodes: Tensor
     rate: Tensor
     weight: Tensor
     counts: Tensor
 
-    def __init__(self, limit: int, decay: float) -> None:
+    def __init__(self, limit: int, decay: float | None) -> None:
         super().__init__()
         self.decay = decay
         self.register_buffer("episodes", torch.tensor(0))
@@ -91,6 +110,9 @@ class VisitCounts(nn.Module):
         """One finished episode. `visited` has an entry for each partition that exists."""
         known = len(visited)
         self.episodes += 1
+        if self.decay is None:
+            self.counts[:known] += visited.to(self.counts)
+            return
         self.rate[:known].lerp_(visited.to(self.rate), 1 - self.decay)
         # The same average of ones corrects the bias of starting at zero, for each partition from its birth.
         self.weight[:known].lerp_(torch.ones_like(self.rate[:known]), 1 - self.decay)

@@ -115,5 +115,6 @@ epsilon:
   steps: 40000
   patience: 120
   spell: 120
+  guided: 0.0
   evaluation: 0.01
   evaluation_patience: 500

@@ -44,6 +44,9 @@ when:
     metric: {every: 128, lr: 1.0e-4}
   recipe=fast lives=true bonus=pellets:
     bonus: {cap: 0.3}
+  recipe=fast lives=true bonus=pellets pretrained_loss=player:
+    epsilon: {guided: 0.5}
+    partitions: {rate_decay: null}
   task=mountain_car:
     # Every step costs 1, which would drown pellets of 0.1.
     reward_scale: 0.01

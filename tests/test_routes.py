@@ -1,0 +1,194 @@
+"""Routes to rare goals, on a line whose frames show the player's place as a number."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import AfterBatch, fit, tiny
+from tensordict import TensorDict
+
+import dsr
+from dsr.data.replay import FrameReplay
+from dsr.data.storage import Returns
+from dsr.distances.player import NOWHERE, PlayerDistance
+from dsr.envs.actions import Choice
+from dsr.envs.spec import EnvSpec
+from dsr.models.actors import FREE, EpsilonGreedyActor
+from dsr.runs.settings import write_config
+from dsr.subgoals.partitions import Partitions
+from dsr.subgoals.routes import STEPS_ASTRAY, TRIES, Guide
+
+SPEC = EnvSpec(action=Choice(count=3), shapes={"pixels": (1, 1, 1)}, fields=[], extras=[], has_lives=True)
+LEFT, STAY, RIGHT = range(3)
+HOME, FAR, HIDDEN = 0, 6, 255
+DETOUR = [0, 1, 0, 0, 1, 2, 3, 4, 5, 6, 6, 7]
+ARCADE = "env=gym env.id=toys:Arcade-v0"
+
+
+def frames(xs):
+    return torch.tensor(xs, dtype=torch.uint8).view(-1, 1, 1, 1)
+
+
+def embed(observation):
+    x = observation["pixels"].flatten().float()
+    place = torch.stack([0 * x, x / 10], 1).masked_fill(x.unsqueeze(1) == HIDDEN, NOWHERE)
+    return torch.column_stack([0 * x, place])
+
+
+def store(replay, xs, life_lost=False, paid_at=None):
+    """An episode that passes these places. The far partition begins at 4."""
+    partitions, time = [int(x >= 4) for x in xs[1:]], torch.arange(len(xs) - 1).unsqueeze(1)
+    last = time == len(xs) - 2
+    reached = {"reward": 0.0 * time, "terminated": last, "life_lost": last & life_lost}
+    steps = {
+        "is_init": time == 0,
+        "pixels": frames(xs[:-1]),
+        "action": torch.tensor(xs).diff() + STAY,
+        "pellet": [-1 if each in partitions[:t] else each for t, each in enumerate(partitions)],
+        "paid_in": [int(x >= 4) if x == paid_at else -1 for x in xs[1:]],
+        "next": reached | {"pixels": frames(xs[1:])},
+    }
+    replay.extend(TensorDict(steps, [len(time)]).unsqueeze(0))
+
+
+def replay_of(capacity=200, death_window=0):
+    returns = Returns(pellet_values=lambda: torch.zeros(2))
+    return FrameReplay(SPEC, 1, capacity, seed=0, returns=returns, death_window=death_window, guided=True)
+
+
+def guide_after(*trips, share=1.0, paid_at=None):
+    """The replay has these trips, and 20 episodes at home. A new episode has just begun."""
+    replay, metric = replay_of(), PlayerDistance(SPEC)
+    for xs in [[HOME, HOME]] * 20 + list(trips):
+        store(replay, xs, paid_at=paid_at)
+    metric.embed = embed
+    partitions = Partitions(metric, limit=2, position_size=0)
+    for frame in frames([HOME, FAR]):
+        partitions.add({"pixels": frame})
+    guide = Guide(partitions, replay, share)
+    step(guide, HOME, done=True)
+    return guide
+
+
+def step(guide, x, done=False):
+    actions, explores = guide.step(embed({"pixels": frames([x])}), torch.tensor([done]))
+    return actions.item(), explores.item()
+
+
+def walk(guide, x):
+    """The places up to the first free step, and whether random play begins there."""
+    xs, (action, explores) = [x], step(guide, x)
+    while action != FREE:
+        xs.append(xs[-1] + action - STAY)
+        action, explores = step(guide, xs[-1])
+    return xs, explores
+
+
+@pytest.mark.parametrize("start", [0, 3])
+def test_a_route_is_joined_at_its_last_pass_and_ends_at_the_representative(start):
+    guide = guide_after(DETOUR)
+    assert walk(guide, start)[0] == list(range(start, FAR + 1))
+    assert walk(guide, start)[0] == [start]  # Once in an episode.
+
+
+@pytest.mark.parametrize(
+    ("trips", "share", "start"),
+    [
+        pytest.param([DETOUR], 0.0, HOME, id="an episode that is not guided"),
+        pytest.param([DETOUR] * 4, 1.0, HOME, id="a goal that is not rare"),
+        pytest.param([[0, 1, 2, 3, 4, 3, 2]], 1.0, HOME, id="a graze"),
+        pytest.param([DETOUR[4:]], 1.0, HOME, id="a route that passes elsewhere"),
+        pytest.param([[HIDDEN, *DETOUR]], 1.0, HIDDEN, id="a hidden player"),
+    ],
+)
+def test_nothing_is_dictated_for(trips, share, start):
+    assert step(guide_after(*trips, share=share), start) == (FREE, False)
+
+
+def test_a_rare_reward_in_a_common_partition_is_a_goal():
+    assert walk(guide_after([0, 1, 2, 3], paid_at=2), HOME)[0] == [0, 1, 2]
+    assert walk(guide_after(*[[0, 1, 2, 3]] * 4, paid_at=2), HOME)[0] == [0]
+
+
+def test_routes_go_when_their_goal_is_no_longer_rare():
+    guide = guide_after(DETOUR)
+    for _ in range(3):
+        store(guide.replay, DETOUR)
+    step(guide, HOME, done=True)
+    assert step(guide, HOME) == (FREE, False)
+
+
+def test_a_player_who_is_held_up_leaves_the_route_and_runs_out_of_tries():
+    guide = guide_after(DETOUR)
+    # The route is 0.1 ahead after one step, which is near enough, and astray from the next.
+    one_try = [RIGHT] * (1 + STEPS_ASTRAY) + [FREE]
+    assert [step(guide, HOME)[0] for _ in range(20)] == (one_try * TRIES + [FREE] * 20)[:20]
+
+
+def test_the_share_of_episodes_is_guided_and_half_of_those_go_on_at_random():
+    guide, ends = guide_after(DETOUR, share=0.4), []
+    for _ in range(400):
+        step(guide, HOME, done=True)
+        xs, explores = walk(guide, HOME)
+        ends.append((xs[-1] == FAR, explores))
+    assert np.mean(ends, 0) == pytest.approx([0.4, 0.2], abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("capacity", "death_window", "before", "after", "expected"),
+    [
+        (200, 0, 100, 20, DETOUR[:-1]),
+        (200, 0, 2, 2, [2, 3, 4, 5]),
+        (200, 2, 100, 20, DETOUR[:-3]),
+        (9, 0, 100, 20, DETOUR[-7:-1]),
+    ],
+)
+def test_an_entrys_steps_keep_to_its_episode_and_the_ring(capacity, death_window, before, after, expected):
+    replay = replay_of(capacity, death_window)
+    store(replay, [2, 2, 2])
+    store(replay, DETOUR, life_lost=True)
+    store(replay, [1, 1])
+    steps, entered = replay.sample_around("pellet", 1, before, after)
+    assert steps["pixels"].flatten().tolist() == expected
+    assert (steps["action"][:-1] - STAY).tolist() == np.diff(expected).tolist()
+    assert expected[entered] == 4
+    assert replay.tally("pellet").tolist() == [3 if capacity > 9 else 1, 1]
+
+
+def test_a_dictated_action_is_recorded_as_certain_and_a_spell_begins_at_once():
+    actor = EpsilonGreedyActor(Choice(count=1000), epsilon=0.25, patience=3)
+    actor.note(torch.zeros(3, dtype=torch.bool), torch.zeros(3, dtype=torch.bool))
+    actor.dictate(torch.tensor([7, FREE, FREE]), torch.tensor([False, True, False]))
+    taken = actor(TensorDict(batch_size=[3]))
+    assert taken["epsilon"].tolist() == [0, 1, 0.25]
+    assert taken["action"][0] == taken["greedy"][0] == 7
+
+
+def test_q_learning_takes_the_guides_actions(tmp_path, monkeypatch):
+    monkeypatch.setattr("dsr.subgoals.routes.RARE", 1)  # Episodes start anywhere, so no place is very rare.
+    short = "env.max_steps=30 num_envs=16"
+    more = f"loss=player steps=2400 metric.batch=32 optimizer.lr=0.01 replay.size=4000 {short}"
+    fit(tiny("ee_pretrain", more, ARCADE), tmp_path)
+    more = f"pretrained={tmp_path} steps=1600 replay.size=4000 epsilon.guided=1 {short}"
+    words = tiny("pellet_q", more, ARCADE)
+    dictated, pairs = [], []
+
+    def watch(stage, batch):
+        if dictated:
+            is_led = dictated[-1] != FREE
+            pairs.extend(zip(dictated[-1][is_led], batch["action"][is_led, 0], strict=True))
+        dictated.append(stage.actor.per_env["dictated"])
+
+    fit(words, callbacks=[AfterBatch(watch)])
+    assert pairs and all(wanted == taken for wanted, taken in pairs)
+
+
+@pytest.mark.parametrize(("loss", "guided", "decay"), [("player", 0.5, None), ("effort", 0, 0.99)])
+def test_games_with_lives_are_guided_if_they_follow_the_player(loss, guided, decay, tmp_path):
+    write_config(tmp_path, dsr.configure("stage=ee_pretrain", "env.game=venture", f"loss={loss}"))
+    config = dsr.configure("stage=pellet_q", f"pretrained={tmp_path}")
+    assert (config.epsilon.guided, config.partitions.rate_decay) == (guided, decay)
+
+
+def test_guiding_by_exploration_effort_is_refused(trained):
+    with pytest.raises(dsr.DsrError, match="needs the player's distance"):
+        fit(tiny("pellet_q", f"pretrained={trained('ee_pretrain')} epsilon.guided=0.5"))
