@@ -117,6 +117,14 @@ def test_routes_go_when_their_goal_is_no_longer_rare():
     assert step(guide, HOME) == (FREE, False)
 
 
+def test_routes_go_when_a_death_voids_their_pellet():
+    guide = guide_after(DETOUR)
+    pellets = guide.replay.storage.arrays["pellet"]
+    pellets[pellets == 1] = -1
+    step(guide, HOME, done=True)
+    assert step(guide, HOME) == (FREE, False)
+
+
 def test_a_player_who_is_held_up_leaves_the_route_and_runs_out_of_tries():
     guide = guide_after(DETOUR)
     # The route is 0.1 ahead after one step, which is near enough, and astray from the next.
@@ -161,6 +169,7 @@ def test_a_dictated_action_is_recorded_as_certain_and_a_spell_begins_at_once():
     taken = actor(TensorDict(batch_size=[3]))
     assert taken["epsilon"].tolist() == [0, 1, 0.25]
     assert taken["action"][0] == taken["greedy"][0] == 7
+    assert actor.per_env["idle"].tolist() == [0, 3, 1]
 
 
 def test_q_learning_takes_the_guides_actions(tmp_path, monkeypatch):

@@ -167,6 +167,7 @@ class EpsilonGreedyActor(Actor):
     def dictate(self, actions: Tensor, explores: Tensor) -> None:
         """After `note`: take these actions next, but for `FREE` ones, and begin spells of random play."""
         self.per_env["dictated"] = actions
+        self.per_env["idle"][actions != FREE] = 0
         self.per_env["idle"][explores] = self.patience
 
     def _note_last_step(self, step: TensorDict, pellet_values: Tensor | None) -> None:

@@ -72,18 +72,16 @@ class Guide:
         self._renew_routes()
 
     def _renew_routes(self) -> None:
-        """Drop those whose goals are no longer rare, and try for a new one."""
+        """Drop those whose goals have become common, or were voided by a death. Then try for a new one."""
         tallies = {kind: self.replay.tally(kind)[: len(self.partitions)] for kind in (PELLET, REWARD)}
         least_common = RARE * tallies[PELLET].mean()
-        self.routes = [
-            (goal, route) for goal, route in self.routes if tallies[goal.kind][goal.partition] < least_common
-        ]
         goals = [
             Goal(kind, partition)
             for kind, tally in tallies.items()
             for partition, count in enumerate(tally)
             if 0 < count < least_common
         ]
+        self.routes = [(goal, route) for goal, route in self.routes if goal in goals]
         if not goals:
             return
         goal = goals[self.rng.integers(len(goals))]
