@@ -129,7 +129,7 @@ def test_a_player_who_is_held_up_leaves_the_route_and_runs_out_of_tries():
     guide = guide_after(DETOUR)
     # The route is 0.1 ahead after one step, which is near enough, and astray from the next.
     one_try = [RIGHT] * (1 + STEPS_ASTRAY) + [FREE]
-    assert [step(guide, HOME)[0] for _ in range(20)] == (one_try * TRIES + [FREE] * 20)[:20]
+    assert [step(guide, HOME)[0] for _ in range(60)] == (one_try * TRIES + [FREE] * 60)[:60]
 
 
 def test_the_share_of_episodes_is_guided_and_half_of_those_go_on_at_random():

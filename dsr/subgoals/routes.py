@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -20,7 +21,8 @@ KEPT_ROUTES = 32
 SAME_PLACE, ON_ROUTE, AT_GOAL = 0.013, 0.025, 0.075
 ASTRAY, STEPS_ASTRAY = 0.15, 3
 """Distances are in sides of the frame. The finder can miss the player for a step or two."""
-TRIES = 3
+TRIES = 8
+"""Several can go on routes that pass the place where the last life ended."""
 SPELL_CHANCE = 0.5
 """Random play finds what lies beyond a goal, and greedy play practises it."""
 
@@ -42,6 +44,8 @@ class Guide:
         self.partitions, self.replay, self.share = partitions, replay, share
         self.metric, self.rng = partitions.metric, replay.sampler.rng
         envs = len(replay.storage.written)
+        self.rare: dict[Goal, int] = {}
+        """How often the replay has each rare goal."""
         self.routes: list[tuple[Goal, Route]] = []
         self.ahead: dict[int, Route] = {}
         """What is left of the route of each env that is on one."""
@@ -75,16 +79,16 @@ class Guide:
         """Drop those whose goals have become common, or were voided by a death. Then try for a new one."""
         tallies = {kind: self.replay.tally(kind)[: len(self.partitions)] for kind in (PELLET, REWARD)}
         least_common = RARE * tallies[PELLET].mean()
-        goals = [
-            Goal(kind, partition)
+        self.rare = {
+            Goal(kind, partition): count
             for kind, tally in tallies.items()
             for partition, count in enumerate(tally)
             if 0 < count < least_common
-        ]
-        self.routes = [(goal, route) for goal, route in self.routes if goal in goals]
-        if not goals:
+        }
+        self.routes = [(goal, route) for goal, route in self.routes if goal in self.rare]
+        if not self.rare:
             return
-        goal = goals[self.rng.integers(len(goals))]
+        goal = list(self.rare)[self.rng.integers(len(self.rare))]
         if route := self._route_to(goal):
             self.routes = [*self.routes, (goal, route)][-KEPT_ROUTES:]
 
@@ -100,17 +104,19 @@ class Guide:
         return {"points": points[:end].cpu(), "actions": steps["action"][:end]}
 
     def _join_routes(self, points: Tensor, can_join: Tensor) -> None:
-        """An env that has tries left takes any route that it stands on, from its last pass of that place."""
+        """An env that has tries left takes a route that it stands on, from its last pass of that place."""
         envs = [env for env, tries in enumerate(self.tries) if tries and env not in self.ahead]
         if not envs or not self.routes:
             return
         routes = [route for _, route in self.routes]
+        rarity = np.array([1 / self.rare[goal] for goal, _ in self.routes])
         lengths = [len(route["points"]) for route in routes]
         apart = self.metric.pairwise(points[envs], torch.cat([route["points"] for route in routes]))
         is_on_one = can_join[envs] & (apart.amin(1) < ON_ROUTE)
         for row in is_on_one.nonzero().flatten().tolist():
             env, distances = envs[row], apart[row].split(lengths)
-            chosen = self.rng.choice([i for i, each in enumerate(distances) if each.min() < ON_ROUTE])
+            odds = rarity * [bool(each.min() < ON_ROUTE) for each in distances]
+            chosen = self.rng.choice(len(routes), p=odds / odds.sum())
             is_here = distances[chosen] <= distances[chosen].min().clamp(min=SAME_PLACE)
             self.ahead[env] = _from_step(routes[chosen], int(is_here.nonzero()[-1]))
             self.tries[env] -= 1
