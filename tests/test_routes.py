@@ -109,6 +109,31 @@ def test_a_rare_reward_in_a_common_partition_is_a_goal():
     assert walk(guide_after(*[[0, 1, 2, 3]] * 4, paid_at=2), HOME)[0] == [0]
 
 
+def test_of_two_routes_from_one_place_the_rarer_goals_is_likelier():
+    guide = guide_after(DETOUR, [0, 1, 2, 3], [0, 1, 2, 3], [HOME, HOME], paid_at=2)
+    for _ in range(20):
+        step(guide, HOME, done=True)
+    guide.routes, ends = list(dict(guide.routes).items()), []  # One for each goal.
+    for _ in range(400):
+        guide.tries[0] = 1
+        ends.append(walk(guide, HOME)[0][-1])
+    assert set(ends) == {2, FAR}
+    # The pellet is stored once and the reward three times.
+    assert ends.count(FAR) / len(ends) == pytest.approx(0.75, abs=0.06)
+
+
+def test_the_steps_of_routes_get_an_eighth_of_the_draws_until_they_are_overwritten():
+    replay = guide_after(DETOUR).replay
+
+    def share_of_the_route():
+        slots = replay.sample(8000)["index"][:, 1]
+        return ((slots >= 40) & (slots < 49)).float().mean()
+
+    assert share_of_the_route() == pytest.approx(1 / 8 + 7 / 8 * 9 / 31, abs=0.02)
+    store(replay, [HOME] * 250)
+    assert share_of_the_route() == pytest.approx(9 / 199, abs=0.02)
+
+
 def test_routes_go_when_their_goal_is_no_longer_rare():
     guide = guide_after(DETOUR)
     for _ in range(3):

@@ -10,4 +10,4 @@ hydra:
   sweeper:
     params:
       env.game: montezuma_revenge,venture
-      seed: 10,11,12,13
+      seed: 16,17,18

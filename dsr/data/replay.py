@@ -74,9 +74,14 @@ class FrameReplay(ReplayBuffer):
         newer_slots = (storage.written[env] - 1 - slot) % storage.capacity
         before = min(before, arrays["step"][env, slot] + 1, storage.capacity - newer_slots)
         after = scans.reach(env[None], slot[None] + 1, after, arrays["acted"], arrays["doomed"])[0]
-        slots = (slot + np.arange(1 - before, 1 + after)) % storage.capacity
-        steps = {key: arrays[key][env, slots] for key in (*storage.spec.shapes, "action")}
-        return as_tensordict(steps, len(slots)), int(before)
+        writes = storage.written[env] - 1 - newer_slots + np.arange(1 - before, 1 + after)
+        steps = {key: arrays[key][env, writes % storage.capacity] for key in (*storage.spec.shapes, "action")}
+        steps["write"] = np.stack([np.full_like(writes, env), writes], 1)
+        return as_tensordict(steps, len(writes)), int(before)
+
+    def favour(self, writes: list[Tensor]) -> None:
+        """Replay these steps more often, in place of the last ones. Each is a `write` of `sample_around`."""
+        self.sampler.favoured = torch.cat(writes).numpy() if writes else self.sampler.favoured[:0]
 
     def history(self) -> TensorDict:
         """Every stored state, env after env, oldest first. A state that is `acted` leads to the next."""

@@ -14,6 +14,7 @@ from dsr.errors import DsrError
 
 CANDIDATES_PER_SAMPLE = 16
 UNSEEN_ERROR, LEAST_ERROR = 1.0, 1e-3
+FAVOURED_SHARE = 1 / 8
 MOST_TRIES = 10_000
 
 
@@ -23,9 +24,20 @@ class StepSampler(Sampler):
     def __init__(self, rng: np.random.Generator) -> None:
         super().__init__()
         self.rng = rng
+        self.favoured = np.empty((0, 2), np.int64)
+        """Steps that get a fixed share of the draws: an env, and a number among that env's writes."""
 
     def sample(self, storage: FrameStorage, batch_size: int) -> tuple[Slots, dict[str, Any]]:
-        return self.draw(storage, batch_size), {}
+        return self.draw_with_favoured(storage, batch_size), {}
+
+    def draw_with_favoured(self, storage: FrameStorage, size: int) -> Slots:
+        envs, writes = self.favoured.T
+        kept = self.favoured[writes >= storage.oldest()[envs]]
+        if not len(kept):
+            return self.draw(storage, size)
+        envs, writes = self.rng.choice(kept, int(FAVOURED_SHARE * size)).T
+        others = self.draw(storage, size - len(envs))
+        return Slots(*np.concatenate([[envs, writes % storage.capacity], others], axis=1))
 
     def is_usable(self, storage: FrameStorage, slots: Slots) -> np.ndarray:
         return storage.arrays["acted"][slots]
@@ -75,7 +87,7 @@ class ErrorSampler(StepSampler):
         """Each step's error when it was last replayed."""
 
     def sample(self, storage: FrameStorage, batch_size: int) -> tuple[Slots, dict[str, Any]]:
-        candidates = self.draw(storage, CANDIDATES_PER_SAMPLE * batch_size)
+        candidates = self.draw_with_favoured(storage, CANDIDATES_PER_SAMPLE * batch_size)
         weights = (self.errors[candidates].astype(np.float64) + LEAST_ERROR) ** self.power
         chosen = self.rng.choice(len(weights), batch_size, p=weights / weights.sum())
         return Slots(candidates.envs[chosen], candidates.slots[chosen]), {}

@@ -92,7 +92,7 @@ class PelletQ(OffPolicyStage):
     def prepare_rank(self) -> None:
         super().prepare_rank()
         if self.is_guided:
-            self.guide = Guide(self.bonus.partitions, self.replay, self.config.epsilon.guided)
+            self.guide = Guide(self.pellets.partitions, self.replay, self.config.epsilon.guided)
 
     def sample_keys(self) -> list[Key]:
         states = [*self.network.in_keys, "collected"]
@@ -127,10 +127,10 @@ class PelletQ(OffPolicyStage):
         """The guide learns where the task paid, and dictates the next actions of the envs that it leads."""
         if not self.guide:
             return
-        _, partition = self.bonus.partitions.nearest_to(self.bonus.points)
+        _, partition = self.pellets.partitions.nearest_to(self.pellets.points)
         is_paid = batch["next", "reward"].squeeze(-1) > 0
         batch["paid_in"] = partition.cpu().view_as(is_paid).where(is_paid, NONE)
-        self.actor.dictate(*self.guide.step(self.bonus.points.cpu(), batch["next", "done"].flatten()))
+        self.actor.dictate(*self.guide.step(self.pellets.points.cpu(), batch["next", "done"].flatten()))
 
     def training_reward(self, batch: TensorDict, bonus: Tensor) -> Tensor:
         """What the replay stores. Pellets are left out, since they are valued when they are sampled."""
@@ -167,6 +167,11 @@ class PelletQ(OffPolicyStage):
     def actor(self) -> EpsilonGreedyActor:
         assert isinstance(self.rollout.actor, EpsilonGreedyActor)
         return self.rollout.actor
+
+    @property
+    def pellets(self) -> Pellets:
+        assert isinstance(self.bonus, Pellets)
+        return self.bonus
 
     def make_actor(self) -> Actor:
         def pellet_values(step: TensorDict) -> Tensor:

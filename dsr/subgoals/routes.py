@@ -27,7 +27,7 @@ SPELL_CHANCE = 0.5
 """Random play finds what lies beyond a goal, and greedy play practises it."""
 
 Route = dict[str, Tensor]
-"""The `points` that it passes, and the `actions` taken there."""
+"""The `points` that it passes, the `actions` taken there, and those steps' `writes` in the replay."""
 
 
 class Goal(NamedTuple):
@@ -74,6 +74,7 @@ class Guide:
         self.ahead.pop(env, None)
         self.tries[env] = TRIES if self.rng.random() < self.share else 0
         self._renew_routes()
+        self.replay.favour([route["writes"] for _, route in self.routes])
 
     def _renew_routes(self) -> None:
         """Drop those whose goals have become common, or were voided by a death. Then try for a new one."""
@@ -101,7 +102,11 @@ class Guide:
             if not len(apart) or apart.min() > AT_GOAL:
                 return None
             end += int(apart.argmin())
-        return {"points": points[:end].cpu(), "actions": steps["action"][:end]}
+        return {
+            "points": points[:end].cpu(),
+            "actions": steps["action"][:end],
+            "writes": steps["write"][:end],
+        }
 
     def _join_routes(self, points: Tensor, can_join: Tensor) -> None:
         """An env that has tries left takes a route that it stands on, from its last pass of that place."""
