@@ -14,14 +14,22 @@ from dsr.envs.actions import Choice
 from dsr.envs.spec import EnvSpec
 from dsr.models.actors import FREE, EpsilonGreedyActor
 from dsr.runs.settings import write_config
+from dsr.subgoals.guide import STEPS_ASTRAY, TRIES, Guide
 from dsr.subgoals.partitions import Partitions
-from dsr.subgoals.routes import STEPS_ASTRAY, TRIES, Guide
+from dsr.subgoals.routes import TOURS, Routes
+from dsr.training.episodes import EpisodeTracker
+from dsr.training.log import Meter
 
 SPEC = EnvSpec(action=Choice(count=3), shapes={"pixels": (1, 1, 1)}, fields=[], extras=[], has_lives=True)
 LEFT, STAY, RIGHT = range(3)
 HOME, FAR, HIDDEN = 0, 6, 255
 DETOUR = [0, 1, 0, 0, 1, 2, 3, 4, 5, 6, 6, 7]
 ARCADE = "env=gym env.id=toys:Arcade-v0"
+
+
+@pytest.fixture(autouse=True)
+def no_tours(monkeypatch):
+    monkeypatch.setattr("dsr.subgoals.routes.TOURS", 0)
 
 
 def frames(xs):
@@ -64,19 +72,19 @@ def guide_after(*trips, share=1.0, paid_at=None):
     partitions = Partitions(metric, limit=2, position_size=0)
     for frame in frames([HOME, FAR]):
         partitions.add({"pixels": frame})
-    guide = Guide(partitions, replay, share)
+    guide = Guide(Routes(partitions, replay), 1, share)
     step(guide, HOME, done=True)
     return guide
 
 
-def step(guide, x, done=False):
-    actions, explores = guide.step(embed({"pixels": frames([x])}), torch.tensor([done]))
+def step(guide, x, done=False, score=0):
+    actions, explores = guide.step(embed({"pixels": frames([x])}), [score], torch.tensor([done]))
     return actions.item(), explores.item()
 
 
-def walk(guide, x):
+def walk(guide, x, score=0):
     """The places up to the first free step, and whether random play begins there."""
-    xs, (action, explores) = [x], step(guide, x)
+    xs, (action, explores) = [x], step(guide, x, score=score)
     while action != FREE:
         xs.append(xs[-1] + action - STAY)
         action, explores = step(guide, xs[-1])
@@ -109,11 +117,22 @@ def test_a_rare_reward_in_a_common_partition_is_a_goal():
     assert walk(guide_after(*[[0, 1, 2, 3]] * 4, paid_at=2), HOME)[0] == [0]
 
 
+@pytest.mark.parametrize(("nearby", "end"), [(0.3, 4), (0.7, HOME)])
+def test_a_reward_is_counted_with_those_of_nearby_partitions(nearby, end, monkeypatch):
+    monkeypatch.setattr("dsr.subgoals.routes.NEARBY", nearby)
+    guide = guide_after(*[[0, 1, 2]] * 9, paid_at=2)
+    store(guide.routes.replay, [0, 1, 2, 3, 4], paid_at=4)
+    for _ in range(20):
+        step(guide, HOME, done=True)
+    assert walk(guide, HOME)[0][-1] == end
+
+
 def test_of_two_routes_from_one_place_the_rarer_goals_is_likelier():
     guide = guide_after(DETOUR, [0, 1, 2, 3], [0, 1, 2, 3], [HOME, HOME], paid_at=2)
     for _ in range(20):
         step(guide, HOME, done=True)
-    guide.routes, ends = list(dict(guide.routes).items()), []  # One for each goal.
+    guide.routes.to_rare = list({route.goal: route for route in guide.routes.to_rare}.values())
+    ends = []
     for _ in range(400):
         guide.tries[0] = 1
         ends.append(walk(guide, HOME)[0][-1])
@@ -123,7 +142,7 @@ def test_of_two_routes_from_one_place_the_rarer_goals_is_likelier():
 
 
 def test_the_steps_of_routes_get_an_eighth_of_the_draws_until_they_are_overwritten():
-    replay = guide_after(DETOUR).replay
+    replay = guide_after(DETOUR).routes.replay
 
     def share_of_the_route():
         slots = replay.sample(8000)["index"][:, 1]
@@ -134,17 +153,45 @@ def test_the_steps_of_routes_get_an_eighth_of_the_draws_until_they_are_overwritt
     assert share_of_the_route() == pytest.approx(9 / 199, abs=0.02)
 
 
+def test_a_common_partition_gets_its_tours_anew_at_each_score_and_they_end_in_random_play(monkeypatch):
+    monkeypatch.setattr("dsr.subgoals.routes.TOURS", TOURS)
+    guide = guide_after(*[DETOUR] * 4)
+    for _ in range(20):
+        step(guide, HOME, done=True)
+    for score in (0, 100):
+        walks = []
+        for _ in range(2 * TOURS):
+            step(guide, HOME, done=True)
+            walks.append(walk(guide, 3, score))
+        assert walks == [([3, 4, 5, 6], True)] * TOURS + [([3], False)] * TOURS
+    assert not len(guide.routes.replay.sampler.favoured)
+
+
+def test_a_games_score_has_its_earlier_lives_and_the_present_one():
+    tracker, scores = EpisodeTracker(1, Meter(), "score", staggered=False), []
+    for reward, done, game_over in (
+        (1.0, False, False),
+        (2.0, True, False),
+        (4.0, False, False),
+        (0.0, True, True),
+    ):
+        outcome = {"reward": [[reward]], "done": [[done]], "game_over": [[game_over]]}
+        tracker.update(TensorDict({"next": outcome}, [1, 1]))
+        scores += tracker.scores()
+    assert scores == [1, 3, 7, 0]
+
+
 def test_routes_go_when_their_goal_is_no_longer_rare():
     guide = guide_after(DETOUR)
     for _ in range(3):
-        store(guide.replay, DETOUR)
+        store(guide.routes.replay, DETOUR)
     step(guide, HOME, done=True)
     assert step(guide, HOME) == (FREE, False)
 
 
 def test_routes_go_when_a_death_voids_their_pellet():
     guide = guide_after(DETOUR)
-    pellets = guide.replay.storage.arrays["pellet"]
+    pellets = guide.routes.replay.storage.arrays["pellet"]
     pellets[pellets == 1] = -1
     step(guide, HOME, done=True)
     assert step(guide, HOME) == (FREE, False)

@@ -10,4 +10,4 @@ hydra:
   sweeper:
     params:
       env.game: montezuma_revenge,venture
-      seed: 16,17,18
+      seed: 17,18,19

@@ -29,7 +29,8 @@ from dsr.models.q import QNet
 from dsr.models.snapshot import Snapshot
 from dsr.models.torchrl_modules import q_value_modules
 from dsr.stages.off_policy import OffPolicyConfig, OffPolicyStage
-from dsr.subgoals.routes import Guide
+from dsr.subgoals.guide import Guide
+from dsr.subgoals.routes import Routes
 from dsr.training.parts import build_bonus
 from dsr.training.rewards import RewardUnit
 
@@ -92,7 +93,8 @@ class PelletQ(OffPolicyStage):
     def prepare_rank(self) -> None:
         super().prepare_rank()
         if self.is_guided:
-            self.guide = Guide(self.pellets.partitions, self.replay, self.config.epsilon.guided)
+            routes = Routes(self.pellets.partitions, self.replay)
+            self.guide = Guide(routes, self.rollout.env.size, self.config.epsilon.guided)
 
     def sample_keys(self) -> list[Key]:
         states = [*self.network.in_keys, "collected"]
@@ -130,7 +132,8 @@ class PelletQ(OffPolicyStage):
         _, partition = self.pellets.partitions.nearest_to(self.pellets.points)
         is_paid = batch["next", "reward"].squeeze(-1) > 0
         batch["paid_in"] = partition.cpu().view_as(is_paid).where(is_paid, NONE)
-        self.actor.dictate(*self.guide.step(self.pellets.points.cpu(), batch["next", "done"].flatten()))
+        scores, done = self.rollout.tracker.scores(), batch["next", "done"].flatten()
+        self.actor.dictate(*self.guide.step(self.pellets.points.cpu(), scores, done))
 
     def training_reward(self, batch: TensorDict, bonus: Tensor) -> Tensor:
         """What the replay stores. Pellets are left out, since they are valued when they are sampled."""

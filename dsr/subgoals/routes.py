@@ -1,33 +1,24 @@
-"""First return, then explore (Ecoffet et al. 2021), by repeating stored actions, so with no saved states."""
+"""Routes: stored actions that led to a partition or a reward, and which of them are worth taking again."""
 
+from collections import Counter
 from typing import NamedTuple
 
-import numpy as np
-import torch
 from torch import Tensor
 
 from dsr.data.replay import FrameReplay
-from dsr.distances.player import is_seen
-from dsr.models.actors import FREE
 from dsr.subgoals.partitions import Partitions
 
-RARE = 0.25
-"""A goal is rare if the replay has it less often than this share of the mean pellet."""
 PELLET, REWARD = "pellet", "paid_in"
 """The kinds of goal, by their columns in the replay."""
+RARE = 0.25
+"""A goal is rare if the replay has it less often than this share of the mean pellet."""
 STEPS_BEFORE, STEPS_AFTER = 100, 20
 """Around a step that reached a goal: those from which a route is cut."""
+AT_GOAL, NEARBY = 0.075, 0.3
+"""In sides of the frame."""
 KEPT_ROUTES = 32
-SAME_PLACE, ON_ROUTE, AT_GOAL = 0.013, 0.025, 0.075
-ASTRAY, STEPS_ASTRAY = 0.15, 3
-"""Distances are in sides of the frame. The finder can miss the player for a step or two."""
-TRIES = 8
-"""Several can go on routes that pass the place where the last life ended."""
-SPELL_CHANCE = 0.5
-"""Random play finds what lies beyond a goal, and greedy play practises it."""
-
-Route = dict[str, Tensor]
-"""The `points` that it passes, the `actions` taken there, and those steps' `writes` in the replay."""
+TOURS, TOUR_ODDS = 8, 0.1
+"""A reward can change the world, as a key does. So every partition gets some tours at each score."""
 
 
 class Goal(NamedTuple):
@@ -37,101 +28,70 @@ class Goal(NamedTuple):
     partition: int
 
 
-class Guide:
-    """Leads some episodes to rare goals, where the Q-network would not take them."""
+class Route(NamedTuple):
+    goal: Goal
+    points: Tensor
+    actions: Tensor
+    writes: Tensor
+    """Where the replay has its steps."""
+    is_tour: bool
 
-    def __init__(self, partitions: Partitions, replay: FrameReplay, share: float) -> None:
-        self.partitions, self.replay, self.share = partitions, replay, share
-        self.metric, self.rng = partitions.metric, replay.sampler.rng
-        envs = len(replay.storage.written)
-        self.rare: dict[Goal, int] = {}
+
+class Routes:
+    def __init__(self, partitions: Partitions, replay: FrameReplay) -> None:
+        self.partitions, self.replay, self.rng = partitions, replay, replay.sampler.rng
+        self.counts: dict[Goal, int] = {}
         """How often the replay has each rare goal."""
-        self.routes: list[tuple[Goal, Route]] = []
-        self.ahead: dict[int, Route] = {}
-        """What is left of the route of each env that is on one."""
-        self.tries = [0] * envs
-        self.steps_astray = [0] * envs
+        self.to_rare: list[Route] = []
+        self.tours: dict[Goal, Route] = {}
+        self.toured: Counter[tuple[Goal, float]] = Counter()
 
-    def step(self, points: Tensor, done: Tensor) -> tuple[Tensor, Tensor]:
-        """From where each env has got to: its next action or `FREE`, and whether random play begins."""
-        for env in done.nonzero().flatten().tolist():
-            self._begin_episode(env)
-        self._join_routes(points, is_seen(points) & ~done)
-        actions, explores = torch.full((len(done),), FREE), torch.zeros_like(done)
-        for env, route in list(self.ahead.items()):
-            if not len(route["actions"]):
-                del self.ahead[env]
-                self.tries[env] = 0
-                explores[env] = self.rng.random() < SPELL_CHANCE
-            elif self._is_lost(env, points[env]):
-                del self.ahead[env]
-            else:
-                actions[env] = route["actions"][0]
-                self.ahead[env] = _from_step(route, 1)
-        return actions, explores
+    def all(self) -> list[Route]:
+        return [*self.to_rare, *self.tours.values()]
 
-    def _begin_episode(self, env: int) -> None:
-        self.ahead.pop(env, None)
-        self.tries[env] = TRIES if self.rng.random() < self.share else 0
-        self._renew_routes()
-        self.replay.favour([route["writes"] for _, route in self.routes])
+    def odds(self, route: Route, score: float) -> float:
+        """Of being chosen in a game that has this score."""
+        if route.is_tour:
+            return TOUR_ODDS if self.toured[route.goal, score] < TOURS else 0
+        return 1 / self.counts[route.goal]
 
-    def _renew_routes(self) -> None:
-        """Drop those whose goals have become common, or were voided by a death. Then try for a new one."""
-        tallies = {kind: self.replay.tally(kind)[: len(self.partitions)] for kind in (PELLET, REWARD)}
-        least_common = RARE * tallies[PELLET].mean()
-        self.rare = {
-            Goal(kind, partition): count
-            for kind, tally in tallies.items()
-            for partition, count in enumerate(tally)
-            if 0 < count < least_common
-        }
-        self.routes = [(goal, route) for goal, route in self.routes if goal in self.rare]
-        if not self.rare:
-            return
-        goal = list(self.rare)[self.rng.integers(len(self.rare))]
-        if route := self._route_to(goal):
-            self.routes = [*self.routes, (goal, route)][-KEPT_ROUTES:]
+    def take(self, route: Route, score: float) -> None:
+        if route.is_tour:
+            self.toured[route.goal, score] += 1
 
-    def _route_to(self, goal: Goal) -> Route | None:
-        steps, end = self.replay.sample_around(*goal, STEPS_BEFORE, STEPS_AFTER)
+    def renew(self) -> None:
+        """Try for a new route to a rare goal, and one to a common pellet. The replay rehearses the former."""
+        pellets, rewards = self._count_pellets(), self._count_rewards()
+        least_common = RARE * sum(pellets.values()) / len(self.partitions)
+        self.counts = {goal: count for goal, count in (pellets | rewards).items() if count < least_common}
+        # A goal may have become common, or a death may have voided it.
+        self.to_rare = [route for route in self.to_rare if route.goal in self.counts]
+        if route := self._cut(list(self.counts), is_tour=False):
+            self.to_rare = [*self.to_rare, route][-KEPT_ROUTES:]
+        if route := self._cut([goal for goal in pellets if goal not in self.counts], is_tour=True):
+            self.tours[route.goal] = route
+        self.replay.favour([route.writes for route in self.to_rare])
+
+    def _count_pellets(self) -> dict[Goal, int]:
+        tally = self.replay.tally(PELLET)
+        return {Goal(PELLET, i): int(tally[i]) for i in tally.nonzero()[0].tolist()}
+
+    def _count_rewards(self) -> dict[Goal, int]:
+        """With those of nearby partitions, or a common reward near a border would seem rare on one side."""
+        tally, references = self.replay.tally(REWARD)[: len(self.partitions)], self.partitions.references()
+        is_nearby = self.partitions.metric.pairwise(references, references).cpu().numpy() < NEARBY
+        return {Goal(REWARD, i): int(tally[is_nearby[i]].sum()) for i in tally.nonzero()[0].tolist()}
+
+    def _cut(self, goals: list[Goal], is_tour: bool) -> Route | None:
+        if not goals:
+            return None
+        goal = goals[self.rng.integers(len(goals))]
+        steps, end = self.replay.sample_around(goal.kind, goal.partition, STEPS_BEFORE, STEPS_AFTER)
         points = self.partitions.points(steps)
         if goal.kind == PELLET:
             # Many entries only graze a partition, so the route goes on to the representative.
-            apart = self.metric.paired(points[end:], self.partitions.references()[goal.partition])
+            apart = self.partitions.metric.paired(points[end:], self.partitions.references()[goal.partition])
             if not len(apart) or apart.min() > AT_GOAL:
                 return None
             end += int(apart.argmin())
-        return {
-            "points": points[:end].cpu(),
-            "actions": steps["action"][:end],
-            "writes": steps["write"][:end],
-        }
-
-    def _join_routes(self, points: Tensor, can_join: Tensor) -> None:
-        """An env that has tries left takes a route that it stands on, from its last pass of that place."""
-        envs = [env for env, tries in enumerate(self.tries) if tries and env not in self.ahead]
-        if not envs or not self.routes:
-            return
-        routes = [route for _, route in self.routes]
-        rarity = np.array([1 / self.rare[goal] for goal, _ in self.routes])
-        lengths = [len(route["points"]) for route in routes]
-        apart = self.metric.pairwise(points[envs], torch.cat([route["points"] for route in routes]))
-        is_on_one = can_join[envs] & (apart.amin(1) < ON_ROUTE)
-        for row in is_on_one.nonzero().flatten().tolist():
-            env, distances = envs[row], apart[row].split(lengths)
-            odds = rarity * [bool(each.min() < ON_ROUTE) for each in distances]
-            chosen = self.rng.choice(len(routes), p=odds / odds.sum())
-            is_here = distances[chosen] <= distances[chosen].min().clamp(min=SAME_PLACE)
-            self.ahead[env] = _from_step(routes[chosen], int(is_here.nonzero()[-1]))
-            self.tries[env] -= 1
-            self.steps_astray[env] = 0
-
-    def _is_lost(self, env: int, point: Tensor) -> bool:
-        is_astray = self.metric.paired(point, self.ahead[env]["points"][0]) > ASTRAY
-        self.steps_astray[env] = self.steps_astray[env] + 1 if is_astray else 0
-        return self.steps_astray[env] >= STEPS_ASTRAY
-
-
-def _from_step(route: Route, step: int) -> Route:
-    return {key: rows[step:] for key, rows in route.items()}
+        return Route(goal, points[:end].cpu(), steps["action"][:end], steps["write"][:end], is_tour)

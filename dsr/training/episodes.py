@@ -71,6 +71,11 @@ class EpisodeTracker:
         self._meter(ended & counts, values)
         self._meter(game_over & counts, {self.return_name: scores})
 
+    def scores(self) -> list[float]:
+        """Of the games under way."""
+        returns, *_, of_earlier_lives = self.running
+        return (returns + of_earlier_lives).tolist()
+
     def _meter(self, which: np.ndarray, values: dict[str, np.ndarray]) -> None:
         if episodes := int(which.sum()):
             for name, value in values.items():
