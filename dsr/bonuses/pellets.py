@@ -48,9 +48,8 @@ class Pellets(Bonus):
         position_size = len(spec.position.low) if spec.position else 0
         self.partitions = Partitions(metric.requires_grad_(False), partitions.max, position_size)
         self.visits = VisitCounts(partitions.max, partitions.rate_decay)
-        self.latest = NONE
-        self.points = torch.empty(0)
-        """Where the last batch's steps led."""
+        self.points, self.latest = torch.empty(0), torch.full((1, 1), NONE)
+        """Where the last batch's steps led, and into which partitions."""
         if source:
             self._inherit(source.part("bonus"))
 
@@ -114,7 +113,7 @@ class Pellets(Bonus):
                 latest = now - self.death_window if life_lost[env, t] else now
                 times = entered[env, : len(self.partitions)]
                 finished.append(((times > NONE) & (times <= latest)).tolist())
-        self.latest = int(partition[0, -1])
+        self.latest = partition
         bonus = self.values()[pellet] * (pellet > NONE)
         if self.training:
             for visited in chain.from_iterable(ranks.gather(finished)):
@@ -185,7 +184,7 @@ class Pellets(Bonus):
         self.per_env.clear()
 
     def subgoal(self) -> int:
-        return self.latest
+        return int(self.latest[0, -1])
 
     def salience_of(self, episode: TensorDict) -> Tensor:
         self.per_env.clear()

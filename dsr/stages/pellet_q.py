@@ -129,9 +129,8 @@ class PelletQ(OffPolicyStage):
         """The guide learns where the task paid, and dictates the next actions of the envs that it leads."""
         if not self.guide:
             return
-        _, partition = self.pellets.partitions.nearest_to(self.pellets.points)
         is_paid = batch["next", "reward"].squeeze(-1) > 0
-        batch["paid_in"] = partition.cpu().view_as(is_paid).where(is_paid, NONE)
+        batch["paid_in"] = self.pellets.latest.where(is_paid, NONE)
         scores, done = self.rollout.tracker.scores(), batch["next", "done"].flatten()
         self.actor.dictate(*self.guide.step(self.pellets.points.cpu(), scores, done))
 
