@@ -2,7 +2,7 @@ format: 2
 stage: pellet_q
 _target_: dsr.stages.pellet_q.PelletQ
 recipe: fast
-seed: 10
+seed: 17
 steps: 1436000
 out: null
 pretrained: null
@@ -82,7 +82,7 @@ partitions:
   gap: 4000
   growth: 1.01
   spacing: null
-  rate_decay: 0.99
+  rate_decay: null
   death_window: null
 reward_scale: 1.0
 replay:
@@ -115,6 +115,6 @@ epsilon:
   steps: 40000
   patience: 120
   spell: 120
-  guided: 0.0
+  guided: 0.5
   evaluation: 0.01
   evaluation_patience: 500
