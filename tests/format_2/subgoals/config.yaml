@@ -1,0 +1,109 @@
+format: 2
+stage: goal_transfer
+_target_: dsr.stages.goal_transfer.GoalTransfer
+recipe: fast
+seed: 0
+steps: 640
+out: subgoals
+pretrained: subgoal_discovery
+num_envs: 4
+threads: 1
+compile: false
+log_every: 64
+checkpoint_seconds: 300.0
+eval_episodes: 2
+env:
+  name: multiroom
+  rooms: 2
+  room_size: 4
+  grid_size: 9
+  max_steps: 20
+  view_size: 3
+  goal_vector: false
+  layout_seed: null
+  goal: true
+  doors_open: false
+  random_start: false
+  face_east: false
+loss:
+  name: ppo
+  _target_: dsr.losses.PPOLoss
+  entropy_coeff: 0.0
+  barrier_coeff: 0.0025
+  critic_coeff: 0.5
+  normalize_advantage: false
+  clip_epsilon: 0.3
+model:
+  hidden:
+  - 8
+  channels:
+  - 16
+  - 32
+  - 32
+  grid_cnn: false
+  focus: 1.0
+  colour_gain: 0.3
+  full_one_hot: false
+  goal_scale: 0.1
+  bf16: true
+  recurrent: false
+  action_trace: true
+  towers: null
+  option_first: false
+  separate_policy: false
+  memory: 8
+  latent: 4
+  dueling: true
+  saturate: false
+  distance: effort
+  moments: false
+optimizer:
+  name: adam
+  lr: 0.002
+  eps: 1.0e-08
+  max_grad_norm: 0.5
+logger: {}
+figures:
+  axes: null
+  names: null
+  layout_seed: null
+trainer:
+  accelerator: auto
+  devices: 1
+  num_nodes: 1
+  strategy: auto
+  precision: 32-true
+bonus:
+  name: subgoals
+  _target_: dsr.subgoals.Subgoals
+  scale: 1.5
+  event: 0.1
+  place: 0.05
+  state: 0.003
+  keep_learning: true
+partitions:
+  initial: 5
+  max: 8
+  gap: 40
+  growth: 1.03
+  spacing: null
+  rate_decay: 0.99
+  death_window: null
+reward_scale: 1.0
+rollout:
+  length: 8
+  epochs: 3
+  minibatches: 4
+  gamma: 0.98
+  gae_lambda: 0.85
+  stagger: true
+  time_out_ends: false
+  standardize_each_step: false
+  entropy_reward: 0.0
+  value_scale: 3.0
+  largest_return: null
+  step_cost: null
+entropy:
+  boost: 1.0
+  steps: 500000
+subgoals_agent: false
