@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SUPPORTED := import sys; assert (3, 11) <= sys.version_info[:2] <= (3, 13)
 OUT ?= runs/quickstart-$(shell date +%Y%m%d-%H%M%S)
 OUT := $(OUT)
 TRAIN := $(BIN)/python train.py
@@ -30,7 +31,12 @@ lint: .venv/installed
 bench: .venv/installed
 	$(BIN)/python benchmarks/speed
 
+# A .venv of another Python, or one that was left half made, is made anew.
 .venv/installed: pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@$(BIN)/python -c '$(SUPPORTED); import pip' 2>/dev/null || { \
+		$(PYTHON) -c '$(SUPPORTED)' 2>/dev/null || { \
+			echo "dsr needs Python 3.11 to 3.13, and $(PYTHON) is: $$($(PYTHON) --version 2>&1)." >&2; \
+			echo "Name another, as in: make PYTHON=python3.12" >&2; exit 1; }; \
+		$(PYTHON) -m venv --clear .venv; }
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@

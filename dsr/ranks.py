@@ -5,8 +5,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import torch
 import torch.distributed as distributed
+from lightning.pytorch.utilities import move_data_to_device
 from torch import Tensor
-from torch.utils._pytree import tree_map_only
 
 from dsr.errors import SharedError
 
@@ -52,7 +52,7 @@ def gather(value: T) -> list[T]:
     if world_size() == 1:
         return [value]
     values = [None] * world_size()
-    distributed.all_gather_object(values, tree_map_only(Tensor, Tensor.cpu, value))
+    distributed.all_gather_object(values, move_data_to_device(value, torch.device("cpu")))
     return cast(list[T], values)
 
 

@@ -11,6 +11,8 @@ import torch
 from lightning.pytorch import Callback, Trainer
 
 import dsr
+from dsr.envs.fields import describe, parts_of
+from dsr.envs.gym.probes import Step, with_examples
 
 ROOT = Path(__file__).parents[1]
 SMALL = "num_envs=4 eval_episodes=2 log_every=64 model.hidden=[8] model.memory=8 model.latent=4 logger=csv"
@@ -83,6 +85,12 @@ def batches_of(overrides):
 
 def interrupt_at(steps):
     return AfterBatch(lambda stage, _: stage.steps == steps and signal.raise_signal(signal.SIGTERM))
+
+
+def fields_for(space, examples=None, categorical=None):
+    """How dsr would read an env that shows these observations, or random samples of the space."""
+    steps = (Step(example, {}) for example in examples or [space.sample() for _ in range(20)])
+    return describe(with_examples(parts_of(space), steps), categorical)
 
 
 def weights(folder):

@@ -12,11 +12,10 @@ from torch import distributions
 from torch.testing import assert_close
 
 import dsr
-from dsr.envs.actions import action_spec
+from dsr.envs.actions import action_spec, effective_action_space
 from dsr.functional import control, effort, policy_gradient
 from dsr.models.heads import ActionHead
 from dsr.models.torchrl_modules import _torch_distribution
-from dsr.training.rewards import CostGain
 
 T = torch.tensor
 SPACES = [
@@ -82,13 +81,16 @@ def test_slow_directions_keep_a_position_and_drop_noise_and_a_clock():
     assert all(other < 0.1 * position for other in others)
 
 
-def test_a_bonus_outweighs_costs_only_while_a_known_task_fails():
-    def gain(reward, success):
-        done = T([False, False, False, True] * 2)
-        return CostGain(step_cost=0.01).update(T(reward) + 50 * done, done, T(success).repeat_interleave(4))
+@pytest.mark.parametrize(("low", "high"), [(2.4e6, 2.5e6), (-3e12, -2e12), (-5e7, 5e7)])
+def test_large_bounds_are_used_in_full(low, high):
+    spec = action_spec(spaces.Box(low, high, (1,), np.float64))
+    assert [spec.to_env([x])[0] for x in (-1, 0, 1)] == [low, (low + high) / 2, high]
 
-    assert gain(-0.2, [0, 0]) == pytest.approx(20) and gain(-0.2, [0, 1]) == pytest.approx(10)
-    assert gain(-0.2, [1, 1]) == gain(-0.2, [-1, -1]) == gain(0.2, [0, 0]) == 1
+
+def test_clip_action_does_not_hide_the_range():
+    clipped = gymnasium.wrappers.ClipAction(gymnasium.make("Yard-v0"))
+    spec = action_spec(effective_action_space(gymnasium.wrappers.RecordEpisodeStatistics(clipped)))
+    assert spec.to_env([-1, 1]).tolist() == [2, 10]
 
 
 @pytest.mark.parametrize("actions", ["box", "choices"])

@@ -76,7 +76,7 @@ def test_only_cpu_tensors_are_gathered(monkeypatch):
         pass
 
     sent = []
-    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: tensor.as_subclass(torch.Tensor))
+    monkeypatch.setattr(torch.Tensor, "to", lambda tensor, *_, **__: tensor.as_subclass(torch.Tensor))
     monkeypatch.setattr(ranks, "world_size", lambda: 2)
     monkeypatch.setattr(torch.distributed, "all_gather_object", lambda _, value: sent.append(value))
     ranks.gather({"bonus": [(0.5, {"memory": torch.zeros(1).as_subclass(Elsewhere)})]})

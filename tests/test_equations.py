@@ -25,7 +25,7 @@ def test_example_1_of_the_pellet_paper():
 
 
 def test_auxiliary_reward_has_zero_mean_under_the_behaviour_policy():
-    probs = effort.epsilon_greedy_probs(T(2), T(0.3), actions=3)
+    probs = effort.epsilon_greedy_probs(T(2), T(0.3), at_random=torch.full((3,), 1 / 3))
     assert_close(probs, T([0.1, 0.1, 0.8]))
     assert_close(
         probs @ effort.auxiliary_reward(torch.arange(3), probs.expand(3, 3), scale=2), torch.zeros(3)

@@ -93,15 +93,15 @@ def test_other_files_may_lie_beside_a_run_or_a_sweep(cli):
 
 
 @pytest.mark.parametrize(
-    ("stage", "subprocesses", "saved"), [("goal_transfer", True, 2016), ("pellet_q", False, 2036)]
+    ("stage", "subprocesses", "saved"), [("goal_transfer", True, 2368), ("pellet_q", False, 2396)]
 )
 def test_an_envs_exception_saves_the_run_and_leaves_no_worker(stage, subprocesses, saved, cli):
-    """It fails after the 500 steps in which dsr looks it over."""
-    env = f"env=gym env.id=toys:Scripted-v0 env.kwargs.fails_at=510 env.subprocesses={subprocesses}"
+    """It fails after the steps in which dsr looks it over."""
+    env = f"env=gym env.id=toys:Scripted-v0 env.kwargs.fails_at=600 env.subprocesses={subprocesses}"
     before = set(multiprocessing.active_children())
     with pytest.raises(RuntimeError, match="crashed") as error:
         cli(
-            *tiny(stage, "bonus=none steps=2080 out=run", env),
+            *tiny(stage, "bonus=none steps=2400 out=run", env),
             *(["q.every=400"] if stage == "pellet_q" else ["rollout.epochs=1"]),
         )
     assert "resume=run" in error.value.__notes__[-1] and set(multiprocessing.active_children()) == before

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from gymnasium import spaces
-from helpers import YARD, fit, tiny
+from helpers import YARD, fields_for, fit, tiny
 from minigrid.core.constants import OBJECT_TO_IDX
 
 import dsr
@@ -11,7 +11,6 @@ from dsr.analysis.level import level_of
 from dsr.analysis.plots import numbers_in
 from dsr.envs import backend_for
 from dsr.envs.coordinates import decoded, vector_names
-from dsr.envs.fields import describe
 from dsr.envs.observations import read
 from dsr.envs.spec import EnvSpec
 
@@ -92,7 +91,7 @@ def test_one_layout_keeps_the_start_and_not_the_chance_after_it():
 
 def test_classes_are_shown_as_numbers():
     space = spaces.Dict(cell=spaces.MultiDiscrete([4, 5], start=[0, 2]), speed=spaces.Box(0, 9, (1,)))
-    spec = EnvSpec(action={"count": 2}, shapes={}, fields=describe(space, []), extras=[])
+    spec = EnvSpec(action={"count": 2}, shapes={}, fields=fields_for(space), extras=[])
     vector = read(spec.fields, {"cell": np.array([3, 4]), "speed": np.array([0.5])})["vector"]
     assert dict(zip(vector_names(spec), decoded(spec, vector), strict=True)) == {
         "cell[0]": 3,

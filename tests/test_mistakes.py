@@ -43,7 +43,7 @@ MISTAKES = {
     "stage=pellet_q env=atari bonus=count": "reads cell, which env=atari does not provide",
     "stage=goal_transfer": "dsr-train stage=option_discovery",
     "stage=pellet_q env.game=venture pretrained=gone": "ee_pretrain env=atari env.game=venture out=gone",
-    "stage=ee_pretrain replay.size=1e10": "needs 71,830.0 GB",
+    "stage=ee_pretrain replay.size=1e10 steps=1e10": "needs 71,830.0 GB",
     "trainer.devices=3 trainer.accelerator=cpu": "cannot be split over 3 ranks",
     "compile=cuda-graph": "only for stage=ee_pretrain",
     "stage=ee_pretrain compile=cuda-graph trainer.accelerator=cpu": "needs one CUDA device",

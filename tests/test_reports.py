@@ -13,6 +13,7 @@ import dsr
 from dsr.analysis import statistics
 from dsr.analysis.labels import labelled_groups, with_labels
 from dsr.analysis.options import doorways_and_junctions
+from dsr.analysis.plots import write_plots
 from dsr.analysis.records import find_records, group
 
 
@@ -129,3 +130,13 @@ def test_a_runs_map_is_written_as_a_pdf_with_its_cells(trained, cli, tmp_path):
     visits = run.maps()["visits"]
     assert len(cells) == np.count_nonzero(visits)
     assert all(visits[round(float(row["x"])), round(float(row["y"]))] == float(row["value"]) for row in cells)
+
+
+@pytest.mark.parametrize("label", ["=1+1", "+cmd", "@SUM(A1)", "-2+3"])
+def test_a_label_never_becomes_a_formula(label, trained, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("dsr.analysis.plots._figures", lambda *_: {})
+    records = with_labels(find_records([trained("goal_transfer", "bonus=none")]), [("bonus=none", label)])
+    write_plots(records, tmp_path, "svg", trust=False)
+    for path in tmp_path.glob("*.csv"):
+        with path.open() as file:
+            assert {row["label"] for row in csv.DictReader(file)} == {f"'{label}"}

@@ -273,3 +273,17 @@ def test_games_with_lives_are_guided_if_they_follow_the_player(loss, guided, dec
 def test_guiding_by_exploration_effort_is_refused(trained):
     with pytest.raises(dsr.DsrError, match="needs the player's distance"):
         fit(tiny("pellet_q", f"pretrained={trained('ee_pretrain')} epsilon.guided=0.5"))
+
+
+def test_routes_and_their_counts_survive_a_resume():
+    routes = guide_after(DETOUR).routes
+    restored = Routes(routes.partitions, routes.replay)
+    restored.restore(routes.save())
+    assert restored.counts == routes.counts
+    assert [route.actions.tolist() for route in restored.all()] == [routes.all()[0].actions.tolist()]
+
+
+def test_no_route_is_cut_from_steps_that_a_death_may_yet_void():
+    replay = replay_of(death_window=20)
+    store(replay, DETOUR)
+    assert replay.sample_around("pellet", 1, 100, 20) is None

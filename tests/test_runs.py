@@ -35,7 +35,7 @@ def test_what_a_run_folder_holds(stage, trained, tmp_path):
     run, (metrics, figures) = tmp_path, RESULTS[stage]
     fit(tiny(stage, f"pretrained={trained(SOURCE[stage])}" if stage in SOURCE else ""), run)
     summary = json.loads((run / "summary.json").read_text())
-    assert (summary["format"], summary["stage"], summary["seed"], summary["steps"]) == (2, stage, 0, 640)
+    assert (summary["format"], summary["stage"], summary["seed"], summary["steps"]) == (3, stage, 0, 640)
     assert summary["steps_per_second"] == 640 / summary["seconds"] and "torch" in summary["versions"]
     assert summary["device"] == "cpu" and summary["has_learnt"]
     assert metrics <= summary["metrics"].keys()
@@ -60,6 +60,22 @@ def test_a_run_folder_of_format_1_opens_whole(stage, cli, tmp_path):
     assert cli(folder, program="report")[0] == 0
     assert cli(f"resume={folder}", "steps=704")[0] == 0
     assert [int(row["step"]) for row in read_metrics(folder)] == list(range(64, 705, 64))
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "tests/format_2").iterdir()))
+def test_a_run_folder_of_format_2_opens_whole(name, cli, tmp_path):
+    """These folders were written by the second release. Never write them again."""
+    folder = shutil.copytree(ROOT / "tests/format_2" / name, tmp_path / name)
+    run = dsr.load(folder)
+    slack = {name: 0.02 for name in run.summary["metrics"] if name.startswith("rank_correlation")}
+    assert evaluate(run, run.config.eval_episodes).metrics == {
+        name: pytest.approx(value, abs=slack.get(name, 1e-3))
+        for name, value in run.summary["metrics"].items()
+    }
+    assert len(run.subgoals()) == len(json.loads((folder / "subgoals.json").read_text()))
+    assert cli(folder, program="report")[0] == 0
+    assert cli(f"resume={folder}", "steps=704", "--trust")[0] == 0
+    assert dsr.load(folder).summary["steps"] == 704
 
 
 @pytest.mark.parametrize(("later", "earlier"), SOURCE.items())

@@ -3,6 +3,7 @@
 import logging
 import os
 import random
+import shutil
 import signal
 import sys
 import warnings
@@ -13,6 +14,7 @@ import torch
 from helpers import CORRIDOR, YARD, contents, differing, fit, tiny, weights
 
 import dsr
+from dsr.api import auto
 from dsr.callbacks.progress import Progress
 
 SMALL = "num_envs=4 eval_episodes=2 logger=csv model.hidden=[8] rollout.length=8 log_every=32 steps=64"
@@ -28,7 +30,8 @@ def test_it_makes_three_runs_and_one_report_and_goes_on_when_repeated(solve, tmp
     status, output = solve("bonus.scale=2")
     out = tmp_path / "runs/toys-Corridor-v0"
     found, learnt, baseline = (dsr.load(out / name) for name in ("discovery", "subgoals", "baseline"))
-    assert status == 0 and "step 3 of 3" in output and "With subgoals: success_rate" in output
+    assert status == 0 and "step 3 of 3" in output and "Novelty only:  success_rate" in output
+    assert "No subgoal was found with seed 0" in output and "With subgoals" not in output
     assert (found.steps, learnt.steps, baseline.steps) == (128, 64, 192)
     assert (learnt.config.bonus.scale, baseline.config.bonus.name) == (2, "none")
     assert found.config.env == learnt.config.env == baseline.config.env and found.config.env.kwargs
@@ -131,3 +134,23 @@ def test_transfer_takes_over_the_users_env_unless_one_is_named(more, expected, t
 
 def test_transfer_keeps_its_own_level_after_a_built_in_one(trained):
     assert dsr.configure("stage=goal_transfer", f"pretrained={trained('option_discovery')}").env.rooms == 6
+
+
+def test_a_folder_holds_one_experiment_and_lists_its_seeds_in_one_order(solve, tmp_path):
+    assert solve("seed=5", "out=run")[0] == 0
+    before = contents("run")
+    for other in ("env.kwargs.length=6", "optimizer.lr=0.5", "features.every=7", "steps=96"):
+        assert "Error" in solve("seed=1", other, "out=run")[0] and contents("run") == before
+    assert "Seeds 1, 5" in solve("seed=1", "out=run")[1]
+    shutil.rmtree("run/discovery")
+    assert "which is gone" in solve("seed=5", "out=run")[0]
+
+
+def test_a_stop_inside_automatic_pretraining_resumes(cli, monkeypatch):
+    monkeypatch.setattr(auto, "pretraining_words", lambda *_: tiny("subgoal_discovery", "steps=128"))
+    with monkeypatch.context() as patch:
+        patch.setattr(Progress, "on_train_batch_end", lambda *_: signal.raise_signal(signal.SIGINT))
+        status, output = cli(*tiny("goal_transfer", "bonus=subgoals pretrained=auto steps=64 out=run"))
+    assert status == 130 and "resume=run\n" in output
+    assert cli("resume=run")[0] == 0
+    assert (dsr.load("run").steps, dsr.load("run/pretrained").steps) == (64, 128)

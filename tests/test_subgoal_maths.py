@@ -130,23 +130,14 @@ def test_a_jump_that_is_slowly_undone_counts_once():
     assert sum(marks.is_forward) == 1 and not any(marks.is_new[4:])
 
 
-def paid(shares, goal_at=-1):
+def paid(shares):
     time = np.arange(len(shares))[None]
-    return pay(np.zeros(1), np.array([shares], float), time == 0, time == goal_at)[0]
+    return pay(np.zeros(1), np.array([shares], float), time == 0)[0]
 
 
 def test_a_purse_pays_shares_of_what_is_left():
-    assert paid([0.5, 0, 0.5, 0.1], goal_at=3).tolist() == [0.5, 0, 0.25, 0.25]
+    assert paid([0.5, 0, 0.5, 0.1]).tolist() == [0.5, 0, 0.25, 0.025]
     assert paid([0.1] * 1000).sum() == pytest.approx(1)
-
-
-def test_no_detour_beats_taking_the_goal_now():
-    rng = np.random.default_rng(0)
-    for _ in range(200):
-        shares, now, gamma = rng.random(30) * rng.random(), rng.integers(29), rng.uniform(0.5, 1)
-        discounts = gamma ** np.arange(30)
-        later = rng.choice([-1, rng.integers(now + 1, 30)])
-        assert paid(shares, later) @ discounts <= paid(shares, now) @ discounts + 1e-12
 
 
 def test_random_play_holds_for_a_zeta_time_unless_nothing_changes():

@@ -7,14 +7,12 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
-from helpers import AfterBatch, differing, fit, tiny, words_for
+from helpers import AfterBatch, differing, fields_for, fit, tiny, words_for
 from PIL import Image, ImageSequence
-from tensordict import TensorDict
 
 import dsr
 from dsr.analysis.gif import record_gif
 from dsr.api import auto
-from dsr.envs.fields import describe
 from dsr.envs.observations import read, rebuilt
 
 VAULT = "env=gym env.id=toys:Vault-v0"
@@ -123,20 +121,6 @@ def test_features_go_on_learning_but_an_episode_keeps_its_version(trained):
 
 
 @pytest.mark.parametrize(
-    ("success", "is_goal"), [(None, [0, 1, 0]), (-1, [0, 1, 0]), (0, [0, 0, 0]), (1, [1, 1, 1])]
-)
-def test_the_goal_is_a_success_or_a_rise_in_reward(success, is_goal, trained):
-    bonus = dsr.load(trained("subgoal_discovery")).bonus
-    bonus._begin(3)
-    reward = torch.tensor([[1.0, 1], [0, 1], [0, 0]]).unsqueeze(-1)
-    last = torch.tensor([False, True]).expand(3, 2).unsqueeze(-1)
-    outcome = {"reward": reward, "terminated": last & (success != 1)}  # A success need not end its episode.
-    outcome |= {} if success is None else {"success": success * last}
-    batch = TensorDict({"is_init": ~last, "next": outcome}, [3, 2])
-    assert bonus._goals(batch).tolist() == [[False, each] for each in is_goal]
-
-
-@pytest.mark.parametrize(
     ("stage", "more", "kind"),
     [
         ("option_discovery", "", "decision_state"),
@@ -173,7 +157,7 @@ def test_every_kind_of_run_gives_its_subgoals(stage, more, kind, trained):
 )
 def test_an_example_comes_back_as_the_env_gave_it(space):
     space.seed(0)
-    fields, observation = describe(space, []), space.sample()
+    fields, observation = fields_for(space), space.sample()
     np.testing.assert_equal(rebuilt(fields, read(fields, observation), space.sample()), observation)
 
 

@@ -127,10 +127,9 @@ def test_q_learning_leaves_a_pretrained_encoders_input_statistics_alone(tmp_path
     env = f"{CORRIDOR} env.kwargs.view=image"
     fit(tiny("option_discovery", "steps=32", env), tmp_path)
     stage = fit(tiny("pellet_q", f"steps=64 bonus=decision_states pretrained={tmp_path}", env))
-    assert (
-        stage.network.encoder.pixels.mean.any()
-        and not stage.bonus.salience.encoder.features.pixels.mean.any()
-    )
+    pretrained = dsr.load(tmp_path).snapshot.network().encoder.features.pixels.mean
+    assert pretrained.any() and torch.equal(stage.bonus.salience.encoder.features.pixels.mean, pretrained)
+    assert not torch.equal(stage.network.encoder.pixels.mean, pretrained)
 
 
 def test_a_sweep_that_is_widened_or_narrowed_runs_each_job_once(cli):

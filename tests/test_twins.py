@@ -66,7 +66,7 @@ def test_a_twin_gives_exactly_what_minigrid_gives(task, expected):
         assert reached.keys() == wanted.keys()
         for key in ("grid", "vector", "position"):
             np.testing.assert_array_equal(reached[key][0], wanted[key], key)
-        success = backend.success(reward, terminated, info)
+        success = backend.success(None, reward, terminated, info)
         assert [value[0] for value in outcome.values()] == [
             np.float32(reward),
             terminated,

@@ -5,3 +5,5 @@ event: 0.1
 place: 0.05
 state: 0.003
 keep_learning: true
+fade: [0.4, 0.7]
+loss: null

@@ -3,7 +3,10 @@ id: ???
 kwargs: {}
 max_steps: null
 subprocesses: false
+keys: null
+categorical: null
 position_key: null
 cell_size: null
 layout_seed: null
 success: null
+success_at: null

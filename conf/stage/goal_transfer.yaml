@@ -12,6 +12,7 @@ num_envs: 64
 log_every: 10_240
 eval_episodes: 200
 reward_scale: 1
+lr_decay: 0
 subgoals_agent: false
 optimizer: {lr: 1.5e-3}
 entropy: {boost: 6, steps: 500_000}
@@ -27,7 +28,6 @@ rollout:
   entropy_reward: 0
   value_scale: 1
   largest_return: null
-  step_cost: null
 partitions:
   initial: 5
   max: 100

@@ -26,7 +26,6 @@ rollout:
   entropy_reward: 0
   value_scale: 1
   largest_return: null
-  step_cost: null
 bottleneck:
   beta: 1.0e-5
   start: 100_000

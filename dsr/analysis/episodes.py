@@ -9,6 +9,7 @@ import numpy as np
 from tensordict import TensorDict
 
 from dsr.envs.base import Backend
+from dsr.envs.gym.probes import fixed_global_streams
 from dsr.envs.observations import Arrays, stack
 from dsr.runs.frozen import episode_batch
 from dsr.runs.run import Run
@@ -48,8 +49,10 @@ def play(
 ) -> list[Episode]:
     """One episode for each seed, played to its end or to `limit`. `keep_frame` converts what it renders."""
     limit, episodes = min(limit, run.config.stage_class.episode_limit(run.config)), []
-    for start in range(0, len(seeds), LOCKSTEP):
-        episodes += _play_together(run, seeds[start : start + LOCKSTEP], limit, keep_states, keep_frame)
+    together = 1 if run.backend.keeps_copies_apart else LOCKSTEP
+    with fixed_global_streams(seeds[0] if seeds else 0):
+        for start in range(0, len(seeds), together):
+            episodes += _play_together(run, seeds[start : start + together], limit, keep_states, keep_frame)
     return episodes
 
 
@@ -88,8 +91,7 @@ def _play_together(
             episode = episodes[i]
             observation, reward, terminated, truncated, infos[i] = outcome
             note(i, observation)
-            if (success := backend.success(float(reward), terminated, infos[i])) is not None:
-                episode.success = success
+            episode.success = backend.success(episode.success, float(reward), terminated, infos[i])
             rewards[i] = float(reward)
             episode.total += float(reward)
             episode.length += 1

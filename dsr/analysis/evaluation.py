@@ -30,8 +30,13 @@ def evaluate(run: Run, episodes: int, first_seed: int = 0) -> Evaluation:
 def score_task(run: Run, seeds: range) -> Evaluation:
     """Success, where the env tells it, and the return."""
     episodes, metrics = play(run, seeds), {}
-    if any(episode.success is not None for episode in episodes):
+    is_told, key = (
+        any(each.success is not None for each in episodes),
+        getattr(run.config.env, "success", None),
+    )
+    caveats = [f"No scored episode had env.success={key} in its info."] if key and not is_told else []
+    if is_told or key:
         metrics["success_rate"] = float(np.mean([bool(episode.success) for episode in episodes]))
     metrics[run.config.stage_class.return_name] = float(np.mean([episode.total for episode in episodes]))
     metrics["episode_length"] = float(np.mean([episode.length for episode in episodes]))
-    return Evaluation(metrics) | show_partitions(run)
+    return Evaluation(metrics, caveats=caveats) | show_partitions(run)

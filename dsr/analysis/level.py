@@ -3,6 +3,7 @@
 import warnings
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -13,13 +14,14 @@ from dsr.analysis.alignment import Line, Picture, aligned, changed
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
 from dsr.analysis.gif import as_image
 from dsr.envs.coordinates import coordinates
+from dsr.envs.gym.probes import random_play
 from dsr.errors import DsrWarning
 from dsr.runs.run import Run
 
 COMPARED_SEEDS = range(FIRST_HELD_OUT_SEED, FIRST_HELD_OUT_SEED + 6)
 WALKS, STEPS_OF_A_WALK, HOLD = 6, 40, 4
 PICTURE_SIDE, TILE_SIDE = 320, 16
-NO_LAYOUT_KEYS = {"max_steps", "subprocesses", "cell_size", "success", "goal", "random_start"}
+NO_LAYOUT_KEYS = {"max_steps", "subprocesses", "cell_size", "success", "success_at", "goal", "random_start"}
 _levels: WeakKeyDictionary[Run, "Level"] = WeakKeyDictionary()
 
 
@@ -112,18 +114,13 @@ def _picture(run: Run) -> Picture | None:
     with closing(run.make_env(render=True)) as env:
         if env.render_mode != "rgb_array":
             return None
-        env.action_space.seed(0)
         for walk in range(WALKS):
-            shots.append(_shot(run, env, *env.reset(seed=walk)))
-            for step in range(STEPS_OF_A_WALK):
-                if step % HOLD == 0:
-                    action = env.action_space.sample()
-                observation, _, terminated, truncated, info = env.step(action)
-                shots.append(_shot(run, env, observation, info))
+            for step in islice(random_play(env, walk, HOLD), STEPS_OF_A_WALK + 1):
+                shots.append(_shot(run, env, step.observation, step.info))
                 goes_on.append(True)
-                if terminated or truncated:
+                if step.has_ended:
                     break
-            goes_on.append(False)
+            goes_on[-1] = False
     return aligned([frame for frame, _ in shots], np.array([point for _, point in shots]), goes_on)
 
 

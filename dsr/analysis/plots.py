@@ -73,12 +73,18 @@ def _write(figure: Figure, rows: Rows, path: Path) -> None:
 
 
 def _write_rows(rows: Rows, path: Path) -> None:
-    """What is unknown is left empty."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [cell if cell == cell else "" for cell in row] for row in rows
-    )
+    csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
     write_text(path, text.getvalue())
+
+
+def _cell(value: Any) -> Any:
+    """What is unknown is left empty. An apostrophe keeps a spreadsheet from running text as a formula."""
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        is_numbers = re.fullmatch(r"(-?\d[\d.]*(e[+-]\d+)? ?)+", value)
+        # A leading space does the same for a list of numbers, and programs can still split it.
+        return f"'{value}" if not is_numbers else f" {value}" if " " in value else value
+    return value if value == value else ""
 
 
 def numbers_in(figure: Figure) -> Rows:

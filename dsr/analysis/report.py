@@ -71,7 +71,7 @@ def _showcases(records: list[Record]) -> list[dict[str, Any]]:
     """For each method, the subgoals of one run: if possible, of one whose episodes pass them to the goal."""
     found: dict[str, list[tuple[Record, list[dict[str, Any]]]]] = {}
     for record in records:
-        if subgoals := _subgoals(record):
+        if subgoals := listed_subgoals(record):
             found.setdefault(subgoals[0]["method"], []).append((record, subgoals))
 
     def merit(candidate: tuple[Record, list[dict[str, Any]]]) -> tuple[bool, int]:
@@ -88,7 +88,7 @@ def _showcases(records: list[Record]) -> list[dict[str, Any]]:
     return showcases
 
 
-def _subgoals(record: Record) -> list[dict[str, Any]]:
+def listed_subgoals(record: Record) -> list[dict[str, Any]]:
     """None, if the file is missing or damaged: the scores still stand."""
     with suppress(OSError, ValueError, TypeError, KeyError):
         if _lies_in(file := record.folder / SUBGOALS, record.folder):

@@ -21,18 +21,25 @@ from dsr.stages.base import Stage
 
 def build_stage(config: Config, trust: bool = False) -> Stage:
     """The LightningModule of the config's stage. It brings its own data and schedules to any `Trainer`."""
-    spec = checked_spec(config)
-    return assemble(config, spec, _pretrained(config, spec, trust))
+    try:
+        source = _pretrained(config, trust)
+    except DsrError:
+        checked_spec(config)  # If the stage cannot take this env, making a pretrained run would not help.
+        raise
+    spec = checked_spec(config, source.spec if source else None)
+    return assemble(config, spec, source)
 
 
-def checked_spec(config: Config) -> EnvSpec:
-    spec = backend_for(config.env).describe()
+def checked_spec(config: Config, earlier: EnvSpec | None = None) -> EnvSpec:
+    spec = backend_for(config.env).describe(earlier)
     if config.stage_class.needs_one_choice and not isinstance(spec.action, Choice):
         raise DsrError(
             f"stage={config.stage} needs discrete actions, one at a time, not continuous or compound ones. "
             f"This env's are {spec.action}. Use stage=goal_transfer, which takes the same bonuses."
         )
-    return spec
+    if earlier:
+        spec.check_feeds(earlier)
+    return spec if config.stage_class.has_task else spec.without_words()
 
 
 def resumed_stage(config: Config, folder: Path, trust: bool = False) -> Stage:
@@ -55,7 +62,7 @@ def assemble(config: Config, spec: EnvSpec, source: Snapshot | None) -> Stage:
     return stage
 
 
-def _pretrained(config: Config, spec: EnvSpec, trust: bool) -> Snapshot | None:
+def _pretrained(config: Config, trust: bool) -> Snapshot | None:
     bonus = config.bonus_class()
     if bonus is None and config.pretrained:
         raise DsrError(f"stage={config.stage} starts from nothing. Leave pretrained out, or use resume=.")
@@ -70,7 +77,6 @@ def _pretrained(config: Config, spec: EnvSpec, trust: bool) -> Snapshot | None:
         source = _source(config, needs, needs_loss, trust)
     except DsrError as error:
         raise DsrError(f"{error} Make one with:\n  {earlier_command(config, needs, needs_loss)}") from None
-    spec.check_feeds(source.spec)
     for caveat in source.caveats:
         warnings.warn(f"{config.stage} starts from {config.pretrained}. {caveat}", DsrWarning, stacklevel=3)
     return source

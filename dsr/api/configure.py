@@ -14,11 +14,12 @@ from dsr.config.env import EnvSettings
 from dsr.config.files import CONF, Layer
 from dsr.config.overrides import as_tree, key_of, parse, value_of
 from dsr.config.schema import AUTO, RESUME_KEYS, Config, explain, stage_class_of, validate
-from dsr.config.trees import Tree, dotted, flatten, leaves, put
+from dsr.config.shipped import is_as_shipped, shipped_name
+from dsr.config.trees import Tree, dotted, flatten, leaves, nest, put
 from dsr.config.variables import resolve
 from dsr.errors import DsrError, DsrWarning
 from dsr.runs.settings import SavedSettings, may_change
-from dsr.runs.trust import env_risks, risks, untrusted
+from dsr.runs.trust import env_risks, is_foreign, risks, untrusted
 
 _ENV_SETTINGS: TypeAdapter = TypeAdapter(EnvSettings)
 
@@ -33,6 +34,7 @@ def config_of(composition: Composition, trust: bool = False, known: Tree | None 
     stage = stage_class_of(composition.merged())
     if stage.inherits_env != "never":
         _inherit_env(composition, trust, stage.inherits_env == "always")
+    _inherit_loss(composition, trust)
     facts = Facts(composition.merged(), known)
     composition.choose_by(facts)
     facts.read(composition.merged())
@@ -72,6 +74,8 @@ class Facts:
             return self.task.get(key)
         if f"{key}.name" not in self.settings and key not in self.settings:
             raise DsrError(f"A `when` asks about {key}, which is no setting of this stage.")
+        if key in ("loss", "bonus"):
+            return {self.values[key].get("name"), shipped_name(key, self.values[key])} - {None}
         return self.settings.get(f"{key}.name", self.settings.get(key))
 
     @cached_property
@@ -137,6 +141,22 @@ def _inherit_env(composition: Composition, trust: bool, always: bool) -> None:
             raise untrusted(risk)
 
 
+def _inherit_loss(composition: Composition, trust: bool) -> None:
+    """A network that goes on learning keeps the loss that the user chose for its pre-training."""
+    values = composition.merged()
+    earlier = _pretrained_settings(values)
+    if not earlier or is_foreign(earlier.values["_target_"]):
+        return
+    key, loss = stage_class_of(earlier.values).later_loss_key, earlier.values["loss"]
+    if key not in flatten(values) or is_as_shipped("loss", loss):
+        return
+    if not (trust or earlier.is_own):
+        for risk in risks({"loss": loss}, earlier.folder):
+            raise untrusted(risk)
+    if not any(f"{name}.".startswith(f"{key}.") for name in composition.given()):
+        composition.inherited.append(Layer(str(earlier.folder / "config.yaml"), nest({key: loss})))
+
+
 def _names_an_env(composition: Composition, own: Tree, earlier: Tree) -> bool:
     """By its id, or by a setting that only the stage's own env has, such as `env.rooms`."""
     given = {key.split(".")[1] for key in composition.given() if key.startswith("env.")}
@@ -196,7 +216,7 @@ def configure_resume(folder: Path, overrides: Sequence[str], trust: bool = False
     for key in map(key_of, overrides):
         if not may_change(key):
             raise DsrError(f"{key} cannot change on resume; only {', '.join(RESUME_KEYS)} can. Leave it out.")
-    saved = SavedSettings(folder)
+    saved = SavedSettings(folder, or_planned=True)
     if not (trust or saved.is_own):
         for risk in risks(saved.values, folder):
             raise untrusted(risk)

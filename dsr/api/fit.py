@@ -5,29 +5,24 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from lightning.pytorch import Trainer
 
 from dsr import ranks
 from dsr.api.auto import needs_pretraining, pretrained_folder, pretraining_config
 from dsr.api.build import build_stage, checked_spec, resumed_stage
+from dsr.api.configure import configure_resume
 from dsr.api.hints import later_command
+from dsr.api.introduction import introduction
 from dsr.api.telling import describe_caveats, describe_metrics, say
 from dsr.api.trainer import make_trainer
 from dsr.callbacks.loggers import RunLoggers
+from dsr.callbacks.profile import ProfileInFolder
 from dsr.callbacks.run_folder import RunFolder, device_of
 from dsr.commands import resume_command
-from dsr.config.env import GridSettings
 from dsr.config.schema import Config
 from dsr.runs.claim import new_folder, one_at_a_time
-from dsr.runs.folder import CHECKPOINT, CONFIG, METRICS, REPORT, read_summary
-from dsr.runs.settings import SavedSettings, check_is_same_run
+from dsr.runs.folder import CHECKPOINT, CONFIG, METRICS, PLANNED, REPORT, read_summary
+from dsr.runs.settings import SavedSettings, check_is_same_run, write_config
 from dsr.stages.base import Stage
-
-POSITIONS = {
-    "agent": "MiniGrid's agent_pos",
-    "vector": "the whole observation vector",
-    "thumbnail": "a 6x6 thumbnail of the image",
-}
 
 
 class Outcome(NamedTuple):
@@ -41,14 +36,14 @@ def fit(
 ) -> Outcome:
     """Only the last of a command's runs says what to do next."""
     folder = Path(config.out or "").expanduser()
-    if resume and SavedSettings(folder).is_finished(config):
+    if resume and SavedSettings(folder, or_planned=True).is_finished(config):
         say(f"{folder} is finished. To extend it, add a larger steps=.")
         return Outcome(folder)
     if needs_pretraining(config) and not (resume and _has_begun(folder)):
         if not config.out and make_trainer(config).world_size == 1:
             config = config.model_copy(update={"out": str(new_folder(config.stage))})
-        if status := _pretrain(config, config_dir):
-            print(f"To go on with both stages, repeat the command with out={config.out}.")
+        if status := _pretrain(config, config_dir, resume, trust):
+            say(f"To go on with both stages:\n  {resume_command(Path(config.out or ''))}")
             return Outcome(folder, status)
     return _fit(config, resume, trust, is_last)
 
@@ -58,29 +53,33 @@ def _has_begun(folder: Path) -> bool:
     return (folder / CHECKPOINT).exists() or (folder / METRICS).exists()
 
 
-def _pretrain(config: Config, config_dir: str | None) -> int:
+def _pretrain(config: Config, config_dir: str | None, goes_on: bool, trust: bool) -> int:
     """Of several ranks, the first to come trains, and the others wait."""
     make_trainer(config)  # Bad settings are refused before the long part.
     checked_spec(config)
     earlier, folder = pretraining_config(config, config_dir), pretrained_folder(config)
     with one_at_a_time(folder.parent):
         if resume := (folder / CONFIG).exists():
+            if goes_on:  # The YAML that it was started from may no longer be at hand.
+                earlier = configure_resume(folder, [], trust)
             check_is_same_run(folder, earlier)
             if SavedSettings(folder).summary:
                 return 0
+        write_config(folder.parent, config, PLANNED)
         return _fit(earlier, resume, trust=False, is_last=False).status
 
 
 def _fit(config: Config, resume: bool, trust: bool, is_last: bool) -> Outcome:
     folder = Path(config.out or "").expanduser()
     run_folder = RunFolder(resume=resume)
-    trainer = make_trainer(config, run_folder)
+    profiles = [ProfileInFolder(run_folder)] if getattr(config.trainer, "profiler", None) else []
+    trainer = make_trainer(config, *profiles, run_folder)
     RunLoggers(config, Path(os.devnull), steps=0)
     has_begun = resume and _has_begun(folder)
     stage = resumed_stage(config, folder, trust) if has_begun else build_stage(config, trust)
     stage.check(trainer.world_size)
     if trainer.is_global_zero:
-        _introduce(stage, trainer)
+        print(f"{config.stage} trains on {device_of(trainer)}.", *introduction(stage), sep="\n", flush=True)
 
     cores = torch.get_num_threads()
     usual_threads = max(1, cores // trainer.num_devices) if "pixels" in stage.spec.shapes else 1
@@ -93,6 +92,8 @@ def _fit(config: Config, resume: bool, trust: bool, is_last: bool) -> Outcome:
         ranks.disband()
     if not trainer.is_global_zero:
         return Outcome(run_folder.folder)
+    for profile in profiles:
+        print(*profile.reports(), sep="\n")
     if run_folder.stopped_by:
         print(
             f"Stopped and saved at step {stage.steps:,}. Go on with:\n  {resume_command(run_folder.folder)}"
@@ -100,15 +101,6 @@ def _fit(config: Config, resume: bool, trust: bool, is_last: bool) -> Outcome:
         return Outcome(run_folder.folder, 128 + run_folder.stopped_by)
     _report(stage, run_folder.folder, is_last)
     return Outcome(run_folder.folder)
-
-
-def _introduce(stage: Stage, trainer: Trainer) -> None:
-    print(f"{stage.config.stage} trains on {device_of(trainer)}.", flush=True)
-    if not isinstance(stage.config.env, GridSettings) and (position := stage.spec.position):
-        if position.key:
-            print(f"Position is {position.source}[{position.key!r}].", flush=True)
-        else:
-            print(f"Position is {POSITIONS[position.source]}; env.position_key names another.", flush=True)
 
 
 def _report(stage: Stage, folder: Path, is_last: bool) -> None:

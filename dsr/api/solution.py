@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from dsr.analysis.labels import with_labels
 from dsr.analysis.records import Record, find_records
-from dsr.analysis.report import check_is_replaceable, write_report
+from dsr.analysis.report import check_is_replaceable, listed_subgoals, write_report
 from dsr.api.build import build_stage
 from dsr.api.hints import pretraining_words
 from dsr.api.jobs import Job
@@ -16,13 +17,13 @@ from dsr.api.telling import say
 from dsr.api.trainer import make_trainer
 from dsr.config.overrides import expanded, key_of, quote_paths, quoted, value_of
 from dsr.errors import DsrError
-from dsr.runs.folder import CONFIG, REPORT
-from dsr.runs.settings import SavedSettings
+from dsr.runs.folder import CONFIG, REPORT, read_summary
+from dsr.runs.settings import SavedSettings, may_change
 
 USUAL = ("stage=goal_transfer", "env=gym", "steps=500000", "eval_episodes=100")
 FOLDERS = ("discovery", "subgoals", "baseline")
 TASKS = ("finding subgoals", "learning with them", "learning with no bonus")
-LABELS = [("bonus=subgoals", "With subgoals"), ("bonus=none", "No bonus")]
+WITH_SUBGOALS, WITH_NOVELTY, NO_BONUS = "With subgoals", "Novelty only", "No bonus"
 FIXED = ("stage", "env", "env.id", "env.name", "bonus", "bonus.name", "pretrained", "resume")
 FOR_ALL = ("trainer", "threads", "logger", "checkpoint_seconds", "eval_episodes", "num_envs", "figures")
 FOR_DISCOVERY = ("discovery", "features", "play", "replay")
@@ -50,13 +51,14 @@ class Solution:
         seeds = _seeds(overrides)
         self.seeds = {seed: self._planned(seed, self._home(seed, len(seeds))) for seed in seeds}
         first = self.seeds[seeds[0]]
+        self._check_other_seeds(first)
         for config in (first.discovery.config(), first.baseline.config()):
             build_stage(config).check(make_trainer(config).world_size)
 
     def _home(self, seed: int, seeds: int) -> Path:
         """One seed's runs lie in the root, and stay there when others join them."""
-        if (self.root / FOLDERS[0] / CONFIG).exists():
-            is_in_root = SavedSettings(self.root / FOLDERS[0]).values["seed"] == seed
+        if in_root := _begun_runs(self.root):
+            is_in_root = in_root[0].values["seed"] == seed
         else:
             is_in_root = seeds == 1 and not any(self.root.glob("seed-*"))
         return self.root if is_in_root else self.root / f"seed-{seed}"
@@ -81,6 +83,11 @@ class Solution:
         runs = Runs(discovery, subgoals, baseline)
         for each, config in zip(runs, (finding, learning, baseline.config()), strict=True):
             each.check_folder(config, ignored=("pretrained",))
+        if subgoals.has_begun and not discovery.has_begun:
+            raise DsrError(
+                f"{subgoals.folder} has learnt from {discovery.folder}, which is gone. "
+                f"Restore it, or delete {subgoals.folder} too."
+            )
         done = SavedSettings(discovery.folder).values["steps"] if discovery.has_begun else finding.steps
         if subgoals.has_begun and done != finding.steps:
             raise DsrError(
@@ -88,6 +95,44 @@ class Solution:
                 f"Give discovery.steps={done}, or another out."
             )
         return runs
+
+    def _homes(self) -> list[Path]:
+        return [self.root, *sorted(self.root.glob("seed-*"))]
+
+    def _check_other_seeds(self, planned: Runs) -> None:
+        """The report averages all the seeds in the folder, so they must be of one experiment."""
+        configs = {job.folder.name: job.config() for job in planned}
+        for saved in (run for home in self._homes() for run in _begun_runs(home)):
+            for key, (old, new) in saved.differences(configs[saved.folder.name]).items():
+                if key not in ("seed", "pretrained") and not (
+                    may_change(key) or key.startswith("bonus.loss")
+                ):
+                    raise DsrError(
+                        f"{saved.folder} holds a run with {key}={old}, not {new}. Choose another out."
+                    )
+        for name, config in configs.items():
+            budgets = dict.fromkeys(self.seeds, config.steps)
+            for saved in (run for home in self._homes() for run in _begun_runs(home, [name])):
+                seed = saved.values["seed"]
+                budgets[seed] = max(saved.values["steps"], budgets.get(seed, 0))
+            if len(set(budgets.values())) > 1:
+                key = "discovery.steps" if name == FOLDERS[0] else "steps"
+                raise DsrError(
+                    f"The seeds in {self.root} would have different {key}. Give the same to all, as in: "
+                    f"seed={','.join(map(str, sorted(budgets)))} {key}={max(budgets.values())}"
+                )
+
+    def _records(self) -> list[Record]:
+        """By seed. Other runs that lie in the folder are no part of the comparison."""
+        records = find_records(
+            [run.folder for home in self._homes() for run in _begun_runs(home) if run.summary]
+        )
+        records.sort(key=lambda record: record.values["seed"])
+        learners = [record for record in records if record.folder.name == FOLDERS[1]]
+        label = WITH_SUBGOALS if any(map(_has_subgoals, learners)) else WITH_NOVELTY
+        labels = {FOLDERS[1]: label, FOLDERS[2]: NO_BONUS}
+        labelled = [replace(record, label=labels.get(record.folder.name)) for record in records]
+        return sorted(labelled, key=lambda record: FOLDERS.index(record.folder.name))
 
     def _words_of(self, *sections: str) -> list[str]:
         return [word for word in self.words if _section(word) in sections]
@@ -101,11 +146,21 @@ class Solution:
                 if not is_finished and (status := job.run(is_last=False)):
                     say("To go on with all of it, repeat the command.")
                     return status
-            records = with_labels(find_records([self.root]), LABELS)
+            records = self._records()
             write_report(records, self.env_id, self.root / REPORT)
         say(f"{_verdict(records)}\nReport: {self.root / REPORT}")
         say("To learn for longer, repeat the command with a larger steps=.")
         return 0
+
+
+def _begun_runs(home: Path, names: Sequence[str] = FOLDERS) -> list[SavedSettings]:
+    return [SavedSettings(home / name) for name in names if (home / name / CONFIG).exists()]
+
+
+def _has_subgoals(learner: Record) -> bool:
+    """Did its discovery find any, or its features, which went on learning?"""
+    discovery = read_summary(learner.folder.parent / FOLDERS[0])
+    return bool((discovery and any(discovery["metrics"].values())) or listed_subgoals(learner))
 
 
 def _section(word: str) -> str:
@@ -135,11 +190,21 @@ def _seeds(overrides: Sequence[str]) -> list[int]:
 
 
 def _verdict(records: list[Record]) -> str:
-    lines = []
-    for _, label in LABELS:
-        scores = [each.summary["metrics"] for each in records if each.label == label and each.summary]
-        name = "success_rate" if all("success_rate" in each for each in scores) else "return"
-        values = [each[name] for each in scores]
-        seeds = f" ({', '.join(f'{value:.3g}' for value in values)})" if len(values) > 1 else ""
-        lines.append(f"{label + ':':<15}{name} {mean(values):.3g}{seeds}")
+    """Both lines have the same seeds, in the same order."""
+    learners, baselines = (
+        {each.values["seed"]: each for each in records if each.folder.name == name} for name in FOLDERS[1:]
+    )
+    seeds = sorted(learners.keys() & baselines.keys())
+    pair = [[runs[seed] for seed in seeds] for runs in (learners, baselines)]
+    scores = [[each.summary["metrics"] for each in runs if each.summary] for runs in pair]
+    name = "success_rate" if all("success_rate" in each for each in chain(*scores)) else "return"
+    lines = [f"Seeds {', '.join(map(str, seeds))}"] if len(seeds) > 1 else []
+    for runs, metrics in zip(pair, scores, strict=True):
+        values = [each[name] for each in metrics]
+        each_seed = f" ({', '.join(f'{value:.3g}' for value in values)})" if len(values) > 1 else ""
+        lines.append(f"{f'{runs[0].label}:':<15}{name} {mean(values):.3g}{each_seed}")
+    if without := [str(seed) for seed in seeds if not _has_subgoals(learners[seed])]:
+        lines.append(
+            f"No subgoal was found with seed {', '.join(without)}, so the bonus paid only for new states."
+        )
     return "\n".join(lines)

@@ -4,12 +4,12 @@ import inspect
 import os
 from typing import Any
 
-import torch
 from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.utilities import rank_zero_only
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from dsr.api.cluster import cluster_environment
+from dsr.api.devices import usable_accelerator
 from dsr.callbacks.progress import Progress
 from dsr.config.schema import Config
 from dsr.errors import DsrError, unknown
@@ -41,10 +41,8 @@ def make_trainer(config: Config, *callbacks: Callback) -> Trainer:
         raise DsrError(f"trainer.{key} does nothing in dsr. Set {REPLACED[key]}.")
     if settings.pop("enable_progress_bar", True):
         callbacks = (Progress(), *callbacks)
-    if settings["accelerator"] == "auto" and not torch.cuda.is_available():
-        # Lightning would pick Apple's MPS, on which these small networks are untested.
-        settings["accelerator"] = "cpu"
-    plugins = cluster_environment(config.trainer)
+    settings["accelerator"] = usable_accelerator(config.trainer)
+    plugins = cluster_environment(config.trainer.model_copy(update={"accelerator": settings["accelerator"]}))
     try:
         trainer = Trainer(**DEFAULTS | settings, callbacks=list(callbacks), plugins=plugins)
     except (MisconfigurationException, ValueError, TypeError, RuntimeError) as error:

@@ -1,7 +1,7 @@
 """`dsr.SubgoalBonus`: a run's bonus for any other library's agent."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -12,14 +12,16 @@ from dsr.api.configure import config_of
 from dsr.bonuses import Bonus
 from dsr.config.compose import Composition
 from dsr.envs import backend_for
-from dsr.envs.base import UNKNOWN, as_tensordict
+from dsr.envs.base import as_tensordict, success_code
 from dsr.envs.grid.stock import goal_vector
 from dsr.envs.grid.tiles import objects_in
+from dsr.envs.gym.conventions import scalar
 from dsr.envs.observations import Arrays, stack
 from dsr.errors import DsrError
 from dsr.runs.frozen import frozen_bonus
 from dsr.runs.run import Run, load
 from dsr.runs.tap import Tap, layer_for
+from dsr.training.fading import EpisodeFade
 
 
 def _bonus_of(run: Run) -> Bonus:
@@ -30,16 +32,17 @@ def _bonus_of(run: Run) -> Bonus:
         recipe = "paper" if config.recipe == "paper" else "fast"
         words = ["stage=goal_transfer", f"recipe={recipe}", f"bonus={handed}"]
         later: Any = config_of(Composition(words, None), known={"actions": run.snapshot.spec.action.kind})
-        return frozen_bonus(run, later.bonus)
+        return frozen_bonus(run.snapshot, later.bonus)
     if getattr(config, "bonus", None) is None or config.bonus.name == "none":
         raise DsrError(f"{run.folder} was trained with bonus=none. Give a run that has subgoals.")
-    return frozen_bonus(run)
+    return frozen_bonus(run.snapshot)
 
 
 class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     """Adds a run's bonus to the reward, and puts `task_reward`, `bonus` and `subgoal` in `info`.
 
     The bonus is frozen: episodic counts and memory run, but nothing is learnt. `scale` multiplies it.
+    The bonus of `subgoal_discovery` fades out as the task pays, and the task's reward alone is left.
     """
 
     def __init__(self, env: gymnasium.Env, run: Run | str | Path, scale: float = 1.0) -> None:
@@ -50,6 +53,8 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self._bonus, self._scale = _bonus_of(run), scale
         self._state: Arrays = {}
         self._lives = 0
+        self._fade = EpisodeFade() if self._bonus.fade else None
+        self._return, self._success = 0.0, cast(bool | None, None)
         layer = layer_for(self._env_spec, env)
         if layer is None:
             raise DsrError(
@@ -65,26 +70,34 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             self._env_spec.check_sees(objects_in(self.unwrapped.grid.encode()))
         self._state = self._read() | {"is_init": np.array([True])}
         self._lives = self._tap.info.get("lives", 0)
+        self._return, self._success = 0.0, None
         return observation, {**info, "task_reward": 0.0, "bonus": 0.0, "subgoal": -1}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
+        reward = scalar("reward", reward)
+        terminated, truncated = bool(scalar("terminated", terminated)), bool(scalar("truncated", truncated))
         reached, lives = self._read(), self._tap.info.get("lives", 0)
         life_lost = self._env_spec.has_lives and lives < self._lives
         flags = {"terminated": terminated or life_lost, "truncated": truncated, "life_lost": life_lost}
         flags["done"] = any(flags.values())
         outcome = {key: np.array([flag]) for key, flag in flags.items()}
         outcome["reward"] = np.array([reward], np.float32)
-        success = self._backend.success(float(reward), terminated, info)
-        outcome["success"] = np.array([UNKNOWN if success is None else success], np.int8)
+        self._success = self._backend.success(self._success, reward, terminated, info)
+        outcome["success"] = success_code(self._success)[None]
         taken = {"action": self._env_spec.action.from_env(self._tap.action)}
         batch = as_tensordict(stack([self._state | taken]), 1)
         batch["next"] = as_tensordict(stack([reached | outcome]), 1)
         with torch.no_grad():
             bonus = self._scale * float(self._bonus(batch.unsqueeze(1)))
+        self._return += reward
+        if self._fade:
+            bonus *= self._fade.weight
+            if terminated or truncated:
+                self._fade.note(self._return, self._success)
         self._state, self._lives = reached | {"is_init": np.array([life_lost])}, lives
-        info = {**info, "task_reward": float(reward), "bonus": bonus, "subgoal": self._bonus.subgoal()}
-        return observation, float(reward) + bonus, terminated, truncated, info
+        info = {**info, "task_reward": reward, "bonus": bonus, "subgoal": self._bonus.subgoal()}
+        return observation, reward + bonus, terminated, truncated, info
 
     def _read(self) -> Arrays:
         observation = self._tap.observation

@@ -1,6 +1,6 @@
 """What every bonus is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any
 
 import torch
@@ -35,9 +35,14 @@ class Bonus(nn.Module):
     in_keys: Sequence[str] = ()
     """Keys that the env must offer."""
     slots = 0
-    """Prizes that an episode collects once each. A replay stores which, and values them as it samples."""
+    """Prizes that an episode collects once each. A Q-network is told which of them it has `collected`.
+
+    If `forward` writes each step's new slot, or -1, under `pellet`, a replay pays their current `values`.
+    """
     lr: float | None = None
     """Adam's learning rate for its own parameters, in place of `optimizer.lr`."""
+    fade: Sequence[float] | None = None
+    """The shares of the budget between which its weight falls to zero. With `None`, it never does."""
     notable = 0.5
     """The salience from which a picture marks a step."""
 
@@ -58,6 +63,9 @@ class Bonus(nn.Module):
         """One for each update, for a bonus that wants several."""
         if (loss := self.loss(batch)) is not None:
             yield loss
+
+    def prepare_to_learn(self, build_loss: Callable[..., nn.Module]) -> None:
+        """Called by a stage that will train it. A bonus that is only used is never asked to build a loss."""
 
     def subgoal(self) -> int:
         """The first env's current subgoal, or -1."""
@@ -92,11 +100,11 @@ class Bonus(nn.Module):
 
     def values(self) -> Tensor:
         """What each slot's prize is worth now, on the CPU."""
-        return torch.zeros(0)
+        return torch.ones(self.slots)
 
     def collected(self, envs: int) -> Tensor:
         """The slots that each env's episode has collected."""
-        return torch.zeros(envs, 0, dtype=torch.bool)
+        return torch.zeros(envs, self.slots, dtype=torch.bool)
 
     def collected_values(self, collected: Tensor) -> Tensor:
         """What a Q-network is told of them."""

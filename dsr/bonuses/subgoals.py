@@ -1,27 +1,48 @@
 """`bonus=subgoals`: events, places and new states, all from a `subgoal_discovery` run's features."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from typing import Annotated, Any
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import AfterValidator, Field
 from tensordict import TensorDict
 from torch import Tensor, nn
 
 from dsr import ranks
 from dsr.bonuses.base import Bonus, Scale
 from dsr.bonuses.purses import pay
+from dsr.config.sections import LossSettings
 from dsr.config.types import Share
+from dsr.models.precision import full_precision
 from dsr.models.snapshot import Snapshot
 from dsr.subgoals.detector import Detector
-from dsr.subgoals.finder import Finder
+from dsr.subgoals.finder import PAIR_KEYS, Finder
 from dsr.subgoals.found import Found, Tour
 from dsr.subgoals.ledger import NO_PLACE, Ledger, Marks, Signs
 from dsr.subgoals.places import Places
 
 UPDATE_STEPS, UPDATES_FOR_A_VERSION = 256, 16
 NOISE_COEFF = 0.02
+
+
+def _in_order(shares: list[float] | None) -> list[float] | None:
+    if shares is not None and (len(shares) != 2 or shares[0] > shares[1]):
+        raise ValueError("give a start and then an end, such as [0.3,0.6]")
+    return shares
+
+
+Fade = Annotated[
+    list[Share] | None,
+    AfterValidator(_in_order),
+    Field(description="The shares of the budget between which the bonus fades out. `null` keeps it on."),
+]
+FeatureLoss = Annotated[
+    dict[str, Any] | None,
+    Field(description="The loss with which the features go on learning. By default it is discovery's."),
+]
+USUAL_FADE = [0.4, 0.7]
 
 
 class Subgoals(Bonus):
@@ -43,8 +64,12 @@ class Subgoals(Bonus):
         state: Annotated[Share, Field(description="Share of the other purse that a new state takes.")],
         keep_learning: Annotated[bool, Field(description="Go on training the features on the agent's play.")],
         source: Snapshot,
+        fade: Fade = USUAL_FADE,
+        loss: FeatureLoss = None,
     ) -> None:
         super().__init__(scale)
+        self.fade, self.loss_settings = fade, loss
+        self.swapped_loss: nn.Module | None = None
         self.event_share, self.place_share, self.state_share = event, place, state
         self.finder: Finder = source.network()
         self.versions: Any = nn.ModuleList([self.finder.detector, deepcopy(self.finder.detector)])
@@ -53,6 +78,11 @@ class Subgoals(Bonus):
         self.register_buffer("updates", torch.tensor(0))
         self.latest = -1
 
+    def prepare_to_learn(self, build_loss: Callable[..., nn.Module]) -> None:
+        if self.learner is not None and self.loss_settings:
+            settings = LossSettings(**self.loss_settings)
+            self.swapped_loss = build_loss(PAIR_KEYS, settings, network=self.learner, age=self.finder.age)
+
     @property
     def detector(self) -> Detector:
         return self.versions[int(self.newest)]
@@ -60,22 +90,24 @@ class Subgoals(Bonus):
     def forward(self, batch: TensorDict) -> Tensor:
         if not self.per_env:
             self._begin(len(batch))
-        signs = self._signs(batch)
+        with full_precision(self.newest.device):
+            signs = self._signs(batch)
         marks = self.finder.record(Ledger(*self.per_env["ledger"]), signs)
         self._note_latest(marks)
         subgoals = np.maximum(
             self.event_share * marks.is_progress, self.place_share * (marks.place != NO_PLACE)
         )
-        purses, is_goal = self.per_env["purses"].numpy(), self._goals(batch)
-        paid = pay(purses[0], subgoals, signs.is_init, is_goal)
-        paid += pay(purses[1], self.state_share * marks.is_new, signs.is_init, is_goal)
+        purses = self.per_env["purses"].numpy()
+        paid = pay(purses[0], subgoals, signs.is_init)
+        paid += pay(purses[1], self.state_share * marks.is_new, signs.is_init)
+        # A death often looks like an event or a new state. Only the task can say what an ending is worth.
+        paid[batch["next", "terminated"].squeeze(-1).cpu().numpy()] = 0
         return torch.from_numpy(self.scale * paid).float().to(batch["is_init"].device)
 
     def _begin(self, envs: int) -> None:
         self.per_env["ledger"] = list(self.finder.ledger(envs))
         self.per_env["purses"] = torch.ones(2, envs, dtype=torch.float64)
         self.per_env["version"] = torch.full((envs,), int(self.newest))
-        self.per_env["last_reward"] = torch.zeros(envs, 1)
 
     def _signs(self, batch: TensorDict) -> Signs:
         newest, version = int(self.newest), self.per_env["version"]
@@ -89,21 +121,6 @@ class Subgoals(Bonus):
                 column[is_older.numpy()] = replacement[is_older[rows].numpy()]
         return signs
 
-    def _goals(self, batch: TensorDict) -> np.ndarray:
-        """Successes or, where the env does not tell, terminations with a prize and no life lost."""
-        outcome = batch["next"].select("reward", "terminated", "success", "life_lost", strict=False).cpu()
-        reward = outcome["reward"].squeeze(-1)
-        previous = torch.cat([self.per_env["last_reward"], reward[:, :-1]], 1)
-        self.per_env["last_reward"] = reward[:, -1:].clone()
-        is_goal = reward > previous.clamp(min=0).masked_fill(batch["is_init"].squeeze(-1).cpu(), 0)
-        is_goal &= outcome["terminated"].squeeze(-1)
-        if "life_lost" in outcome:
-            is_goal &= ~outcome["life_lost"].squeeze(-1)
-        if "success" in outcome:
-            success = outcome["success"].squeeze(-1).long()
-            is_goal = torch.where(success < 0, is_goal, success > 0)
-        return is_goal.contiguous().numpy()
-
     def _note_latest(self, marks: Marks) -> None:
         place = int(marks.place[0, -1])
         self.latest = 0 if marks.is_progress[0, -1] else place + (place != NO_PLACE)
@@ -114,25 +131,42 @@ class Subgoals(Bonus):
 
     def loss(self, batch: TensorDict) -> Tensor | None:
         """Inverse dynamics on the agent's own steps, and on as many of random play."""
-        features, rehearsed = self.learner, self.finder.random_steps
-        if features is None:
+        if (features := self.learner) is None:
             return None
         self._publish_when_due()
-        size = min(UPDATE_STEPS, batch.numel())
-        own = torch.randperm(batch.numel())[:size].to(self.newest.device)
-        old = torch.randint(len(rehearsed.before), (size,)).to(self.newest.device)
-        sides = []
-        for recent, random in (
-            (batch, rehearsed.before.rows(old)),
-            (batch["next"], rehearsed.after.rows(old)),
-        ):
-            states = {key: value.flatten(0, 1)[own] for key, value in features.single(recent).items()}
-            sides.append(features.embed({key: torch.cat([states[key], random[key]]) for key in states}))
-        action = torch.cat([batch["action"].to(own.device).flatten(0, 1)[own], rehearsed.actions[old]])
-        error = features.action_error(sides[0], sides[1], action)
-        # A sure policy's action needs no features to tell it, so only what tells nothing is shortened.
+        steps = self._steps_to_learn_from(batch)
+        if self.swapped_loss is not None:
+            terms = self.swapped_loss(steps)
+            return torch.stack([term.mean() for name, term in terms.items() if name.startswith("loss")]).sum()
+        before, after = features.embed(steps["pair"]).unbind(1)
+        error = features.action_error(before, after, steps["action"])
+        # Penalise a change in the features only where the action is predicted badly: it is probably noise.
         doubt = 1 - (-error.detach()).exp()
-        return (error + NOISE_COEFF * doubt * features.paired(*sides)).mean()
+        return (error + NOISE_COEFF * doubt * features.paired(before, after)).mean()
+
+    def _steps_to_learn_from(self, batch: TensorDict) -> TensorDict:
+        """As pairs of states that are one step apart, with the keys of discovery's batches."""
+        rehearsed, device = self.finder.random_steps, self.newest.device
+        size = min(UPDATE_STEPS, batch.numel())
+        own = torch.randperm(batch.numel())[:size].to(device)
+        old = torch.randint(len(rehearsed.before), (size,)).to(device)
+
+        def joined(recent: Tensor, random: Tensor) -> Tensor:
+            return torch.cat([recent.to(device).flatten(0, 1)[own], random])
+
+        sides = []
+        for recent, random in ((batch, rehearsed.before), (batch["next"], rehearsed.after)):
+            states = self.detector.features.single(recent)
+            sides.append({key: joined(states[key], rows) for key, rows in random.rows(old).items()})
+        pair = {key: torch.stack([side[key] for side in sides], 1) for key in sides[0]}
+        goes_on = torch.zeros(size, dtype=torch.bool, device=device)
+        columns = {
+            "pair": TensorDict(pair, [2 * size]),
+            "length": torch.ones(2 * size, dtype=torch.int64, device=device),
+            "action": joined(batch["action"], rehearsed.actions[old]),
+            "terminated": joined(batch["next", "terminated"].squeeze(-1), goes_on),
+        }
+        return TensorDict(columns, [2 * size])
 
     def _publish_when_due(self) -> None:
         """The older version makes way once no episode of any rank uses it."""
@@ -144,7 +178,8 @@ class Subgoals(Bonus):
         self.updates.zero_()
         self.newest.copy_(1 - self.newest)
         self.detector.features.load_state_dict(self.learner.state_dict())
-        self.detector.calibrate(self.finder.random_steps)
+        with full_precision(self.newest.device):
+            self.detector.calibrate(self.finder.random_steps)
 
     def calibrate(self, frames: Tensor) -> None:
         """The features keep the input statistics of their discovery."""

@@ -9,11 +9,12 @@ if TYPE_CHECKING:
 
 
 class LinearDecay(Schedule[Any]):
-    """To zero, so that the weights of inputs that are only noise come to rest there."""
+    """To zero, over the last `share` of the budget, so that the weights come to rest."""
 
-    def __init__(self, optimizer: str) -> None:
-        self.optimizer = optimizer
+    def __init__(self, optimizer: str, share: float = 1.0) -> None:
+        self.optimizer, self.share = optimizer, share
 
     def before_batch(self, stage: "Stage") -> None:
+        left = 1 - stage.steps / stage.config.steps
         for group in stage.descent.optimizers[self.optimizer].param_groups:
-            group["lr"] = stage.config.optimizer.lr * (1 - stage.steps / stage.config.steps)
+            group["lr"] = stage.config.optimizer.lr * min(1, left / self.share)

@@ -17,7 +17,7 @@ from dsr.callbacks.saving import save, together
 from dsr.commands import resume_command
 from dsr.errors import DsrError
 from dsr.runs.claim import check_is_free, claimed, new_folder
-from dsr.runs.folder import CHECKPOINT, keep_finished_weights
+from dsr.runs.folder import CHECKPOINT, PLANNED, keep_finished_weights
 from dsr.runs.settings import check_is_same_run, write_config
 
 if TYPE_CHECKING:
@@ -84,6 +84,7 @@ class RunFolder(Callback):
                 loggers = RunLoggers(stage.config, self.folder, stage.steps)
                 keep_finished_weights(self.folder, stage.steps)
                 write_config(self.folder, stage.config)
+                (self.folder / PLANNED).unlink(missing_ok=True)
                 trainer.loggers = [*trainer.loggers, *self._held.enter_context(loggers.opened())]
         self._saved_steps = stage.steps if goes_on else None
         self._is_open = True

@@ -36,4 +36,5 @@ class WeightAveraging(Schedule["OffPolicyStage"]):
             self.averaged.load_state_dict(stage.network.state_dict())
             return
         share = max(1 / (earlier_batches + 1), min(1, stage.steps_per_batch / self.span))
-        torch._foreach_lerp_([*self.averaged.parameters()], [*stage.network.parameters()], share)
+        for average, weight in zip(self.averaged.parameters(), stage.network.parameters(), strict=True):
+            average.lerp_(weight, share)

@@ -146,7 +146,9 @@ def _holds(condition: str, fact: Fact) -> bool:
     """Such as `kind=grid`, `bonus=count|rnd` or, for both at once, `task=multiroom room_size=4`."""
     for term in condition.split():
         key, _, allowed = term.partition("=")
-        if str(fact(key)).lower() not in allowed.lower().split("|"):
+        # A copy of one of our files goes by its own name and by ours.
+        names = value if isinstance(value := fact(key), set) else [value]
+        if not any(str(name).lower() in allowed.lower().split("|") for name in names):
             return False
     return True
 

@@ -2,9 +2,11 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from dsr.config.types import Positive, Repeats, Section, Seed, Share, TimeLimit
+
+Names = Annotated[list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
 
 
 class GridSettings(Section):
@@ -70,9 +72,13 @@ class GymSettings(Section):
     kwargs: dict[str, Any]
     """Passed to `gymnasium.make`."""
     max_steps: TimeLimit | None
-    """Time limit. `null` is the env's own, or 1,000 steps if it has none."""
+    """Time limit. `null` is the env's own, or 1,000 steps if it never ends an episode."""
     subprocesses: bool
     """Run each env in a process of its own."""
+    keys: Names | None = None
+    """The parts of a `Dict` or `Tuple` observation to read, as in `[image,inventory.wood]`. `null` is all."""
+    categorical: Names | None = None
+    """The parts whose integers are ids, or `[observation]` for the whole. `null` decides by their values."""
     position_key: str | None
     """The observation or info key that holds position."""
     cell_size: Positive | None
@@ -81,6 +87,8 @@ class GymSettings(Section):
     """Reset with this seed in every episode, so that a procedural env keeps one layout."""
     success: str | None
     """The key of `info` that marks success, or `reward`: the episode terminated with a positive one."""
+    success_at: Literal["last", "any"] | None = None
+    """The steps of an episode that count. `null` is `last` for the key `is_success`, and else `any`."""
 
     @model_validator(mode="after")
     def _check_time_limit(self) -> "GymSettings":

@@ -152,8 +152,6 @@ class RolloutSettings(Section):
     """Factor on reward and bonus alike. It sets the critic's units, and so its pull on the shared layers."""
     largest_return: Positive | None
     """Lower that factor where the mean return would exceed this, as dense rewards do. `null` never does."""
-    step_cost: Positive | None
-    """While episodes fail, multiply the bonus by a step's mean cost over this. `null` never does."""
 
 
 class ReplaySettings(Section):

@@ -64,20 +64,33 @@ class FrameReplay(ReplayBuffer):
         named = arrays[column][arrays["acted"] & (arrays[column] >= 0)]
         return np.bincount(named, minlength=arrays["collected"].shape[-1])
 
-    def sample_around(self, column: str, partition: int, before: int, after: int) -> tuple[TensorDict, int]:
+    def sample_around(
+        self, column: str, partition: int, before: int, after: int
+    ) -> tuple[TensorDict, int] | None:
         """An episode's single observations and actions around one such step, and how many end with it.
 
-        Those after it stop short of a death window.
+        None of them lies in a death window, or may yet turn out to. The result is `None` if all do.
         """
         storage, arrays = self.storage, self.storage.arrays
-        env, slot = self.sampler.rng.choice(np.argwhere(arrays["acted"] & (arrays[column] == partition)))
+        unsafe = self._maybe_doomed()
+        if not len(choices := np.argwhere(arrays["acted"] & ~unsafe & (arrays[column] == partition))):
+            return None
+        env, slot = self.sampler.rng.choice(choices)
         newer_slots = (storage.written[env] - 1 - slot) % storage.capacity
         before = min(before, arrays["step"][env, slot] + 1, storage.capacity - newer_slots)
-        after = scans.reach(env[None], slot[None] + 1, after, arrays["acted"], arrays["doomed"])[0]
+        after = scans.reach(env[None], slot[None] + 1, after, arrays["acted"], unsafe)[0]
         writes = storage.written[env] - 1 - newer_slots + np.arange(1 - before, 1 + after)
         steps = {key: arrays[key][env, writes % storage.capacity] for key in (*storage.spec.shapes, "action")}
         steps["write"] = np.stack([np.full_like(writes, env), writes], 1)
         return as_tensordict(steps, len(writes)), int(before)
+
+    def _maybe_doomed(self) -> np.ndarray:
+        """The death windows, and the latest steps of lives that go on, which the next step could doom."""
+        storage, unsafe = self.storage, self.storage.arrays["doomed"].copy()
+        for env, newest in enumerate(storage.written - 1):
+            steps = min(self.writer.death_window, storage.arrays["step"][env, newest % storage.capacity])
+            unsafe[env, np.arange(newest - steps, newest) % storage.capacity] = True
+        return unsafe
 
     def favour(self, writes: list[Tensor]) -> None:
         """Replay these steps more often, in place of the last ones. Each is a `write` of `sample_around`."""
@@ -100,6 +113,12 @@ class FrameReplay(ReplayBuffer):
         """The factor on the task's rewards has changed by this much. Bonuses stay as they are."""
         arrays = self.storage.arrays
         arrays["reward"] += np.float32(change) * arrays["task_reward"]
+
+    def scale_bonuses(self, factor: float, task_scale: float) -> None:
+        """Multiply whatever the stored rewards hold beyond `task_scale` times the task's."""
+        arrays = self.storage.arrays
+        of_the_task = np.float32(task_scale) * arrays["task_reward"]
+        arrays["reward"][:] = of_the_task + np.float32(factor) * (arrays["reward"] - of_the_task)
 
 
 def _as_it_is(batch: TensorDict) -> TensorDict:

@@ -105,7 +105,9 @@ class ErrorSampler(StepSampler):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         super().load_state_dict(state_dict)
-        self.errors[:] = state_dict["errors"].cpu().numpy()
+        # A replay that has never been full can change its capacity with the budget.
+        saved = state_dict["errors"].cpu().numpy()[:, : self.errors.shape[1]]
+        self.errors[:, : saved.shape[1]] = saved
 
 
 class PairSampler(StepSampler):

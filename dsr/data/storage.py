@@ -13,10 +13,10 @@ from torch import Tensor
 from torchrl.data.replay_buffers import Storage
 
 from dsr.data import scans
-from dsr.envs.actions import Amounts, Choice
+from dsr.envs.actions import ACTION_MASK, Amounts, Choice
 from dsr.envs.base import as_tensordict
 from dsr.envs.observations import Arrays
-from dsr.envs.spec import EnvSpec
+from dsr.envs.spec import BYTE_KEYS, EnvSpec
 from dsr.errors import DsrError
 from dsr.files import atomic_writer
 from dsr.functional.effort import epsilon_greedy_probs
@@ -45,7 +45,7 @@ def slot_layout(spec: EnvSpec, pellets: int, rescalable: bool = False, guided: b
     """A slot holds one state and, once `acted`, the step that was taken from it."""
     layout: Layout = {}
     for key, shape in spec.single_frame().shapes.items():
-        layout[key] = shape, np.uint8 if key in ("grid", "pixels") else np.float32
+        layout[key] = shape, np.uint8 if key in BYTE_KEYS else np.bool_ if key == ACTION_MASK else np.float32
     layout |= dict.fromkeys(("step", "action", "greedy", "pellet"), ((), np.int32))
     if not isinstance(spec.action, Choice):
         dtype = np.float32 if isinstance(spec.action, Amounts) else np.int32
@@ -162,13 +162,17 @@ class FrameStorage(Storage):
         arrays, size, rows = self.arrays, len(length), start.envs[:, None]
         between = rows, (start.slots[:, None] + np.arange(horizon - 1)) % self.capacity
         batch = as_tensordict({"length": length, "actions": self.actions(*between)}, size)
-        if isinstance(action := self.spec.action, Choice):
+        action = self.spec.action
+        mask = torch.from_numpy(arrays[ACTION_MASK][between]) if ACTION_MASK in arrays else None
+        # Slots that are past a pair's end may never have been written, and so allow nothing.
+        at_random = action.uniform_mean(mask).nan_to_num()
+        if isinstance(action, Choice):
             greedy = torch.from_numpy(arrays["greedy"][between]).long()
             epsilon = torch.from_numpy(arrays["epsilon"][between])
-            batch["action_probs"] = epsilon_greedy_probs(greedy, epsilon, action.count)
+            batch["action_probs"] = epsilon_greedy_probs(greedy, epsilon, at_random)
         else:  # Only random play stores these.
             batch["actions"] = action.encoded(batch["actions"])
-            batch["action_probs"] = action.uniform_mean().expand(batch["actions"].shape)
+            batch["action_probs"] = at_random.expand(batch["actions"].shape)
         for name, first in (("pair", start.slots), ("next_pair", start.slots + 1)):
             pair = rows, np.stack([first, start.slots + length], 1) % self.capacity
             batch[name] = as_tensordict({key: arrays[key][pair] for key in self.spec.shapes}, size)

@@ -50,7 +50,7 @@ class EpisodeWriter(Writer):
             "pellet": pellet,
         }
         if "task_reward" in storage.arrays:
-            taken["task_reward"] = step["next", "reward"][:, 0]
+            taken["task_reward"] = step.get(("next", "task_reward"), step["next", "reward"])[:, 0]
         if "paid_in" in storage.arrays:
             taken["paid_in"] = step["paid_in"]
         storage.set(here, taken)

@@ -3,9 +3,11 @@
 from dsr import torchrl_import  # noqa: F401
 from dsr.config.env import AtariSettings, GridSettings, GymSettings
 from dsr.envs.base import Backend
+from dsr.envs.spec import EnvSpec
 
 
-def backend_for(settings: GridSettings | AtariSettings | GymSettings) -> Backend:
+def backend_for(settings: GridSettings | AtariSettings | GymSettings, spec: EnvSpec | None = None) -> Backend:
+    """Give a run's `spec` for a stock env that behaves as it did in that run's training."""
     # Imported on demand: each brings a heavy library that the others do not need.
     if isinstance(settings, GridSettings):
         from dsr.envs.grid.env import GridBackend
@@ -17,4 +19,4 @@ def backend_for(settings: GridSettings | AtariSettings | GymSettings) -> Backend
         return AtariBackend(settings)
     from dsr.envs.gym.backend import GymBackend
 
-    return GymBackend(settings)
+    return GymBackend(settings, spec)

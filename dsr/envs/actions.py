@@ -1,12 +1,13 @@
 """What an env's actions are. Inside dsr a choice counts from 0, and an amount runs from -1 to 1."""
 
 import math
-from functools import cached_property
 from typing import Any, ClassVar
 
+import gymnasium
 import numpy as np
 import torch
 from gymnasium import spaces
+from gymnasium.wrappers import ClipAction
 from pydantic import BaseModel
 from torch import Tensor
 from torch.nn.functional import one_hot
@@ -15,8 +16,11 @@ from torchrl.data import Categorical, MultiCategorical, TensorSpec, Unbounded
 from dsr.errors import DsrError
 
 WIDEST_ACTION = 1024
-LARGEST_BOUND = 1e6
-"""A larger bound means none, and the range that is explored is 2 wide."""
+ACTION_MASK = "action_mask"
+INFINITE_BOUND = 1e18
+"""A bound from here up stands for none, as the largest float32 or int64 does."""
+HUGE_BOUND = 1e9
+"""So does one from here up, if the other bound is not of a similar size and the same sign."""
 LEVELS = 5
 
 
@@ -48,11 +52,14 @@ class Choice(BaseModel):
         """As what a classifier can tell: [..., parts]."""
         return action.unsqueeze(-1)
 
-    def uniform_mean(self) -> Tensor:
+    def uniform_mean(self, mask: Tensor | None = None) -> Tensor:
         """The mean of encoded `uniform` actions."""
-        return torch.full((self.count,), 1 / self.count)
+        return _allowed_shares(self.sizes, mask)
 
-    def uniform(self, envs: int, generator: torch.Generator | None) -> Tensor:
+    def uniform(self, envs: int, generator: torch.Generator | None, mask: Tensor | None = None) -> Tensor:
+        """Random actions, among those that a `mask` [envs, width] allows."""
+        if mask is not None:
+            return _draw_allowed(mask, generator)
         return torch.randint(self.count, (envs,), generator=generator)
 
     def space(self) -> spaces.Space:
@@ -93,10 +100,12 @@ class Choices(BaseModel):
     def labels(self, action: Tensor) -> Tensor:
         return action
 
-    def uniform_mean(self) -> Tensor:
-        return torch.tensor([1 / size for size in self.sizes for _ in range(size)])
+    def uniform_mean(self, mask: Tensor | None = None) -> Tensor:
+        return _allowed_shares(self.sizes, mask)
 
-    def uniform(self, envs: int, generator: torch.Generator | None) -> Tensor:
+    def uniform(self, envs: int, generator: torch.Generator | None, mask: Tensor | None = None) -> Tensor:
+        if mask is not None:
+            return torch.stack([_draw_allowed(part, generator) for part in mask.split(self.sizes, -1)], 1)
         return torch.stack([torch.randint(size, (envs,), generator=generator) for size in self.sizes], 1)
 
     def space(self) -> spaces.Space:
@@ -121,22 +130,14 @@ class Amounts(BaseModel):
     kind: ClassVar[str] = "continuous"
     low: list[float]
     high: list[float]
+    centre: list[float]
+    reach: list[float]
+    """Random play tries each entry this far to either side of its `centre`."""
     shape: tuple[int, ...]
     dtype: str
 
     def __str__(self) -> str:
         return f"from {np.round(self.low, 6).tolist()} to {np.round(self.high, 6).tolist()}"
-
-    @cached_property
-    def _ranges(self) -> list[list[float]]:
-        """Each entry's centre, and half the width of the range that random play tries."""
-        low, high = np.array(self.low), np.array(self.high)
-        has_low, has_high = np.abs([low, high]) <= LARGEST_BOUND
-        low = np.where(has_low, low, np.where(has_high, high - 2, -1))
-        high = np.where(has_high, high, low + 2)
-        is_whole = not np.issubdtype(self.dtype, np.floating)
-        half = (high - low + is_whole) / 2
-        return [((low + high) / 2).tolist(), np.where(half > 0, half, 1).tolist()]
 
     @property
     def width(self) -> int:
@@ -152,10 +153,10 @@ class Amounts(BaseModel):
     def labels(self, action: Tensor) -> Tensor:
         return ((action + 1) * (LEVELS / 2)).long().clamp(0, LEVELS - 1)
 
-    def uniform_mean(self) -> Tensor:
+    def uniform_mean(self, mask: Tensor | None = None) -> Tensor:
         return torch.zeros(self.width)
 
-    def uniform(self, envs: int, generator: torch.Generator | None) -> Tensor:
+    def uniform(self, envs: int, generator: torch.Generator | None, mask: Tensor | None = None) -> Tensor:
         return 2 * torch.rand(envs, self.width, generator=generator) - 1
 
     def space(self) -> spaces.Space:
@@ -165,15 +166,13 @@ class Amounts(BaseModel):
         return Unbounded((envs, self.width))
 
     def to_env(self, action: Any) -> np.ndarray:
-        centre, half = self._ranges
-        values = centre + np.multiply(action, half)
+        values = self.centre + np.multiply(action, self.reach)
         if not np.issubdtype(self.dtype, np.floating):
             values = values.round()
         return values.clip(self.low, self.high).astype(self.dtype).reshape(self.shape)
 
     def from_env(self, action: Any) -> np.ndarray:
-        centre, half = self._ranges
-        return ((_entries(action, self.width, self) - centre) / half).astype(np.float32)
+        return ((_entries(action, self.width, self) - self.centre) / self.reach).astype(np.float32)
 
 
 ActionSpec = Choice | Choices | Amounts
@@ -186,6 +185,43 @@ def _entries(action: Any, count: int, spec: ActionSpec) -> np.ndarray:
     return entries
 
 
+def _draw_allowed(mask: Tensor, generator: torch.Generator | None) -> Tensor:
+    return torch.multinomial(mask.float(), 1, generator=generator).squeeze(-1)
+
+
+def _allowed_shares(sizes: list[int], mask: Tensor | None) -> Tensor:
+    allowed = torch.ones(sum(sizes)) if mask is None else mask.float()
+    return torch.cat([part / part.sum(-1, keepdim=True) for part in allowed.split(sizes, -1)], -1)
+
+
+def explored_range(low: np.ndarray, high: np.ndarray, is_real: np.ndarray, dtype: str) -> dict[str, Any]:
+    """A `centre` and a `reach`. Where the low or the high bound `is_real` [2, entries] not, it is 2 wide."""
+    has_low, has_high = is_real
+    low = np.where(has_low, low, np.where(has_high, high - 2, -1))
+    high = np.where(has_high, high, low + 2)
+    is_whole = not np.issubdtype(dtype, np.floating)
+    reach = (high - low + is_whole) / 2
+    return {"centre": ((low + high) / 2).tolist(), "reach": np.where(reach > 0, reach, 1).tolist()}
+
+
+def _amounts(space: spaces.Box) -> Amounts:
+    bounds = np.array([space.low.ravel(), space.high.ravel()], float)
+    sizes = np.abs(bounds)
+    are_alike = (np.sign(bounds[0]) == np.sign(bounds[1])) & (sizes.min(0) >= sizes.max(0) / 1000)
+    is_real = (sizes < HUGE_BOUND) | (are_alike & (sizes < INFINITE_BOUND))
+    (low, high), dtype = bounds, str(space.dtype)
+    explored = explored_range(low, high, is_real, dtype)
+    return Amounts(low=low.tolist(), high=high.tolist(), shape=space.shape, dtype=dtype, **explored)
+
+
+def effective_action_space(env: gymnasium.Env) -> spaces.Space:
+    """`ClipAction` declares no bounds, though it clips every action to those of the env under it."""
+    if not isinstance(env, gymnasium.Wrapper):
+        return env.action_space
+    keeps_the_range = isinstance(env, ClipAction) or env.action_space is env.env.action_space
+    return effective_action_space(env.env) if keeps_the_range else env.action_space
+
+
 def action_spec(space: spaces.Space) -> ActionSpec | None:
     """`None` for a compound space."""
     if isinstance(space, spaces.Discrete):
@@ -194,9 +230,9 @@ def action_spec(space: spaces.Space) -> ActionSpec | None:
         return None
     if not 0 < (entries := math.prod(space.shape)) <= WIDEST_ACTION:
         raise DsrError(f"This env's action has {entries:,} entries, and dsr takes 1 to {WIDEST_ACTION:,}.")
-    layout: dict[str, Any] = {"shape": space.shape, "dtype": str(space.dtype)}
     if isinstance(space, spaces.Box):
-        return Amounts(low=space.low.ravel().tolist(), high=space.high.ravel().tolist(), **layout)
+        return _amounts(space)
+    layout: dict[str, Any] = {"shape": space.shape, "dtype": str(space.dtype)}
     if isinstance(space, spaces.MultiBinary):
         return Choices(sizes=[2] * entries, firsts=[0] * entries, **layout)
     return Choices(sizes=space.nvec.ravel().tolist(), firsts=space.start.ravel().tolist(), **layout)

@@ -114,6 +114,16 @@ class Game(gymnasium.Env):
         return frames[0], reward[0], terminated[0], truncated[0], {"lives": info["lives"][0]}
 
 
+class RandomStart(gymnasium.Wrapper):
+    """For games such as Backgammon, whose action 0 is not the NOOP that `AtariPreprocessing` needs."""
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        result = self.env.reset(seed=seed, options=options)
+        for _ in range(self.np_random.integers(1, MOST_NOOPS + 1)):
+            self.get_wrapper_attr("ale").act(ale_py.Action.NOOP)
+        return result
+
+
 class AtariBackend(Backend):
     def __init__(self, settings: AtariSettings) -> None:
         self.settings = settings
@@ -132,7 +142,7 @@ class AtariBackend(Backend):
         _, info = self._emulators(1).reset(seed=0)
         return {"task": "atari", "lives": bool(info["lives"][0])}
 
-    def describe(self) -> EnvSpec:
+    def describe(self, earlier: EnvSpec | None = None) -> EnvSpec:
         shape = (STACK, SIDE, SIDE)
         return EnvSpec(
             action=Choice(count=int(self._emulators(1).single_action_space.n)),
@@ -198,7 +208,10 @@ class AtariBackend(Backend):
             render_mode="rgb_array" if render else None,
             **self.rules,
         )
-        env = gymnasium.wrappers.AtariPreprocessing(env, MOST_NOOPS, self.settings.frame_skip, SIDE)
+        noops = MOST_NOOPS
+        if env.get_wrapper_attr("get_action_meanings")()[0] != "NOOP":
+            env, noops = RandomStart(env), 0
+        env = gymnasium.wrappers.AtariPreprocessing(env, noops, self.settings.frame_skip, SIDE)
         return gymnasium.wrappers.FrameStackObservation(env, STACK, padding_type="zero")
 
     def true_position(self, env: Any, arrays: Arrays) -> np.ndarray | None:

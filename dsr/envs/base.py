@@ -12,14 +12,21 @@ from torch import Tensor
 from torchrl.data import Categorical, Composite, Unbounded
 from torchrl.envs import EnvBase
 
+from dsr.envs.actions import ACTION_MASK
+from dsr.envs.masks import given_mask, read_mask
 from dsr.envs.observations import Arrays, privileged, read
-from dsr.envs.spec import EnvSpec
+from dsr.envs.spec import EnvSpec, Moments
 
-Started = tuple[gymnasium.Env, Any, dict[str, Any]]
+Info = dict[str, Any]
+Started = tuple[gymnasium.Env, Any, Info]
 """A stock env that has been reset, with its first observation and info."""
 FLAGS = ("done", "terminated", "truncated")
 UNKNOWN = -1
 """The `success` of an episode whose env has not said."""
+
+
+def success_code(success: bool | None) -> np.ndarray:
+    return np.array(UNKNOWN if success is None else success, np.int8)
 
 
 def as_tensordict(arrays: Arrays, size: int) -> TensorDict:
@@ -57,6 +64,8 @@ class BatchedEnv(EnvBase):
             key: Unbounded((size, *shapes[key]), dtype=dtypes.get(key, torch.float32))
             for key in (*env_spec.shapes, *env_spec.extras)
         }
+        if env_spec.has_action_mask:
+            leaves[ACTION_MASK] = Categorical(2, (size, env_spec.action.width), dtype=torch.bool)
         flag = Categorical(2, (size, 1), dtype=torch.bool)
         self.observation_spec = Composite(leaves | {"is_init": flag}, shape=[size])
         self.done_spec = Composite({key: flag.clone() for key in FLAGS}, shape=[size])
@@ -87,6 +96,10 @@ class BatchedEnv(EnvBase):
     def send(self, action: np.ndarray) -> None:
         """Begin the next `advance` in the background, in an env that `works_ahead`."""
         raise NotImplementedError
+
+    def statistics(self) -> list[list[Moments]]:
+        """For each env, the running statistics of its normalising wrappers."""
+        return []
 
     def save(self) -> dict[str, Any]:
         """What `restore` needs to go on mid-episode; empty if this env cannot."""
@@ -143,6 +156,11 @@ class Backend(ABC):
 
     settings: Any
 
+    @property
+    def keeps_copies_apart(self) -> bool:
+        """No process may have two copies of the env open at once."""
+        return False
+
     @abstractmethod
     def kind(self) -> str:
         """`grid`, `pixels` or `vector`: what the env shows. Default settings follow this."""
@@ -156,8 +174,8 @@ class Backend(ABC):
         """The `task`, if it is one that recipes know, and its `room_size`."""
 
     @abstractmethod
-    def describe(self) -> EnvSpec:
-        """Check the settings, and say what the env offers."""
+    def describe(self, earlier: EnvSpec | None = None) -> EnvSpec:
+        """Check the settings, and say what the env offers. `earlier` is the pretrained run's spec."""
 
     @abstractmethod
     def batched(self, spec: EnvSpec, size: int, seed: int) -> BatchedEnv:
@@ -167,8 +185,8 @@ class Backend(ABC):
     def stock(self, render: bool = False) -> gymnasium.Env:
         """The Gymnasium env to score on."""
 
-    def success(self, reward: float, terminated: bool, info: dict[str, Any]) -> bool | None:
-        """What a step of the stock env says of its episode's success. The last word counts."""
+    def success(self, before: bool | None, reward: float, terminated: bool, info: Info) -> bool | None:
+        """An episode's success after a step of the stock env, given what was known `before` it."""
         return None
 
     def started(self, seed: int, render: bool = False) -> Started:
@@ -185,6 +203,8 @@ class Backend(ABC):
     def read(self, spec: EnvSpec, env: gymnasium.Env, observation: Any, info: dict[str, Any]) -> Arrays:
         """What the batched env would give for this state of a stock one."""
         arrays = read(spec.fields, observation)
+        if spec.has_action_mask:
+            arrays[ACTION_MASK] = read_mask(spec.action, given_mask(observation, info))
         return arrays | privileged(spec.position, env, observation, info, arrays) if spec.position else arrays
 
     def true_position(self, env: gymnasium.Env, arrays: Arrays) -> np.ndarray | None:

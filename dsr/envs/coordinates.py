@@ -22,7 +22,7 @@ def _names(label: str, entries: int) -> list[str]:
 
 
 def _names_of(field: Field) -> list[str]:
-    return _names(".".join(map(str, field.path)) or "observation", math.prod(field.shape))
+    return _names(field.name, math.prod(field.shape))
 
 
 def vector_names(spec: EnvSpec) -> list[str]:
@@ -33,7 +33,7 @@ def decoded(spec: EnvSpec, vectors: np.ndarray) -> np.ndarray:
     """[..., entries of `vector`] -> [..., `vector_names`]."""
     columns, start = [], 0
     for field in spec.fields:
-        if field.kind == "box":
+        if field.is_verbatim:
             columns.append(vectors[..., start : start + field.vector_width])
             start += field.vector_width
         for classes, first in zip(field.classes, field.first, strict=True):
@@ -64,7 +64,7 @@ def axes_of(spec: EnvSpec) -> list[Axis]:
         return [Axis(name, *each) for name, each in zip(names, ranges, strict=True)]
     shown, start = [], 0
     for field in spec.fields:
-        if field.kind == "box":
+        if field.is_verbatim:
             shown += ranges[start : start + field.vector_width]
         for classes, first in zip(field.classes, field.first, strict=True):
             shown.append((first, first + classes - 1, True))

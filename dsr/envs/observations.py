@@ -1,5 +1,8 @@
 """From a stock Gymnasium observation to the arrays that networks read."""
 
+import math
+import re
+import zlib
 from copy import deepcopy
 from typing import Any
 
@@ -12,13 +15,38 @@ from dsr.errors import DsrError
 
 Arrays = dict[str, np.ndarray]
 LARGEST_IMAGE = 84
+WORD_IDS = 2**23
+"""A word's id is a hash from 1 to this, which a float32 holds exactly. 0 pads a text."""
 
 
-def leaf_of(whole: Any, field: Field) -> Any:
+def leaf_of(whole: Any, field: Any) -> Any:
     """A field's part of an observation, or of its space."""
     for key in field.path:
         whole = whole[key]
     return whole
+
+
+def word_ids(text: str) -> list[int]:
+    return [1 + zlib.crc32(word.encode()) % WORD_IDS for word in re.findall(r"\w+", text.lower())]
+
+
+def array_of(observation: Any, field: Field) -> np.ndarray:
+    """A field's part of an observation, checked. One number may come as a scalar or as an array of one."""
+    try:
+        leaf = leaf_of(observation, field)
+    except (LookupError, TypeError):
+        raise DsrError(f"This run reads {field.name}, and the observation has no such part.") from None
+    if field.kind == "words":
+        words = word_ids(leaf)[: field.shape[0]]
+        return np.array(words + [0] * (field.shape[0] - len(words)), np.float32)
+    leaf = np.asarray(leaf)
+    if leaf.shape != field.shape and not leaf.size == math.prod(field.shape) == 1:
+        raise DsrError(f"This run reads observations of shape {field.shape}, not {leaf.shape}.")
+    if leaf.dtype.kind == "f" and not np.isfinite(leaf).all():
+        index = np.argwhere(~np.isfinite(np.atleast_1d(leaf)))[0]
+        entry, value = f"{field.name}{index.tolist()}", np.atleast_1d(leaf)[tuple(index)]
+        raise DsrError(f"The env's {entry} is {value}. Wrap the env to put a finite number there.")
+    return leaf
 
 
 def read(fields: list[Field], observation: Any) -> Arrays:
@@ -27,11 +55,11 @@ def read(fields: list[Field], observation: Any) -> Arrays:
     vectors: list[np.ndarray] = []
     images: list[np.ndarray] = []
     for field in fields:
-        leaf = np.asarray(leaf_of(observation, field))
-        if leaf.shape != field.shape:
-            raise DsrError(f"This run reads observations of shape {field.shape}, not {leaf.shape}.")
-        if field.kind == "box":
+        leaf = array_of(observation, field)
+        if field.is_verbatim:
             vectors.append(leaf.ravel())
+        elif field.kind == "words":
+            arrays["words"] = np.concatenate([arrays["words"], leaf]) if "words" in arrays else leaf
         elif field.kind == "discrete":
             for value, classes, first in zip(leaf.ravel(), field.classes, field.first, strict=True):
                 vectors.append(np.arange(classes) == value - first)
@@ -49,11 +77,13 @@ def read(fields: list[Field], observation: Any) -> Arrays:
 
 
 def rebuilt(fields: list[Field], arrays: Arrays, template: Any) -> Any:
-    """The reverse of `read`. What that leaves out, such as text, comes from another observation."""
+    """The reverse of `read`. Text, and whatever that leaves out, comes from another observation."""
     observation, entry, channel = deepcopy(template), 0, 0
     for field in fields:
+        if field.kind == "words":
+            continue
         like = np.asarray(leaf_of(template, field))
-        if field.kind in ("box", "discrete"):
+        if field.vector_width:
             leaf = arrays["vector"][entry : entry + field.vector_width]
             entry += field.vector_width
             if field.kind == "discrete":

@@ -5,17 +5,19 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from dsr.envs.actions import ActionSpec
+from dsr.envs.actions import ACTION_MASK, ActionSpec
 from dsr.errors import DsrError
 
 FULL_VIEW = "FullyObsWrapper"
+BYTE_KEYS = ("grid", "pixels")
+"""The keys of an observation that hold bytes. The others hold float32."""
 
 
 class Field(BaseModel):
     """One leaf of a stock observation, and how it becomes part of an observation key."""
 
     path: list[str | int] = []
-    kind: Literal["grid", "goal", "frames", "image", "box", "discrete"]
+    kind: Literal["grid", "goal", "frames", "image", "box", "discrete", "ids", "words"]
     shape: tuple[int, ...]
     classes: list[int] = []
     """For a discrete leaf: each entry's number of values."""
@@ -23,10 +25,21 @@ class Field(BaseModel):
     """For a discrete leaf: each entry's lowest value."""
     levels: tuple[float, float] = (0, 255)
     """For an image: the values of black and white."""
+    vocabulary: list[int] = []
+    """For ids and words: those that random play showed, the commonest first."""
+
+    @property
+    def name(self) -> str:
+        return ".".join(map(str, self.path)) or "observation"
+
+    @property
+    def is_verbatim(self) -> bool:
+        """Its entries go into `vector` as they are."""
+        return self.kind in ("box", "ids")
 
     @property
     def vector_width(self) -> int:
-        return math.prod(self.shape) if self.kind == "box" else sum(self.classes)
+        return math.prod(self.shape) if self.is_verbatim else sum(self.classes)
 
 
 class Position(BaseModel):
@@ -41,20 +54,38 @@ class Position(BaseModel):
     """The entries with no stated range. Theirs is three times what random play showed."""
 
 
+class Moments(BaseModel):
+    """The running statistics of one wrapper, such as `NormalizeObservation`."""
+
+    mean: list[float]
+    variance: list[float]
+    count: float
+
+
 class EnvSpec(BaseModel):
     action: ActionSpec
     shapes: dict[str, tuple[int, ...]]
-    """The observation: any of `grid` (a MiniGrid view), `pixels`, `vector` and `goal`."""
+    """The observation: any of `grid` (a MiniGrid view), `pixels`, `vector`, `words` and `goal`."""
     fields: list[Field]
     extras: list[str]
     """Privileged keys that no policy reads: any of `position`, `cell`, `room`, `landmark` and `goal`."""
     position: Position | None = None
+    has_action_mask: bool = False
+    """Each state comes with `action_mask`, which is true for the actions that it allows."""
+    has_mask_method: bool = False
+    """The env gives that through `action_masks()`, and not in `info`."""
     frame_stack: int = 1
     has_lives: bool = False
     dying_steps: int = 0
     """How long before a life is counted as lost the player may have died."""
     episode_steps: int = 0
     """About how long an untrained agent's episodes last; 0 if unknown."""
+    added_time_limit: int | None = None
+    """The limit that dsr puts on an env that states none."""
+    shares_state: bool = False
+    """Two copies of the env disturb each other if they are in one process."""
+    statistics: list[Moments] = []
+    """Of the stock env's normalising wrappers, outermost first."""
     only_rooms: bool = False
     """Networks read nothing of a view but floor, walls, doors and goals."""
     objects: list[str] = []
@@ -63,6 +94,8 @@ class EnvSpec(BaseModel):
     """The wrappers through which the stock env is seen; `None` if unknown."""
     vector_centre: list[float] = []
     vector_scale: list[float] = []
+    compresses_outliers: bool = False
+    """Networks compress the entries of `vector` that lie far outside their expected range."""
     clocks: list[int] = []
     """The entries of `vector` that change by the same amount at every step, whatever is done."""
     dynamics: dict[str, Any] = {}
@@ -78,9 +111,18 @@ class EnvSpec(BaseModel):
         """Its position is more than a thumbnail, or the number of a state."""
         if not self.position or self.position.source == "thumbnail":
             return False
-        has_numbers = any(field.kind == "box" for field in self.fields)
+        has_numbers = any(field.is_verbatim for field in self.fields)
         has_parts = sum(len(field.classes) for field in self.fields) > 1
         return self.position.source != "vector" or has_numbers or has_parts
+
+    @property
+    def mask_keys(self) -> list[str]:
+        return [ACTION_MASK] if self.has_action_mask else []
+
+    def without_words(self) -> "EnvSpec":
+        shapes = {key: shape for key, shape in self.shapes.items() if key != "words"}
+        fields = [field for field in self.fields if field.kind != "words"]
+        return self.model_copy(update={"shapes": shapes, "fields": fields})
 
     def bytes_in_a_batch(self) -> int:
         """A rough figure for one collected step, with what a network makes of it."""
@@ -127,7 +169,7 @@ class EnvSpec(BaseModel):
 
     def _contract(self) -> dict[str, Any]:
         contract: dict[str, Any] = {
-            f"{key} shape": shape for key, shape in self.shapes.items() if key not in ("goal", "grid")
+            f"{key} shape": shape for key, shape in self.shapes.items() if key in ("vector", "pixels")
         }
         if "grid" in self.shapes:
             width, height, _ = self.shapes["grid"]

@@ -7,11 +7,14 @@ from torch.nn.functional import one_hot
 from dsr.functional.shapes import expect
 
 
-def epsilon_greedy_probs(greedy: Tensor, epsilon: Tensor, actions: int) -> Tensor:
-    """The behaviour policy (Dann et al., Algorithm 1, line 23). Shapes: [...] -> [..., actions]."""
+def epsilon_greedy_probs(greedy: Tensor, epsilon: Tensor, at_random: Tensor) -> Tensor:
+    """The behaviour policy (Dann et al., Algorithm 1, line 23). Shapes: [...] -> [..., actions].
+
+    `at_random` gives each action's probability in random play.
+    """
     expect("..., ...", greedy, epsilon)
     epsilon = epsilon.unsqueeze(-1)
-    return epsilon / actions + (1 - epsilon) * one_hot(greedy, actions)
+    return epsilon * at_random + (1 - epsilon) * one_hot(greedy, at_random.shape[-1])
 
 
 def auxiliary_reward(action: Tensor, action_probs: Tensor, scale: float) -> Tensor:

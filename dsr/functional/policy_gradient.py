@@ -25,6 +25,24 @@ def advantages(
     return advantage.squeeze(-1), target.squeeze(-1)
 
 
+def advantages_with_neutral_endings(
+    reward: Tensor,
+    value: Tensor,
+    next_value: Tensor,
+    done: Tensor,
+    terminated: Tensor,
+    gamma: float,
+    gae_lambda: float,
+) -> tuple[Tensor, Tensor]:
+    """The same for a bonus, to which a termination is worth as much as a step that stays where it is.
+
+    If an ending were worth nothing, the agent would put off the goal. If it led on to the next episode's
+    bonus, the agent would learn to die.
+    """
+    next_value = torch.where(terminated, value, next_value)
+    return advantages(reward, value, next_value, done, torch.zeros_like(done), gamma, gae_lambda)
+
+
 def standardized_across_envs(advantage: Tensor) -> Tensor:
     """Each time step's advantages with mean 0 and deviation 1. One env has none to be compared with."""
     expect("envs time", advantage)
@@ -46,9 +64,11 @@ def clipped_surrogate(log_ratio: Tensor, advantage: Tensor, epsilon: float) -> T
     return torch.minimum(ratio * advantage, ratio.clamp(1 - epsilon, 1 + epsilon) * advantage)
 
 
-def log_barrier(logits: Tensor) -> Tensor:
-    """KL(uniform, policy). Unlike entropy's, its pull on an action does not fade as the action dies out."""
-    return -logits.log_softmax(-1).mean(-1) - math.log(logits.shape[-1])
+def log_barrier(logits: Tensor, allowed: Tensor | None = None) -> Tensor:
+    """KL(uniform, policy) over the allowed actions. Unlike entropy's, its pull on a dying action stays."""
+    weights = torch.ones_like(logits) if allowed is None else allowed.to(logits.dtype)
+    count = weights.sum(-1)
+    return -(weights * logits.log_softmax(-1)).sum(-1) / count - count.log()
 
 
 def gaussian_barrier(mean: Tensor, log_std: Tensor) -> Tensor:

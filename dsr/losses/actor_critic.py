@@ -16,6 +16,11 @@ BarrierCoeff = Annotated[
 ]
 
 
+def bonus_critic_error(outputs: dict[str, Tensor], batch: TensorDict) -> Tensor:
+    """The squared error of the bonus's critic. It fades with the bonus, which frees the shared layers."""
+    return (batch["bonus_weight"] * (outputs["bonus_value"] - batch["bonus_target"]).square()).mean()
+
+
 class A2CLoss(KeyedLoss):
     @dataclass
     class _AcceptedKeys:
@@ -61,6 +66,8 @@ class A2CLoss(KeyedLoss):
             "loss_entropy": -self.entropy_coeff * entropy,
             "entropy": entropy.detach(),
         }
+        if "bonus_target" in batch:
+            terms["loss_bonus_critic"] = self.critic_coeff * bonus_critic_error(outputs, batch)
         if self.barrier_coeff:
             terms["loss_barrier"] = self.barrier_coeff * policy.barrier().mean()
         if "information" in outputs:

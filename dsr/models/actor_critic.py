@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from dsr.config.sections import ModelSettings
 from dsr.envs.spec import EnvSpec
+from dsr.models.distributions import masked
 from dsr.models.encoders import Observation, ObservationEncoder
 from dsr.models.heads import ActionHead
 from dsr.models.layers import RELU_GAIN, linear, orthogonal
@@ -18,7 +19,7 @@ class ActorCritic(nn.Module):
     """The transfer policy, feed-forward or recurrent, and its critic."""
 
     latent = 0
-    step_outputs = ("state_value",)
+    step_outputs: tuple[str, ...] = ("state_value",)
 
     def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
         super().__init__()
@@ -34,9 +35,15 @@ class ActorCritic(nn.Module):
         width = model.towers or self.encoder.width + self.memory_width
         self.policy = ActionHead(width, spec.action, gain=0.01)
         self.critic = linear(width, 1, gain=RELU_GAIN if model.towers else 0.01)
-        self.step_keys = list(spec.shapes)
-        self.in_keys = [*spec.shapes, *(("memory", "is_init") if model.recurrent else ())]
+        self.bonus_critic: nn.Linear | None = None
+        self.step_keys = [*spec.shapes, *spec.mask_keys]
+        self.in_keys = [*self.step_keys, *(("memory", "is_init") if model.recurrent else ())]
         self.in_keys += ["trace"] if self.trace_width else []
+
+    def add_bonus_critic(self) -> None:
+        """A second critic, for a bonus that fades. The first one then values only the task's reward."""
+        self.bonus_critic = linear(self.critic.in_features, 1, gain=0.01)
+        self.step_outputs = ("state_value", "bonus_value")
 
     @property
     def head(self) -> ActionHead:
@@ -45,20 +52,24 @@ class ActorCritic(nn.Module):
     def step(self, inputs: Observation) -> Outputs:
         features = self.encoder(inputs, inputs["trace"] if self.trace_width else None)
         if self.memory is None:
-            return self._heads(features)
+            return self._heads(inputs, features)
         memory = self.memory.step(features, inputs["memory"])
-        return self._heads(features, memory) | {"next_memory": memory}
+        return self._heads(inputs, features, memory) | {"next_memory": memory}
 
     def forward(self, batch: TensorDict) -> Outputs:
         features = self.encoder(batch, batch["trace"] if self.trace_width else None)
         if self.memory is None:
-            return self._heads(features)
-        return self._heads(features, self.memory(features, batch["memory"][:, 0], batch["is_init"]))
+            return self._heads(batch, features)
+        return self._heads(batch, features, self.memory(features, batch["memory"][:, 0], batch["is_init"]))
 
-    def _heads(self, features: Tensor, memory: Tensor | None = None) -> Outputs:
+    def _heads(self, inputs: Observation, features: Tensor, memory: Tensor | None = None) -> Outputs:
         if self.towers is not None:
             acting, judging = self.towers(features if memory is None else memory).tanh().chunk(2, -1)
         else:
             # The critic soon turns the GRU into a clock, so the heads also get the present view directly.
             acting = judging = features if memory is None else torch.cat([features, memory], -1)
-        return {"logits": self.policy(acting).float(), "state_value": self.critic(judging).float()}
+        logits = masked(self.policy(acting).float(), inputs)
+        outputs = {"logits": logits, "state_value": self.critic(judging).float()}
+        if self.bonus_critic is not None:
+            outputs["bonus_value"] = self.bonus_critic(judging).float()
+        return outputs

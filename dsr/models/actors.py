@@ -11,13 +11,19 @@ from tensordict import TensorDict
 from tensordict.nn import TensorDictModuleBase
 from torch import Tensor
 
-from dsr.envs.actions import ActionSpec
+from dsr.envs.actions import ACTION_MASK, ActionSpec
 from dsr.envs.base import running_rows
 from dsr.models.memory import next_trace
 from dsr.models.q import QNet
 
 FREE = -1
 """In place of a dictated action: the actor chooses."""
+
+
+def _is_allowed(spec: ActionSpec, action: Tensor, step: TensorDict) -> Tensor:
+    if ACTION_MASK not in step:
+        return torch.ones(len(action), dtype=torch.bool)
+    return (spec.encoded(action) <= step[ACTION_MASK]).all(-1)
 
 
 class Actor(TensorDictModuleBase):
@@ -125,7 +131,7 @@ class EpsilonGreedyActor(Actor):
         patience: int | None = None,
         spell: int | None = None,
     ) -> None:
-        self.observed = list(network.encoder.shapes) if network else []
+        self.observed = [key for key in network.in_keys if key != "pellet_values"] if network else []
         super().__init__(self.observed, ["greedy", "epsilon"])
         self.action, self.network = action, network
         self.epsilon, self.pellet_values = epsilon, pellet_values
@@ -148,11 +154,11 @@ class EpsilonGreedyActor(Actor):
             q = self.network({key: value[rows].to(device) for key, value in inputs.items()})
             greedy[rows] = q.argmax(-1).cpu()
         explore = torch.rand(envs, generator=self.generator) < epsilon
-        action = self.action.uniform(envs, self.generator)
+        action = self.action.uniform(envs, self.generator, step.get(ACTION_MASK, None))
         if self.network is not None:
             action = action.where(explore, greedy)
         if (dictated := self.per_env.get("dictated")) is not None:
-            is_free = dictated == FREE
+            is_free = (dictated == FREE) | ~_is_allowed(self.action, dictated.clamp(min=0), step)
             action, greedy = action.where(is_free, dictated), greedy.where(is_free, dictated)
             epsilon *= is_free
         return step.set("greedy", greedy).set("epsilon", epsilon).set("action", action)
@@ -191,11 +197,12 @@ class HoldingActor(Actor):
 
     def forward(self, step: TensorDict) -> TensorDict:
         envs, state = len(step), self.per_env
-        action = self.action.uniform(envs, self.generator)
+        action = self.action.uniform(envs, self.generator, step.get(ACTION_MASK, None))
         left = torch.multinomial(self.hold_probs, envs, replacement=True, generator=self.generator)
         seen = torch.cat([step.get(key).flatten(1) for key in self.observed], 1)
         if state:
             holds = (state["left"] > 0) & (seen != state["seen"]).any(1) & ~step["is_init"][:, 0]
+            holds &= _is_allowed(self.action, state["action"], step)
             action[holds], left[holds] = state["action"][holds], state["left"][holds] - 1
         state.update(action=action, left=left, seen=seen)
         return step.set("action", action)

@@ -8,6 +8,7 @@ from dsr.config.sections import ModelSettings
 from dsr.envs.spec import EnvSpec
 from dsr.functional.decision_states import prior_information
 from dsr.models.actor_critic import Outputs
+from dsr.models.distributions import masked
 from dsr.models.encoders import Observation, ObservationEncoder
 from dsr.models.heads import ActionHead
 from dsr.models.layers import linear, mlp
@@ -86,7 +87,7 @@ class BottleneckPolicy(nn.Module):
             ActionHead(HEAD_WIDTH, spec.action, gain=1),
         )
         self.memory_width, self.latent = model.memory, model.latent
-        self.step_keys = [*self.encoder.features.shapes, self.condition_key]
+        self.step_keys = [*self.encoder.features.shapes, *spec.mask_keys, self.condition_key]
         self.in_keys = [*self.step_keys, "memory", "noise", "is_init"]
         self.register_buffer("beta", torch.tensor(0.0))
         self.register_buffer("noise_scale", torch.tensor(0.0))
@@ -122,7 +123,8 @@ class BottleneckPolicy(nn.Module):
     def _heads(self, inputs: Observation, features: Tensor, memory: Tensor, replay: bool = False) -> Outputs:
         mean, log_std = self.encoder(memory, self.condition(inputs))
         z = mean + self.noise_scale * log_std.exp() * inputs["noise"]
-        outputs = {"logits": self.logits(features if self.sight is None else self.sight(inputs), z)}
+        logits = self.logits(features if self.sight is None else self.sight(inputs), z)
+        outputs = {"logits": masked(logits, inputs)}
         if replay:
             outputs["information"] = prior_information(mean, log_std)
         return outputs

@@ -4,13 +4,23 @@ Noise comes from the CPU, so that one saved stream serves every device.
 """
 
 import math
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor
 
+from dsr.envs.actions import ACTION_MASK
 from dsr.functional.policy_gradient import gaussian_barrier, log_barrier, pick
 
 LOG_ROOT_TAU = math.log(math.tau) / 2
+FORBIDDEN = -1e9
+"""The logit or Q-value of an action that a mask forbids. With -inf, its entropy would be NaN."""
+
+
+def masked(scores: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
+    """Logits or Q-values that rule out whatever the inputs' action mask forbids, if they have one."""
+    mask = inputs.get(ACTION_MASK, None)
+    return scores if mask is None else scores.masked_fill(~mask, FORBIDDEN)
 
 
 class Categorical:
@@ -29,7 +39,7 @@ class Categorical:
         return -(self.log_probs.exp() * self.log_probs).sum(-1)
 
     def barrier(self) -> Tensor:
-        return log_barrier(self.logits)
+        return log_barrier(self.logits, self.logits > FORBIDDEN)
 
 
 class Categoricals:

@@ -10,10 +10,14 @@ from dsr.config.sections import ModelSettings
 from dsr.envs.spec import FULL_VIEW, EnvSpec
 from dsr.models.layers import RELU_GAIN, convolutions, convolve_patches, mlp, orthogonal
 from dsr.models.pixels import PixelFeatures
+from dsr.models.precision import has_bf16
 from dsr.models.sparse import SparseLinear
+from dsr.models.symbols import IdFeatures, WordFeatures
 
 Observation = Mapping[str, Tensor]
 MANY_VIEWS = 256
+LINEAR_RANGE = 3
+"""Scaled entries are expected within 1 of zero. Beyond this, they grow only logarithmically."""
 
 
 @cache
@@ -28,13 +32,6 @@ def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
     kinds, which = hashes.unique(return_inverse=True)
     examples = torch.empty_like(kinds).scatter_(0, which, torch.arange(len(rows), device=rows.device))
     return examples, which
-
-
-@cache
-def has_bf16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
 def _nearness(shape: tuple[int, ...], focus: float) -> Tensor:
@@ -103,7 +100,9 @@ class ObservationEncoder(nn.Module):
         self.bf16 = model.bf16 and "pixels" in spec.shapes
         self.grid = GridFeatures(spec, model) if "grid" in spec.shapes else None
         self.pixels = PixelFeatures(spec, model) if "pixels" in spec.shapes else None
-        self.rescale = bool(spec.vector_scale)
+        self.words = WordFeatures(spec) if "words" in spec.shapes else None
+        self.ids = IdFeatures(spec) if any(field.kind == "ids" for field in spec.fields) else None
+        self.rescale, self.compresses_outliers = bool(spec.vector_scale), spec.compresses_outliers
         self.register_buffer("centre", torch.tensor(spec.vector_centre))
         self.register_buffer("scale", torch.tensor(spec.vector_scale))
         blank = {key: torch.zeros(1, *shape) for key, shape in spec.shapes.items()}
@@ -117,10 +116,17 @@ class ObservationEncoder(nn.Module):
         for key, shape in self.shapes.items():
             value = observation[key].reshape(-1, *shape)
             if key == "vector":
-                parts.append((value - self.centre) / self.scale if self.rescale else value)
+                parts.append(self._vector_features(value))
             else:
                 parts.append(self.goal_scale * value if key == "goal" else getattr(self, key)(value))
         return parts
+
+    def _vector_features(self, vector: Tensor) -> Tensor:
+        scaled = (vector - self.centre) / self.scale if self.rescale else vector
+        if self.compresses_outliers:
+            within = scaled.clamp(-LINEAR_RANGE, LINEAR_RANGE)
+            scaled = within + (scaled - within).asinh()
+        return scaled if self.ids is None else self.ids(vector, scaled)
 
     def _encode(self, observation: Observation, extra: Tensor | None) -> Tensor:
         parts = self._parts(observation)

@@ -115,7 +115,8 @@ class PixelFeatures(nn.Module):
         mean = ranks.mean(frames.mean(0))
         variance = ranks.mean((frames - mean).square().mean())
         self.mean.copy_(mean)
-        self.scale.copy_(1 / (2 * variance.sqrt()).clamp(min=1))
+        if variance > 0:  # Frames that never changed say nothing of how large a change will be.
+            self.scale.copy_(1 / (2 * variance.sqrt()).clamp(min=1))
 
     def forward(self, pixels: Tensor) -> Tensor:
         first, *rest = self.cnn

@@ -4,6 +4,7 @@ from torch import Tensor, nn
 
 from dsr.config.sections import ModelSettings
 from dsr.envs.spec import EnvSpec
+from dsr.models.distributions import masked
 from dsr.models.encoders import Observation, ObservationEncoder
 from dsr.models.layers import linear
 
@@ -16,11 +17,11 @@ class QNet(nn.Module):
         self.encoder = ObservationEncoder(spec, model, extra_inputs=pellets)
         self.advantage = linear(self.encoder.width, spec.action.width, gain=0.01)
         self.value = linear(self.encoder.width, 1, gain=0.01) if model.dueling else None
-        self.in_keys = [*spec.shapes, *(["pellet_values"] if pellets else [])]
+        self.in_keys = [*spec.shapes, *spec.mask_keys, *(["pellet_values"] if pellets else [])]
 
     def forward(self, inputs: Observation) -> Tensor:
         features = self.encoder(inputs, inputs.get("pellet_values", None))
         q = self.advantage(features).float()
-        if self.value is None:
-            return q
-        return q - q.mean(-1, keepdim=True) + self.value(features).float()
+        if self.value is not None:
+            q = q - q.mean(-1, keepdim=True) + self.value(features).float()
+        return masked(q, inputs)

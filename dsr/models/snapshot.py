@@ -19,6 +19,8 @@ class Snapshot:
     """The run that this one was pretrained from."""
     caveats: list[str] = field(default_factory=list)
     """Reasons to doubt that it learnt anything."""
+    trust: bool = False
+    """The code that its config names may be imported."""
 
     def part(self, name: str) -> dict[str, Tensor]:
         prefix = f"{name}."

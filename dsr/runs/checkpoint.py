@@ -60,9 +60,8 @@ def snapshot_of(folder: Path, config: Config, checkpoint: dict[str, Any], trust:
     saved: Saved = checkpoint["dsr"]
     config = config.model_copy(update={"steps": max(1, min(config.steps, saved["steps"]))})
     weights = config.stage_class.handed_weights(checkpoint)
-    snapshot = Snapshot(
-        config, EnvSpec.model_validate(saved["spec"]), weights, _source(saved["source"], trust)
-    )
+    spec = EnvSpec.model_validate(saved["spec"])
+    snapshot = Snapshot(config, spec, weights, _source(saved["source"], trust), trust=trust)
     try:
         snapshot.network()
     except RuntimeError:

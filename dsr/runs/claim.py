@@ -1,17 +1,19 @@
 """Taking a folder for a run: no other process trains in it, and nothing in it is overwritten."""
 
+import errno
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count, takewhile
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from dsr.errors import DsrError
 from dsr.runs.folder import CHECKPOINT, CONFIG, FIGURES, MAPS, METRICS, REPORT, SUBGOALS, SUMMARY
 
 LOCK = ".dsr-lock"
+NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 WRITTEN = (CONFIG, METRICS, SUMMARY, REPORT, SUBGOALS, MAPS, FIGURES, "checkpoints", "hparams.yaml")
 
 
@@ -33,9 +35,8 @@ def claimed(folder: Path, is_new: bool = False) -> Iterator[None]:
     if is_new:
         made = [folder, folder.parent]
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / LOCK, timeout=0, thread_local=False)
     try:
-        lock.acquire()
+        lock = _acquired(folder / LOCK, timeout=0)
     except Timeout:
         raise DsrError(
             f"Another process is training in {folder}. Wait for it, or choose another out."
@@ -58,8 +59,25 @@ def one_at_a_time(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise DsrError(f"Cannot write to {folder}: {error.strerror}.") from None
-    with FileLock(folder / f"{LOCK}-pretrained"):
+    lock = _acquired(folder / f"{LOCK}-pretrained", timeout=-1)
+    try:
         yield
+    finally:
+        lock.release()
+
+
+def _acquired(path: Path, timeout: float) -> BaseFileLock:
+    lock = FileLock(path, timeout=timeout, thread_local=False)
+    try:
+        lock.acquire()
+    except (OSError, NotImplementedError) as error:
+        if isinstance(error, OSError) and error.errno not in NO_LOCKS:
+            raise
+        raise DsrError(
+            f"The file system of {path.parent} has no file locks, which keep two processes out of one run. "
+            "Give an out= on a local disk, or have locks turned on (NFS: lockd; Lustre: the flock option)."
+        ) from None
+    return lock
 
 
 def new_folder(stage: str) -> Path:

@@ -10,6 +10,8 @@ from dsr.files import atomic_writer
 
 CONFIG, METRICS, SUMMARY, REPORT = "config.yaml", "metrics.csv", "summary.json", "report.html"
 PRETRAINED = "pretrained"
+PLANNED = "planned.yaml"
+"""While `pretrained=auto` makes the earlier run: the config of the run that will follow it."""
 SUBGOALS, MAPS = "subgoals.json", "maps.npz"
 CHECKPOINT, FIGURES = "checkpoints/last.ckpt", "figures"
 FINISHED_CHECKPOINT = "checkpoints/finished.ckpt"

@@ -1,7 +1,6 @@
 """A run's bonus, rebuilt so that it learns nothing more, and whole episodes for it to read."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -15,24 +14,23 @@ from dsr.config.sections import Component
 from dsr.config.variables import variables_in
 from dsr.envs.base import as_tensordict
 from dsr.envs.observations import Arrays, stack
+from dsr.errors import DsrError
+from dsr.models.snapshot import Snapshot
 from dsr.runs.trust import is_foreign, untrusted
-
-if TYPE_CHECKING:
-    from dsr.runs.run import Run
 
 
 def bonus_risks(settings: Component | None) -> bool:
     return settings is not None and bool(is_foreign(settings.target) or variables_in(settings.arguments))
 
 
-def frozen_bonus(run: "Run", settings: Component | None = None) -> Bonus:
+def frozen_bonus(snapshot: Snapshot, settings: Component | None = None) -> Bonus:
     """The bonus that a run ended with, or the one made from it, with these settings or the defaults."""
-    snapshot, config = run.snapshot, run.config
+    config = snapshot.config
     if handed := config.stage_class.handed_bonus(config):
         settings = settings or Component(**yaml.safe_load((CONF / "bonus" / f"{handed}.yaml").read_bytes()))
     elif (settings := getattr(config, "bonus", None)) is None:
         return Bonus()
-    if bonus_risks(settings) and not run.trust:
+    if bonus_risks(settings) and not snapshot.trust:
         raise untrusted(f"the code {settings.target}")
     offered = {
         "spec": snapshot.spec,
@@ -43,8 +41,30 @@ def frozen_bonus(run: "Run", settings: Component | None = None) -> Bonus:
     with torch.random.fork_rng(devices=[]):
         bonus = build("bonus", settings, Bonus, **offered)
     if not handed:
-        bonus.load_state_dict(snapshot.part("bonus"))
+        # The weights of a loss that trained it are not needed to use it.
+        saved = snapshot.part("bonus")
+        bonus.load_state_dict({key: saved[key] for key in saved if not key.startswith("swapped_loss.")})
     return bonus.requires_grad_(False).eval()
+
+
+class SlotFollower:
+    """Shows a bonus with `slots` the steps of a trained policy, whose network reads what it has collected."""
+
+    def __init__(self, bonus: Bonus) -> None:
+        self.bonus = bonus
+        self.previous: TensorDict | None = None
+
+    def __call__(self, step: TensorDict) -> torch.Tensor:
+        if missing := [key for key in self.bonus.in_keys if isinstance(key, str) and key not in step]:
+            raise DsrError(f"This run's bonus reads {', '.join(missing)}, which a policy is not shown.")
+        is_init = step["is_init"]
+        if self.previous is not None and not is_init.all():
+            reward = step.get("last_reward", torch.zeros(len(step))).unsqueeze(-1)
+            ending = {"done": is_init, "terminated": is_init, "truncated": torch.zeros_like(is_init)}
+            reached = step.exclude("is_init").update(ending | {"reward": reward})
+            self.bonus(self.previous.copy().set("next", reached).unsqueeze(1))
+        self.previous = step  # The actor has yet to add its action.
+        return self.bonus.collected_values(self.bonus.collected(len(step)) & ~is_init)
 
 
 def episode_batch(

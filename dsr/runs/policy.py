@@ -1,13 +1,16 @@
 """A trained run acting on stock observations."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import torch
 from tensordict import TensorDict
 
+from dsr.envs.actions import ACTION_MASK
 from dsr.envs.base import as_tensordict
 from dsr.envs.grid.tiles import objects_in
+from dsr.envs.masks import given_mask, read_mask
 from dsr.envs.observations import Arrays, read, stack
 from dsr.errors import DsrError
 from dsr.models.snapshot import Snapshot
@@ -19,7 +22,11 @@ class Policy:
     It acts as in training, by sampling or epsilon-greedily, from a random stream of its own.
     """
 
-    def __init__(self, snapshot: Snapshot, seed: int, option: int | None = None) -> None:
+    def __init__(
+        self, snapshot: Snapshot, seed: int, option: int | None = None, envs: Iterable[Any] = ()
+    ) -> None:
+        """`envs` are those that the run has made, whose action masks it can look up."""
+        self._envs = envs
         if not 0 <= seed < 2**64:
             raise DsrError(f"A policy's seed must be from 0 to 2**64 - 1, not {seed}.")
         stage, self._spec = snapshot.config.stage_class, snapshot.spec
@@ -36,16 +43,34 @@ class Policy:
     def __call__(
         self, observation: Any, info: dict[str, Any] | None = None, reward: float | None = None
     ) -> Any:
-        """With Atari's `info`, a lost life renews the pellets, as it does in training.
+        """`info` gives the action mask. With Atari's, a lost life renews the pellets, as in training.
 
         With the last step's `reward`, a Q-learner that has long earned nothing acts at random for a spell.
         """
         state = read(self._spec.fields, observation)
         if self._spec.only_rooms:
             self._spec.check_sees(objects_in(state["grid"]))
+        if self._spec.has_action_mask:
+            state[ACTION_MASK] = self._mask(observation, info)
         rewards = None if reward is None else np.array([reward], np.float32)
         step = self.act(stack([state]), [info or {}], rewards=rewards)
         return self._spec.action.to_env(step["action"][0].numpy())
+
+    def _mask(self, observation: Any, info: dict[str, Any] | None) -> np.ndarray:
+        action = self._spec.action
+        if (mask := given_mask(observation, info or {})) is not None:
+            return read_mask(action, mask)
+        masks = [
+            read_mask(action, given_mask(*env.latest)) for env in self._envs if env.latest[0] is observation
+        ]
+        if masks and all((mask == masks[0]).all() for mask in masks):
+            return masks[0]
+        if info is not None and not self._spec.has_mask_method:
+            return read_mask(action, None)  # Some envs give a mask only where it forbids something.
+        raise DsrError(
+            "This run was trained with action masks. Call policy(observation, info), or for an env with an "
+            'action_masks() method, policy(observation, {"action_mask": env.action_masks()}).'
+        )
 
     @torch.no_grad()
     def act(

@@ -6,6 +6,7 @@ from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
 
 import gymnasium
 import numpy as np
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 class Run:
     def __init__(self, folder: Path, trust: bool, checkpoint_name: str | None = None) -> None:
         self.folder, self.trust = folder, trust
+        self._masked_envs: WeakSet[Any] = WeakSet()
         self._saved = SavedSettings(folder)
         self.config, self.summary = self._saved.config(trust), self._saved.summary
         checkpoint = read_checkpoint(folder, checkpoint_name or CHECKPOINT)
@@ -53,11 +55,14 @@ class Run:
 
     def make_env(self, render: bool = False) -> gymnasium.Env:
         """The stock Gymnasium env, with its preprocessing, that the run is scored on."""
-        return self.backend.stock(render)
+        env = self.backend.stock(render)
+        if self.snapshot.spec.has_action_mask:
+            self._masked_envs.add(env)
+        return env
 
     def policy(self, seed: int = 0, option: int | None = None) -> Policy:
         """The trained policy. A discovery run's follows `option`, or draws one for each episode."""
-        return Policy(self.snapshot, seed, option)
+        return Policy(self.snapshot, seed, option, self._masked_envs)
 
     def subgoals(self) -> list[Subgoal]:
         """Best first. Events and decision states are found by playing up to 50 held-out episodes."""
@@ -105,7 +110,7 @@ class Run:
 
     @cached_property
     def bonus(self) -> Bonus:
-        return frozen_bonus(self)
+        return frozen_bonus(self.snapshot)
 
     @cached_property
     def findings(self) -> "Findings":
@@ -156,12 +161,13 @@ class Run:
         if not (self.trust or self._saved.is_own):
             for risk in env_risks(self.config.env.model_dump(), self.folder):
                 raise untrusted(risk)
-        return backend_for(self.config.env)
+        return backend_for(self.config.env, self.snapshot.spec)
 
     def on_layout(self, seed: int) -> "Run":
         """The same run, in an env that keeps this one layout."""
         other = copy(self)
-        other.backend = backend_for(self.backend.settings.model_copy(update={"layout_seed": seed}))
+        settings = self.backend.settings.model_copy(update={"layout_seed": seed})
+        other.backend = backend_for(settings, self.snapshot.spec)
         return other
 
     def check_is_finished(self) -> None:

@@ -1,5 +1,6 @@
 """A run's config.yaml. It is plain YAML: nothing in it is interpolated."""
 
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from dsr.config.trees import Tree, flatten
 from dsr.config.variables import variables_in
 from dsr.errors import DsrError
 from dsr.files import write_text
-from dsr.runs.folder import CONFIG, read_summary
+from dsr.runs.folder import CONFIG, PLANNED, read_summary
 from dsr.runs.migrations import FORMAT, check_format, migrate_config
 from dsr.runs.trust import foreign_targets, is_foreign, is_sealed, lies_in, risks, seal_for, untrusted
 
@@ -19,23 +20,26 @@ def config_text(values: Tree) -> str:
     return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
 
 
-def write_config(folder: Path, config: Config) -> None:
+def write_config(folder: Path, config: Config, name: str = CONFIG) -> None:
     values = config.plain() | {"out": str(folder)}
     seal = {"seal": seal_for(values)} if risks(values, folder) else {}
-    write_text(folder / CONFIG, config_text({"format": FORMAT, **values, **seal}))
+    write_text(folder / name, config_text({"format": FORMAT, **values, **seal}))
 
 
 class SavedSettings:
     """A run's settings in today's format. Reading them imports nothing."""
 
-    def __init__(self, folder: Path) -> None:
-        if not (folder / CONFIG).is_file():
+    def __init__(self, folder: Path, or_planned: bool = False) -> None:
+        """With `or_planned`, also those of a run that was stopped while its pretrained run was made."""
+        name = PLANNED if or_planned and not (folder / CONFIG).is_file() else CONFIG
+        if not (folder / name).is_file():
             reason = f"it has no {CONFIG}" if folder.exists() else "it does not exist"
             raise DsrError(f"{folder} is not a run folder: {reason}. Give the `out` folder of a run.")
         self.folder, self.summary = folder, read_summary(folder)
         check_format(self.summary["format"] if self.summary else FORMAT, folder)
         try:
-            values = dict(yaml.safe_load((folder / CONFIG).read_bytes()))
+            values = dict(yaml.safe_load((folder / name).read_bytes()))
+            self._as_written = deepcopy(values)
             self.format, self.seal = int(values.pop("format", 1)), values.pop("seal", None)
             check_format(self.format, folder)
             self.values = migrate_config(values, self.format)
@@ -48,7 +52,7 @@ class SavedSettings:
     def is_own(self) -> bool:
         """Did this user write what it names?"""
         if self.format > 1:
-            return self.seal is not None and is_sealed(self.values, self.seal)
+            return self.seal is not None and is_sealed(self._as_written, self.seal)
         # Format 1 has no seal. Its run must lie where it was written, and bring no code.
         names = [*foreign_targets(self.values), self.values["env"].get("id", "").replace(":", ".")]
         brings_code = any(lies_in(name.rpartition(".")[0], self.folder) for name in names)

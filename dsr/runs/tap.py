@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from dsr.envs.actions import action_spec
+from dsr.envs.actions import action_spec, effective_action_space
 from dsr.envs.observations import leaf_of
 from dsr.envs.spec import EnvSpec, Field
 from dsr.envs.wrappers import Listener, layers, observation_wrappers
@@ -39,7 +39,8 @@ def layer_for(spec: EnvSpec, env: gymnasium.Env) -> gymnasium.Env | None:
     """The innermost layer with the run's actions that shows what it saw, through the same wrappers."""
     for layer in reversed(list(layers(env))):
         is_wrapped_alike = set(spec.wrappers or []) <= set(observation_wrappers(layer))
-        acts_alike = str(action_spec(layer.action_space)) == str(spec.action)
+        action_spaces = layer.action_space, effective_action_space(layer)
+        acts_alike = any(str(action_spec(space)) == str(spec.action) for space in action_spaces)
         shows_all = all(_shows(layer.observation_space, field) for field in spec.fields)
         if is_wrapped_alike and acts_alike and shows_all:
             return layer
@@ -53,5 +54,7 @@ def _shows(space: gymnasium.Space, field: Field) -> bool:
         leaf = leaf_of(space, field)
     except (LookupError, TypeError):
         return False
+    if field.kind == "words":
+        return True
     classes = np.ravel(getattr(leaf, "nvec", getattr(leaf, "n", []))).tolist()
     return leaf.shape == field.shape and (field.kind != "discrete" or classes == field.classes)

@@ -3,6 +3,8 @@
 import math
 import time
 from collections.abc import Iterable
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +20,17 @@ from dsr import ranks
 from dsr.bonuses import Bonus
 from dsr.config.schema import Config
 from dsr.config.sections import LossSettings
-from dsr.data.collection import Batches
+from dsr.data.collection import Batches, collect
 from dsr.envs import backend_for
+from dsr.envs.base import Backend
 from dsr.envs.coordinates import check_axes
+from dsr.envs.gym.statistics import pooled
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError
 from dsr.losses.base import Key
 from dsr.memory import check_fits
-from dsr.models.actors import Actor, SamplingActor
+from dsr.models.actors import Actor, EpsilonGreedyActor, SamplingActor
+from dsr.models.pixels import calibrate
 from dsr.models.snapshot import Snapshot
 from dsr.runs.checkpoint import Saved
 from dsr.runs.migrations import FORMAT, migrate_checkpoint
@@ -36,7 +41,8 @@ from dsr.training.log import Meter, write_row
 from dsr.training.parts import build_loss
 from dsr.training.rollout import Rollout
 
-ENV_STREAM, TORCH_STREAM, REPLAY_STREAM = range(3)
+ENV_STREAM, TORCH_STREAM, REPLAY_STREAM, CALIBRATION_STREAM = range(4)
+CALIBRATION_FRAMES, CALIBRATION_ENVS = 2048, 8
 
 
 class Stage(TrainedStage, LightningModule):
@@ -49,6 +55,8 @@ class Stage(TrainedStage, LightningModule):
     restarts_each_batch = False
     staggers = True
     """Its envs begin out of step."""
+    has_warm_up = False
+    """It begins with random play, on whose frames it calls `calibrate` itself."""
     can_replay_graphs = False
     """Its updates have one shape, as `compile=cuda-graph` needs."""
 
@@ -82,6 +90,11 @@ class Stage(TrainedStage, LightningModule):
     def gauges(self) -> dict[str, float]:
         """Current values of schedules, for the log."""
         return self.bonus.gauges()
+
+    def calibrate(self, frames: torch.Tensor) -> None:
+        """Fit the networks' input statistics to frames of random play."""
+        calibrate(self.network, frames)
+        self.bonus.calibrate(frames)
 
     def prepare_rank(self) -> None:
         """Make whatever else each rank has for itself."""
@@ -160,7 +173,10 @@ class Stage(TrainedStage, LightningModule):
     def on_fit_start(self) -> None:
         envs = self.config.num_envs // self.trainer.world_size
         torch.manual_seed(self.stream_seed(TORCH_STREAM))
-        env = backend_for(self.config.env).batched(self.spec, envs, self.stream_seed(ENV_STREAM))
+        backend = backend_for(self.config.env)
+        if "pixels" in self.spec.shapes and not (self.steps or self.has_warm_up):
+            self.calibrate(self._random_frames(backend, min(envs, CALIBRATION_ENVS)))
+        env = backend.batched(self.spec, envs, self.stream_seed(ENV_STREAM))
         if self.staggers and not self.restarts_each_batch:
             env.stagger()
         tracker = EpisodeTracker(envs, self.meter, self.return_name, staggered=bool(env.countdown.any()))
@@ -174,6 +190,13 @@ class Stage(TrainedStage, LightningModule):
         if len(self._saved_ranks) == self.trainer.world_size:
             self.restore_rank(self._saved_ranks[self.global_rank])
         self._saved_ranks = []
+
+    def _random_frames(self, backend: Backend, envs: int) -> torch.Tensor:
+        """From a few envs of their own, which get further into an episode than all would in one batch."""
+        frames = min(CALIBRATION_FRAMES, self.config.steps)
+        with closing(backend.batched(self.spec, envs, self.stream_seed(CALIBRATION_STREAM))) as env:
+            batch = next(collect(env, EpsilonGreedyActor(self.spec.action), math.ceil(frames / envs)))
+        return batch["next", "pixels"].flatten(0, 1)
 
     def train_dataloader(self) -> Batches:
         return Batches(lambda: self.rollout.next_batch(), self.remaining_batches)
@@ -228,6 +251,7 @@ class Stage(TrainedStage, LightningModule):
         # `steps` is the only clock: to Lightning, every resumed run is a new epoch of the remaining batches.
         checkpoint.pop("loops", None)
         checkpoint |= {"epoch": 0, "global_step": 0}
+        self._update_statistics()
         checkpoint["dsr"] = Saved(
             format=FORMAT,
             spec=self.spec.model_dump(),
@@ -238,11 +262,18 @@ class Stage(TrainedStage, LightningModule):
             ranks=ranks.gather(self.save_rank()),
         )
 
+    def _update_statistics(self) -> None:
+        """Those of the env's normalising wrappers, with which the run will be scored and resumed."""
+        if self.spec.statistics and self.steps and not self.rollout.has_failed:
+            copies = chain.from_iterable(ranks.gather(self.rollout.env.statistics()))
+            self.spec.statistics = pooled(list(copies)) or self.spec.statistics
+
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         migrate_checkpoint(checkpoint)
         saved: Saved = checkpoint["dsr"]
         self.steps, self.seconds, self.latest = saved["steps"], saved["seconds"], saved["latest"]
         self._saved_ranks = saved["ranks"]
+        self.spec.statistics = EnvSpec.model_validate(saved["spec"]).statistics
 
 
 class _CloseEnvs(Callback):

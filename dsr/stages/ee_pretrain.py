@@ -63,6 +63,8 @@ class EffortPretrain(OffPolicyStage):
     curves = ("loss_effort", "loss_action", "loss_player", "partitions")
     gif_episodes = 0
     next_stage = "pellet_q"
+    has_task = False
+    later_loss_key = "metric.loss"
 
     def __init__(self, config: EffortConfig, spec: EnvSpec, source: Snapshot | None) -> None:
         super().__init__(config, spec, source)

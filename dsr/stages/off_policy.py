@@ -1,5 +1,6 @@
 """What the stages that learn from a replay share."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,8 @@ from dsr.distances.learner import DistanceLearner
 from dsr.envs.spec import EnvSpec
 from dsr.memory import check_fits
 from dsr.runs.folder import replay_folder
-from dsr.stages.base import REPLAY_STREAM, Stage
+from dsr.stages.base import CALIBRATION_FRAMES, REPLAY_STREAM, Stage
 
-CALIBRATION_FRAMES = 2048
 LEAST_STEPS_FOR_AN_ENV = 16
 
 
@@ -38,6 +38,7 @@ class OffPolicyStage(Stage):
 
     replay: FrameReplay
     return_name = "score"
+    has_warm_up = True
     can_replay_graphs = True
 
     def replay_options(self) -> dict[str, Any]:
@@ -46,10 +47,19 @@ class OffPolicyStage(Stage):
 
     def stored_spec(self) -> EnvSpec:
         """The replay keeps the keys of its `shapes`."""
-        return self.spec
+        masks = dict.fromkeys(self.spec.mask_keys, (self.spec.action.width,))
+        return self.spec.model_copy(update={"shapes": self.spec.shapes | masks})
 
-    def calibrate(self, frames: torch.Tensor) -> None:
-        """Fit the networks' input statistics, as the warm-up ends."""
+    def peak_bytes_per_step(self, stored: int, world_size: int) -> float:
+        """The most memory that one machine needs for each step of the replay, which takes `stored` bytes."""
+        return stored / self.config.trainer.num_nodes
+
+    @property
+    def replay_capacity(self) -> int:
+        """Slots for each env, and no more than the budget can fill. A step that ends an episode takes two."""
+        steps = math.ceil(self.config.steps / self.steps_per_batch) * self.length
+        fillable = 2 * steps + LEAST_STEPS_FOR_AN_ENV
+        return min(self.config.replay.size // self.config.num_envs, fillable)
 
     @property
     def is_warm(self) -> bool:
@@ -67,16 +77,16 @@ class OffPolicyStage(Stage):
 
     def check(self, world_size: int) -> None:
         super().check(world_size)
-        size = self.config.replay.size
-        needed = (
-            size
-            * bytes_per_step(slot_layout(self.stored_spec(), self.bonus.slots))
-            / self.config.trainer.num_nodes
-        )
+        config = self.config
+        stored = bytes_per_step(slot_layout(self.stored_spec(), self.bonus.slots))
+        # Only slots that get written take memory: one for each step, and for each episode's last state.
+        last_states = config.steps // (self.spec.episode_steps or config.steps)
+        size = min(config.replay.size, config.steps + last_states)
+        needed = size * self.peak_bytes_per_step(stored, world_size)
         check_fits(f"A replay of {size:,} steps", needed, "Lower replay.size.")
 
     def prepare_rank(self) -> None:
-        envs, capacity = self.rollout.env.size, self.config.replay.size // self.config.num_envs
+        envs, capacity = self.rollout.env.size, self.replay_capacity
         self.replay = FrameReplay(
             self.stored_spec(), envs, capacity, self.stream_seed(REPLAY_STREAM), **self.replay_options()
         )

@@ -58,6 +58,7 @@ class OptionDiscovery(Stage):
     gif_episodes = 4
     next_stage = "goal_transfer"
     has_own_level = True
+    has_task = False
     restarts_each_batch = True
 
     def __init__(self, config: DiscoveryConfig, spec: EnvSpec, source: Snapshot | None) -> None:

@@ -1,9 +1,12 @@
 """`stage=pellet_q`: Q-learning with pellet rewards (Dann et al., Algorithm 1)."""
 
+import math
+from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from typing import Any
 
+import torch
 from lightning.pytorch import Callback
 from tensordict import TensorDict
 from torch import Tensor
@@ -24,13 +27,14 @@ from dsr.errors import DsrError
 from dsr.losses.base import Key
 from dsr.losses.torchrl_targets import TorchRLTargets
 from dsr.models.actors import Actor, EpsilonGreedyActor
-from dsr.models.pixels import calibrate
 from dsr.models.q import QNet
 from dsr.models.snapshot import Snapshot
 from dsr.models.torchrl_modules import q_value_modules
+from dsr.runs.frozen import SlotFollower, frozen_bonus
 from dsr.stages.off_policy import OffPolicyConfig, OffPolicyStage
 from dsr.subgoals.guide import Guide
 from dsr.subgoals.routes import Routes
+from dsr.training.fading import BonusFade
 from dsr.training.parts import build_bonus
 from dsr.training.rewards import RewardUnit
 
@@ -44,6 +48,8 @@ RETURN_KEYS = [
     "cut_discount",
     "cut",
 ]
+FADE_LEVELS = 20
+"""A bonus fades in this many steps, since each takes a pass over the replay."""
 
 
 class PelletConfig(OffPolicyConfig, RewardConfig):
@@ -65,6 +71,8 @@ class PelletQ(OffPolicyStage):
     curves = ("score", "success_rate", "partitions", "episode_bonus")
     inherits_env = "always"
     needs_one_choice = True
+    bonus_weight: Tensor
+    """The weight that a fading bonus has in the replay's rewards."""
 
     def __init__(self, config: PelletConfig, spec: EnvSpec, source: Snapshot | None) -> None:
         super().__init__(config, spec, source)
@@ -73,6 +81,9 @@ class PelletQ(OffPolicyStage):
         self.lagged = deepcopy(self.network).requires_grad_(False)
         self.averaged = deepcopy(self.lagged) if config.q.average else None
         self.unit = RewardUnit() if config.q.normalize_reward and not config.q.clip_reward else None
+        self.bonus.prepare_to_learn(self.build_loss)
+        self.fade = BonusFade(self.bonus.fade, config.steps) if self.bonus.fade else None
+        self.register_buffer("bonus_weight", torch.tensor(1.0) if self.fade else None)
         modules = q_value_modules(self.network)
         self.loss = self.build_loss(self.sample_keys(), network=self.network, lagged=self.lagged, **modules)
         self.torchrl_targets = TorchRLTargets(self.loss, modules, config.q.gamma)
@@ -95,6 +106,14 @@ class PelletQ(OffPolicyStage):
         if self.is_guided:
             routes = Routes(self.pellets.partitions, self.replay)
             self.guide = Guide(routes, self.rollout.env.size, self.config.epsilon.guided)
+
+    def save_rank(self) -> dict[str, Any]:
+        return super().save_rank() | {"routes": self.guide.routes.save() if self.guide else None}
+
+    def restore_rank(self, saved: dict[str, Any]) -> None:
+        super().restore_rank(saved)
+        if self.guide and saved["routes"]:
+            self.guide.routes.restore(saved["routes"])
 
     def sample_keys(self) -> list[Key]:
         states = [*self.network.in_keys, "collected"]
@@ -139,12 +158,25 @@ class PelletQ(OffPolicyStage):
         reward, scale = batch["next", "reward"], self.config.reward_scale
         if self.config.q.clip_reward:
             reward = reward.clamp(-1, 1)
+        batch["next", "task_reward"] = reward
         if self.unit:
             before, unit = self.unit.update(reward)
             if unit != before:
                 self.replay.rescale(scale / unit - scale / before)
             scale /= unit
-        return scale * reward if self.bonus.slots else scale * reward + bonus
+        if self.fade:
+            bonus = self.faded_weight(batch, self.fade, scale) * bonus
+        return scale * reward if "pellet" in batch else scale * reward + bonus
+
+    def faded_weight(self, batch: TensorDict, fade: BonusFade, task_scale: float) -> float:
+        """The bonus's weight. When it falls, so do the bonuses that the replay already holds."""
+        fade.observe(batch["next"], self.steps)
+        weight = math.ceil(FADE_LEVELS * fade.weight(self.steps)) / FADE_LEVELS
+        if weight < (before := float(self.bonus_weight)) - 1e-6:
+            self.replay.scale_bonuses(weight / before, task_scale)
+        self.bonus_weight.fill_(weight)
+        self.meter.add("bonus_weight", weight)
+        return weight
 
     def learn_q(self) -> None:
         """QLearn."""
@@ -161,8 +193,7 @@ class PelletQ(OffPolicyStage):
         self.torchrl_targets.copy()
 
     def calibrate(self, frames: Tensor) -> None:
-        calibrate(self.network, frames)
-        self.bonus.calibrate(frames)
+        super().calibrate(frames)
         self.copy_targets()
 
     @property
@@ -206,7 +237,7 @@ class PelletQ(OffPolicyStage):
             "returns": Returns(q.n_step, q.gamma, self.bonus.values),
             "death_window": self.spec.death_window(self.config.partitions.death_window),
             "priority": q.priority,
-            "rescalable": self.unit is not None,
+            "rescalable": self.unit is not None or self.fade is not None,
             "guided": self.is_guided,
         }
 
@@ -215,8 +246,13 @@ class PelletQ(OffPolicyStage):
 
     @classmethod
     def blank_network(cls, snapshot: Snapshot) -> QNet:
-        slots = len(snapshot.weights.get("bonus.visits.counts", ()))
-        return QNet(snapshot.spec, snapshot.config.model, slots)
+        """The bonus's slots are the inputs that the saved network has beyond the observation's."""
+        plain = QNet(snapshot.spec, snapshot.config.model, 0)
+        first = "encoder.dense.0.weight" if snapshot.config.model.hidden else "advantage.weight"
+        if (saved := snapshot.part("network").get(first)) is None:
+            return plain
+        slots = saved.shape[1] - plain.get_parameter(first).shape[1]
+        return QNet(snapshot.spec, snapshot.config.model, slots) if slots > 0 else plain
 
     @classmethod
     def handed_weights(cls, checkpoint: dict[str, Any]) -> dict[str, Tensor]:
@@ -229,12 +265,13 @@ class PelletQ(OffPolicyStage):
     @classmethod
     def trained_actor(cls, snapshot: Snapshot) -> Actor:
         assert isinstance(snapshot.config, PelletConfig)
-        pellets, settings = saved_pellets(snapshot), snapshot.config.epsilon
+        network, settings = snapshot.network(), snapshot.config.epsilon
+        values: Callable[[TensorDict], Tensor] | None = None
+        if pellets := saved_pellets(snapshot):
+            values = pellets.follow
+        elif "pellet_values" in network.in_keys:
+            values = SlotFollower(frozen_bonus(snapshot))
+        patience = settings.evaluation_patience
         return EpsilonGreedyActor(
-            snapshot.spec.action,
-            snapshot.network(),
-            settings.evaluation,
-            pellets.follow if pellets else None,
-            settings.evaluation_patience,
-            settings.spell,
+            snapshot.spec.action, network, settings.evaluation, values, patience, settings.spell
         )

@@ -14,14 +14,14 @@ from dsr.callbacks.learning_rate import LinearDecay
 from dsr.config.types import Count, Repeats, Section, Size
 from dsr.envs.spec import EnvSpec
 from dsr.models.actors import Actor, HoldingActor
-from dsr.models.pixels import calibrate
 from dsr.models.snapshot import Snapshot
 from dsr.runs.run import Run
 from dsr.stages.off_policy import OffPolicyConfig, OffPolicyStage
-from dsr.subgoals.finder import Finder
+from dsr.subgoals.finder import PAIR_KEYS, Finder
 
-PAIR_KEYS = ["pair", "length", "action", "terminated"]
 SCORED_STEPS = 1000
+SURVEY_BYTES = 1000
+"""What the search for places needs for each stored step, beside the step itself."""
 NOTHING_FOUND = "It found no event and no place, so its bonus pays only for new states."
 
 
@@ -52,12 +52,15 @@ class SubgoalDiscovery(OffPolicyStage):
     curves = ("action_confidence", "loss_order")
     return_name = "return"
     next_stage = "goal_transfer"
+    has_task = False
+    later_loss_key = "bonus.loss"
 
     def __init__(self, config: SubgoalConfig, spec: EnvSpec, source: Snapshot | None) -> None:
         super().__init__(config, spec, source)
         self.length = config.play.length
         self.network = self.build_network(config, spec)
         self.loss = self.build_loss(PAIR_KEYS, network=self.network.detector.features, age=self.network.age)
+        self._surveyed_at = 0
 
     def learn(self, batch: TensorDict) -> None:
         self.store(batch)
@@ -67,32 +70,49 @@ class SubgoalDiscovery(OffPolicyStage):
                 self.loss, self.replay.sample_near_pairs(ranks.share(settings.batch)), "features"
             )
 
+    def find_subgoals(self) -> None:
+        """Find the events and places that the play so far shows. All ranks call this together."""
+        if not self.is_warm or self._surveyed_at == self.steps:
+            return
+        history = self._history_of_all_ranks()
+        if "position" not in history:
+            history["position"] = history["vector"] if self.spec.position else torch.zeros(len(history), 0)
+        self.network.survey(history)
+        self._surveyed_at = self.steps
+
+    def _history_of_all_ranks(self) -> TensorDict:
+        own = self.replay.history()
+        if ranks.world_size() == 1:
+            return own
+        parts = ranks.gather(own.to_dict())
+        history = TensorDict({key: torch.cat([part[key] for part in parts]) for key in parts[0]})
+        return history.auto_batch_size_(1)
+
+    def on_train_epoch_end(self) -> None:
+        self.find_subgoals()
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Every checkpoint can be a run's last, so each holds what the play so far shows."""
-        if self.steps and self.is_warm:
-            parts = ranks.gather(self.replay.history().to_dict())
-            history = TensorDict({key: torch.cat([part[key] for part in parts]) for key in parts[0]})
-            history.auto_batch_size_(1)
-            if "position" not in history:
-                history["position"] = (
-                    history["vector"] if self.spec.position else torch.zeros(len(history), 0)
-                )
-            self.network.survey(history)
-            checkpoint["state_dict"] = self.state_dict()
+        """Any checkpoint can turn out to be a run's last."""
+        self.find_subgoals()
+        checkpoint["state_dict"] = self.state_dict()
         super().on_save_checkpoint(checkpoint)
+
+    def peak_bytes_per_step(self, stored: int, world_size: int) -> float:
+        """Every rank makes a copy of the whole replay to find the subgoals, and a second one to gather it."""
+        copies = 1 if world_size == 1 else 2
+        local_ranks = world_size / self.config.trainer.num_nodes
+        gathered = local_ranks * (copies * stored + SURVEY_BYTES)
+        return copies * super().peak_bytes_per_step(stored, world_size) + gathered
 
     def stored_spec(self) -> EnvSpec:
         """With positions, which only label the places that have been found."""
-        position = self.spec.position
+        spec, position = super().stored_spec(), self.spec.position
         if not position or position.source == "vector":
-            return self.spec
-        return self.spec.model_copy(update={"shapes": self.spec.shapes | {"position": (len(position.low),)}})
+            return spec
+        return spec.model_copy(update={"shapes": spec.shapes | {"position": (len(position.low),)}})
 
     def replay_options(self) -> dict[str, Any]:
         return {"death_window": self.spec.death_window(None)}
-
-    def calibrate(self, frames: torch.Tensor) -> None:
-        calibrate(self.network, frames)
 
     def make_actor(self) -> Actor:
         return HoldingActor(self.spec.action, list(self.spec.shapes), self.config.play.longest_hold)

@@ -31,6 +31,10 @@ class TrainedStage:
     """
     has_own_level: ClassVar[bool] = False
     """On the gridworlds it trains on another level than the next stage does."""
+    has_task: ClassVar[bool] = True
+    """It learns from the task's reward. A stage that does not is not shown the task's mission either."""
+    later_loss_key: ClassVar[str | None] = None
+    """The setting with which a later stage goes on training this one's network."""
     needs_one_choice: ClassVar[bool] = False
     """It takes only `Discrete` actions."""
 

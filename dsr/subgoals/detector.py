@@ -106,7 +106,14 @@ class Detector(nn.Module):
         by_action = {int(each): length[action == each] for each in action.unique()}
         typical = max(1e-6, *(float(lengths.quantile(0.75)) for lengths in by_action.values()))
         smallest = SMALLEST_MOVE * typical
-        rare = [each for each, lengths in by_action.items() if _rate(lengths, smallest) < RARE_RATE]
+        usual_tries = len(taken) / len(by_action)
+
+        def is_seldom_longer(action: int, least: float) -> bool:
+            # An action that a mask allows only where it works is tried seldom, and is rare for that reason.
+            lengths = by_action[action]
+            return int((lengths > least).sum()) < RARE_RATE * max(len(lengths), usual_tries)
+
+        rare = [each for each in by_action if is_seldom_longer(each, smallest)]
         # An event that is not yet told passes for noise, so the quietest action is the best witness.
         untold = [length[(action == each) & ~is_told] for each in rare]
         noise = min(untold, key=_loudness, default=torch.zeros(0))
@@ -115,9 +122,7 @@ class Detector(nn.Module):
         radius = max(smallest, usual_noise)
         ceiling = min(typical, max(SMALLEST_EVENT * typical, CEILING_MARGIN * float(noise.max())))
         self.lengths.copy_(torch.tensor([typical, radius, ceiling, usual_noise]))
-        is_rare = [
-            each in rare and _rate(by_action[each], ceiling) < RARE_RATE for each in range(len(self.rare))
-        ]
+        is_rare = [each in rare and is_seldom_longer(each, ceiling) for each in range(len(self.rare))]
         self.rare.copy_(torch.tensor(is_rare))
         if self.slow is not None and steps.later is not None:
             spans = self.features.embed(steps.later.rows()) - before
@@ -132,10 +137,6 @@ class Detector(nn.Module):
         return (
             directions * (self.radius * RADII_IN_A_SPAN / usual_span) if usual_span else torch.eye(FEATURES)
         )
-
-
-def _rate(lengths: Tensor, least: float) -> float:
-    return float((lengths > least).float().mean())
 
 
 def _loudness(lengths: Tensor) -> float:

@@ -18,6 +18,8 @@ LEAST_JUMP, JUMP_MARGIN = 2.0, 4
 """A step is never taken back if its age grows by this many nats, and by this many times the usual."""
 PLACE_SALIENCE = 0.5
 CHUNK = 1024
+PAIR_KEYS = ["pair", "length", "action", "terminated"]
+"""What a loss that trains the features can read."""
 
 
 class Finder(nn.Module):

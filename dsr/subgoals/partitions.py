@@ -1,13 +1,12 @@
 """Representative states, the partition of the state space that they make, and how often each is visited."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import torch
 from torch import Tensor, nn
 
 from dsr.distances.base import Distance
+from dsr.envs.spec import BYTE_KEYS
 from dsr.models.encoders import Observation
+from dsr.models.precision import full_precision
 
 
 class Partitions(nn.Module):
@@ -22,7 +21,7 @@ class Partitions(nn.Module):
         self.register_buffer("count", torch.tensor(0))
         self.register_buffer("positions", torch.zeros(limit, position_size))
         for key, shape in metric.shapes.items():
-            dtype = torch.uint8 if key in ("grid", "pixels") else torch.float32
+            dtype = torch.uint8 if key in BYTE_KEYS else torch.float32
             self.register_buffer(key, torch.zeros(limit, *shape, dtype=dtype))
         self._cache: tuple[Tensor, Tensor] | None = None
         self._loads = 0
@@ -60,14 +59,14 @@ class Partitions(nn.Module):
 
     def references(self) -> Tensor:
         """The representatives' points."""
-        with self._full_precision():
+        with full_precision(self.count.device):
             return self._cached()[1]
 
     def points(self, states: Observation) -> Tensor:
         """What the metric compares of each state, flattened."""
         single, shapes = self.metric.single(states), self.metric.shapes
         flat = {key: single[key].reshape(-1, *shape).to(self.count.device) for key, shape in shapes.items()}
-        with self._full_precision():
+        with full_precision(self.count.device):
             return self.metric.locate(self.metric.embed(flat), self._cached()[0])
 
     def nearest(self, states: Observation) -> tuple[Tensor, Tensor]:
@@ -75,17 +74,12 @@ class Partitions(nn.Module):
         return self.nearest_to(self.points(states))
 
     def nearest_to(self, points: Tensor) -> tuple[Tensor, Tensor]:
-        with self._full_precision():
+        with full_precision(self.count.device):
             distance, partition = self.metric.pairwise(points, self.references()).min(-1)
         return distance, partition
 
     def distance(self, a: Observation, b: Observation) -> Tensor:
         return self.metric.paired(self.points(a), self.points(b))
-
-    @contextmanager
-    def _full_precision(self) -> Iterator[None]:
-        with torch.no_grad(), torch.autocast(self.count.device.type, enabled=False):
-            yield
 
 
 class VisitCounts(nn.Module):

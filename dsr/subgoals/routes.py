@@ -1,7 +1,7 @@
 """Routes: stored actions that led to a partition or a reward, and which of them are worth taking again."""
 
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from torch import Tensor
 
@@ -72,6 +72,22 @@ class Routes:
             self.tours[route.goal] = route
         self.replay.favour([route.writes for route in self.to_rare])
 
+    def save(self) -> dict[str, Any]:
+        """As plain data. Walks along routes are not kept, since a resumed run begins new episodes."""
+        return {
+            "routes": [(*route.goal, *route[1:]) for route in self.all()],
+            "counts": [(*goal, count) for goal, count in self.counts.items()],
+            "toured": [(*goal, score, count) for (goal, score), count in self.toured.items()],
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        routes = [Route(Goal(*row[:2]), *row[2:]) for row in saved["routes"]]
+        self.to_rare = [route for route in routes if not route.is_tour]
+        self.tours = {route.goal: route for route in routes if route.is_tour}
+        self.counts = {Goal(kind, partition): count for kind, partition, count in saved["counts"]}
+        self.toured = Counter({(Goal(*goal), score): count for *goal, score, count in saved["toured"]})
+        self.replay.favour([route.writes for route in self.to_rare])
+
     def _count_pellets(self) -> dict[Goal, int]:
         tally = self.replay.tally(PELLET)
         return {Goal(PELLET, i): int(tally[i]) for i in tally.nonzero()[0].tolist()}
@@ -86,7 +102,9 @@ class Routes:
         if not goals:
             return None
         goal = goals[self.rng.integers(len(goals))]
-        steps, end = self.replay.sample_around(goal.kind, goal.partition, STEPS_BEFORE, STEPS_AFTER)
+        if not (around := self.replay.sample_around(goal.kind, goal.partition, STEPS_BEFORE, STEPS_AFTER)):
+            return None
+        steps, end = around
         points = self.partitions.points(steps)
         if goal.kind == PELLET:
             # Many entries only graze a partition, so the route goes on to the representative.

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from dsr.envs.spec import BYTE_KEYS
 from dsr.models.encoders import Observation
 
 
@@ -14,7 +15,7 @@ class States(nn.Module):
         self.names, self.limit = list(shapes), limit
         self.register_buffer("count", torch.tensor(0))
         for key, shape in shapes.items():
-            dtype = torch.uint8 if key in ("grid", "pixels") else torch.float32
+            dtype = torch.uint8 if key in BYTE_KEYS else torch.float32
             self.register_buffer(key, torch.zeros(limit, *shape, dtype=dtype))
 
     def __len__(self) -> int:

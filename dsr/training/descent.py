@@ -106,7 +106,8 @@ def _share_and_clip(optimizer: Optimizer, loss: float, max_norm: float) -> float
         for grad, mean in zip(grads, shared, strict=True):
             grad.copy_(mean.view(grad.shape))
         loss = mean_loss.item()
-    norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(grads))).item()
+    norm = nn.utils.get_total_norm(grads).item()
     if norm > max_norm:
-        torch._foreach_mul_(grads, max_norm / norm)
+        for grad in grads:
+            grad.mul_(max_norm / norm)
     return norm + loss

@@ -19,7 +19,7 @@ OUTCOME_KEYS = ["reward", "done", "terminated", "truncated"]
 
 def env_keys(spec: EnvSpec) -> list[Key]:
     """What a collected batch holds of the env."""
-    states = [*spec.shapes, *spec.extras]
+    states = [*spec.shapes, *spec.mask_keys, *spec.extras]
     return [*states, "is_init", "action", *(("next", key) for key in states + OUTCOME_KEYS)]
 
 

@@ -1,9 +1,11 @@
 """Bringing rewards of any size into the range that networks learn well."""
 
 import torch
+from tensordict import TensorDict
 from torch import Tensor, nn
 
 from dsr import ranks
+from dsr.envs.actions import ActionSpec
 
 LEAST_ENDINGS = 1e-3
 """With no discount and no termination, a return counts as 1,000 steps long."""
@@ -47,27 +49,47 @@ class ReturnSize(nn.Module):
         return rewards / all_endings
 
 
-class CostGain(nn.Module):
-    """A factor that lets a bonus outweigh the cost of moving, or the agent would learn to keep still.
+class ActionCosts(nn.Module):
+    """The part of the reward that is only a price on actions, such as the fuel that a force burns.
 
-    It falls to 1 as the task is solved, and stays there on an env that does not tell success.
+    An agent that has yet to find the goal learns from such a price to keep still. The price is a
+    least-squares fit of all rewards so far to the squares of the encoded action. For a choice, that is
+    its one-hot.
     """
 
-    averages: Tensor
-    RATE = 0.05
-
-    def __init__(self, step_cost: float) -> None:
+    def __init__(self, action: ActionSpec) -> None:
         super().__init__()
-        self.step_cost = step_cost
-        self.register_buffer("averages", torch.zeros(5))
+        self.action = action
+        self.moments = torch.zeros(action.width + 2, action.width + 2, dtype=torch.float64)
+        """The sum over steps of the outer product of [1, squared action, reward] with itself."""
 
-    def update(self, reward: Tensor, done: Tensor, success: Tensor) -> float:
-        """`success` is 1, 0, or negative where it is unknown."""
-        columns = [-reward * ~done, ~done, success >= 0, done & (success > 0), done]
-        means = torch.stack([column.float().mean() for column in columns])
-        self.averages.lerp_(ranks.mean(means), self.RATE)
-        costs, steps, known, successes, endings = self.averages.tolist()
-        if not (known and steps):
-            return 1.0
-        failures = 1 - successes / endings if endings else 1.0
-        return max(1.0, failures * costs / steps / self.step_cost)
+    # The moments are no buffer, since they must stay on the CPU: some devices have no float64.
+    def get_extra_state(self) -> Tensor:
+        return self.moments
+
+    def set_extra_state(self, state: Tensor) -> None:
+        self.moments = state.cpu().clone()
+
+    def refund(self, batch: TensorDict) -> Tensor:
+        """What makes every action as cheap as the cheapest: [envs, time, 1]. All ranks call this together.
+
+        It is weighted by the share of the reward's variance that the price explains. So a reward that tells
+        the agent where to go is left nearly as it is.
+        """
+        reward, goes_on = batch["next", "reward"].cpu(), ~batch["next", "terminated"].cpu()
+        effort = self.action.encoded(batch["action"].cpu()).square().double()
+        rows = (torch.cat([torch.ones_like(reward), effort, reward], -1) * goes_on).flatten(0, 1)
+        self.moments += ranks.mean(rows.T @ rows)
+        prices, explained = self._fit()
+        fitted = (effort @ prices).unsqueeze(-1)
+        refund = explained * (fitted.max() - fitted) * goes_on
+        return refund.float().to(batch["next", "reward"].device)
+
+    def _fit(self) -> tuple[Tensor, Tensor]:
+        products = self.moments / self.moments[0, 0].clamp(min=1)
+        means = products[0, 1:]
+        covariance = products[1:, 1:] - torch.outer(means, means)
+        with_reward, variance = covariance[:-1, -1], covariance[-1, -1]
+        prices = torch.linalg.pinv(covariance[:-1, :-1], atol=1e-9, hermitian=True) @ with_reward
+        explained = (prices @ with_reward / variance.clamp(min=1e-12)).clamp(0, 1)
+        return prices, explained

@@ -15,12 +15,14 @@ when:
     loss: {entropy_coeff: 0, barrier_coeff: 2.5e-3, normalize_advantage: false, clip_epsilon: 0.3}
     rollout: {gamma: 0.98, gae_lambda: 0.85, value_scale: 3}
   subgoals_agent=true: *agent
+  # Once the bonus has faded, the task's reward alone must outweigh the barrier.
+  recipe=fast bonus=subgoals: &alone
+    reward_scale: 8
+    lr_decay: 0.4
+  subgoals_agent=true bonus=none: *alone
   kind=vector recipe=fast bonus=subgoals|observation_count|etd: &faster
     optimizer: {lr: 4.0e-3}
   kind=vector subgoals_agent=true: *faster
-  kind=vector recipe=fast bonus=subgoals:
-    # Only a bonus whose rest the goal pays may outweigh the task.
-    rollout: {step_cost: 0.002}
   # Steps are small, so the goal is far off. With a shorter sight, PointMaze is learnt and lost in turns.
   actions=continuous recipe=fast bonus=subgoals|observation_count|etd: &calmer
     optimizer: {lr: 1.0e-3}

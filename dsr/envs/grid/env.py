@@ -12,7 +12,7 @@ from minigrid.minigrid_env import MiniGridEnv
 
 from dsr.config.env import GridSettings
 from dsr.envs.actions import Choice
-from dsr.envs.base import Backend, BatchedEnv
+from dsr.envs.base import Backend, BatchedEnv, Info
 from dsr.envs.grid import dynamics, layouts
 from dsr.envs.grid.stock import GoalVector, LayoutEnv, goal_vector, on_landmark, remember_views
 from dsr.envs.grid.tiles import OUTSIDE, UNSEEN, WALL
@@ -81,10 +81,10 @@ class GridBackend(Backend):
     def task(self) -> dict[str, Any]:
         return {"task": self.settings.name, "room_size": self.settings.room_size}
 
-    def success(self, reward: float, terminated: bool, info: dict[str, Any]) -> bool | None:
+    def success(self, before: bool | None, reward: float, terminated: bool, info: Info) -> bool | None:
         return terminated
 
-    def describe(self) -> EnvSpec:
+    def describe(self, earlier: EnvSpec | None = None) -> EnvSpec:
         settings = self.settings
         self._check_rooms_fit()
         view = (settings.view_size, settings.view_size, 3)

@@ -9,6 +9,7 @@ from minigrid.envs import MultiRoomEnv
 from dsr.config.env import GridSettings
 from dsr.envs.grid.env import GridEnv
 from dsr.envs.grid.worlds import Grids, StockLevels, Worlds
+from dsr.envs.gym.limits import stated_limit
 from dsr.envs.spec import EnvSpec
 from dsr.envs.wrappers import Listener, layers
 
@@ -32,16 +33,19 @@ PLAIN_LAYERS = OrderEnforcing | PassiveEnvChecker | TimeLimit | Listener
 WIDEST_VIEW, LARGEST_SIDE = 31, 500
 
 
+def is_of_a_twins_family(env: gymnasium.Env) -> bool:
+    return type(env.unwrapped).__module__ in MODULES
+
+
 def twin_of(env: gymnasium.Env, spec: EnvSpec, size: int, seed: int) -> GridEnv | None:
     """`None` for a subclass or a wrapped env, which could differ in any way."""
     *wrappers, _ = layers(env)
     world: Any = env.unwrapped
-    if type(world).__module__ not in MODULES or not all(isinstance(each, PLAIN_LAYERS) for each in wrappers):
+    if not is_of_a_twins_family(env) or not all(isinstance(each, PLAIN_LAYERS) for each in wrappers):
         return None
     if world.agent_view_size > WIDEST_VIEW:
         return None
-    limits = [each._max_episode_steps for each in wrappers if isinstance(each, TimeLimit)]
-    return GridEnv(_worlds(world, size, seed), spec, min([*limits, world.max_steps]), world.max_steps)
+    return GridEnv(_worlds(world, size, seed), spec, stated_limit(env) or world.max_steps, world.max_steps)
 
 
 def _worlds(world: Any, size: int, seed: int) -> Worlds:

@@ -10,21 +10,23 @@ import gymnasium
 from gymnasium.envs.classic_control import MountainCarEnv
 from gymnasium.wrappers import TimeLimit
 from minigrid.envs import FourRoomsEnv, MultiRoomEnv
-from minigrid.minigrid_env import MiniGridEnv
 
 from dsr.config.env import GymSettings
 from dsr.config.variables import revealed
-from dsr.envs.base import Backend, BatchedEnv
-from dsr.envs.grid.twins import twin_of
+from dsr.envs.base import Backend, BatchedEnv, Info
+from dsr.envs.grid.twins import is_of_a_twins_family, twin_of
+from dsr.envs.gym.conventions import OLD_API, MaskInInfo, with_api_check
 from dsr.envs.gym.drawing import can_draw
 from dsr.envs.gym.env import GymEnv
-from dsr.envs.gym.success import reported_success, with_stock_rule
+from dsr.envs.gym.limits import lift_inner_limits, states_a_limit
+from dsr.envs.gym.probes import fixed_global_streams, shares_state
+from dsr.envs.gym.statistics import load_statistics
+from dsr.envs.gym.success import success_so_far, with_stock_rule
 from dsr.envs.gym.survey import Survey, fields_of
 from dsr.envs.spec import EnvSpec
-from dsr.envs.wrappers import OneLayout, layers
+from dsr.envs.wrappers import OneLayout
 from dsr.errors import DsrError, unknown
 
-FALLBACK_TIME_LIMIT = 1000
 ROBOTICS = "gymnasium_robotics"
 TASKS = {
     MultiRoomEnv: "multiroom",
@@ -37,12 +39,17 @@ gymnasium.register_envs(ale_py)
 
 
 class GymBackend(Backend):
-    def __init__(self, settings: GymSettings) -> None:
-        self.settings = settings
+    def __init__(self, settings: GymSettings, spec: EnvSpec | None = None) -> None:
+        """With a run's `spec`, the stock env gets that run's time limit and running statistics."""
+        self.settings, self.spec = settings, spec
+
+    @property
+    def keeps_copies_apart(self) -> bool:
+        return self.settings.subprocesses or bool(self.spec and self.spec.shares_state)
 
     def kind(self) -> str:
-        with closing(self.stock()) as env:
-            kinds = {field.kind for field in fields_of(env)}
+        with fixed_global_streams(), closing(self.stock()) as env:
+            kinds = {field.kind for field in fields_of(env, self.settings)}
         if "grid" in kinds:
             return "grid"
         return "pixels" if "image" in kinds else "vector"
@@ -58,21 +65,25 @@ class GymBackend(Backend):
             world = env.unwrapped
             return {"task": TASKS.get(type(world)), "room_size": getattr(world, "maxRoomSize", None)}
 
-    def describe(self) -> EnvSpec:
-        with closing(self.stock()) as env:
-            return Survey(env, self.settings).spec()
+    def describe(self, earlier: EnvSpec | None = None) -> EnvSpec:
+        with fixed_global_streams(), closing(self.stock()) as env:
+            spec = Survey(env, self.settings, earlier.fields if earlier else ()).spec()
+            if not (self.settings.subprocesses or is_of_a_twins_family(env)):
+                spec.shares_state = shares_state(env, self.stock)
+            return spec
 
     def batched(self, spec: EnvSpec, size: int, seed: int) -> BatchedEnv:
         settings = self.settings
         reads_more = settings.position_key or settings.cell_size or settings.success
-        if "grid" in spec.shapes and not (reads_more or settings.subprocesses):
+        reads_otherwise = settings.keys is not None or settings.categorical
+        if "grid" in spec.shapes and not (reads_more or reads_otherwise or settings.subprocesses):
             with closing(self.stock()) as env:
                 if (twin := twin_of(env, spec, size, seed)) is not None:
                     return twin
-        return GymEnv(self, spec, size, seed, settings.subprocesses)
+        return GymEnv(GymBackend(settings, spec), spec, size, seed)
 
-    def success(self, reward: float, terminated: bool, info: dict[str, Any]) -> bool | None:
-        return reported_success(self.settings.success, reward, terminated, info)
+    def success(self, before: bool | None, reward: float, terminated: bool, info: Info) -> bool | None:
+        return success_so_far(self.settings, before, reward, terminated, info)
 
     def stock(self, render: bool = False) -> gymnasium.Env:
         env = self._make()
@@ -80,14 +91,16 @@ class GymBackend(Backend):
             env.close()
             env = self._make(render_mode="rgb_array")
             env = env if can_draw(env) else self._make()
+        env = with_api_check(env)
         if self.settings.max_steps:
-            _lift_inner_limits(env, self.settings.max_steps)
-        elif not any(isinstance(layer, TimeLimit) for layer in layers(env)):
-            own_limit = env.unwrapped.max_steps if isinstance(env.unwrapped, MiniGridEnv) else None
-            env = TimeLimit(env, own_limit or FALLBACK_TIME_LIMIT)
+            lift_inner_limits(env, self.settings.max_steps)
+        if self.spec:
+            load_statistics(env, self.spec.statistics, keep_updating=False)
+            if self.spec.added_time_limit and not states_a_limit(env):
+                env = TimeLimit(env, self.spec.added_time_limit)
         if self.settings.layout_seed is not None:
             env = OneLayout(env, self.settings.layout_seed)
-        return with_stock_rule(env)
+        return MaskInInfo(with_stock_rule(env))
 
     def _make(self, **extra: Any) -> gymnasium.Env:
         settings = self.settings
@@ -108,14 +121,6 @@ class GymBackend(Backend):
                 raise DsrError(f"{unknown('env id', name, gymnasium.registry)}{hint}") from None
             # Gymnasium goes on to list the arguments' values, which may be secrets.
             cause = str(error).partition(" was raised from the environment creator")[0]
+            if "must inherit from the gymnasium.Env" in cause or "Gym is incompatible" in cause:
+                raise DsrError(f"{name} is no gymnasium.Env. {OLD_API}") from None
             raise DsrError(f"Cannot make {name}; check env.kwargs and its packages: {cause}") from None
-
-
-def _lift_inner_limits(env: gymnasium.Env, limit: int) -> None:
-    """An outer time limit alone could only shorten an episode."""
-    layer: Any
-    for layer in layers(env):
-        if isinstance(layer, TimeLimit):
-            layer._max_episode_steps = limit
-        elif isinstance(layer, MiniGridEnv):
-            vars(layer).update(max_steps=max(layer.max_steps, limit), fixed_max_steps=True)

@@ -8,10 +8,13 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
-from dsr.envs.base import UNKNOWN, Backend, BatchedEnv
+from dsr.envs.actions import ACTION_MASK
+from dsr.envs.base import Backend, BatchedEnv, success_code
+from dsr.envs.gym.probes import seed_global_streams
+from dsr.envs.gym.statistics import load_statistics, statistics_of
 from dsr.envs.gym.workers import EnvWorkers
 from dsr.envs.observations import Arrays
-from dsr.envs.spec import EnvSpec
+from dsr.envs.spec import BYTE_KEYS, EnvSpec, Moments
 
 
 class _Standardised(gymnasium.Wrapper):
@@ -19,38 +22,44 @@ class _Standardised(gymnasium.Wrapper):
 
     def __init__(self, backend: Backend, spec: EnvSpec) -> None:
         super().__init__(backend.stock())
+        load_statistics(self.env, spec.statistics, keep_updating=True)
         self.backend, self.env_spec = backend, spec
-        self.success = UNKNOWN
+        self.success: bool | None = None
         self.action_space = spec.action.space()
         assert spec.position
         leaves: dict[str, Any] = {
-            key: (shape, np.float32 if key == "vector" else np.uint8) for key, shape in spec.shapes.items()
+            key: (shape, np.uint8 if key in BYTE_KEYS else np.float32) for key, shape in spec.shapes.items()
         }
         leaves["position"] = (len(spec.position.low),), np.float32
+        if spec.has_action_mask:
+            leaves[ACTION_MASK] = (spec.action.width,), np.bool_
         leaves["cell"] = (), np.int64
         leaves["success"] = (), np.int8
         self.observation_space = spaces.Dict({key: spaces.Box(0, 1, *leaf) for key, leaf in leaves.items()})
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Arrays, dict[str, Any]]:
-        self.success = UNKNOWN
+        self.success = None
         return self._read(*self.env.reset(seed=seed)), {}
 
     def step(self, action: Any) -> tuple[Arrays, float, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(self.env_spec.action.to_env(action))
-        if (success := self.backend.success(float(reward), terminated, info)) is not None:
-            self.success = success
+        self.success = self.backend.success(self.success, float(reward), terminated, info)
         return self._read(observation, info), float(reward), terminated, truncated, {}
 
     def _read(self, observation: Any, info: dict[str, Any]) -> Arrays:
         arrays = self.backend.read(self.env_spec, self.env, observation, info)
-        return arrays | {"success": np.array(self.success, np.int8)}
+        return arrays | {"success": success_code(self.success)}
+
+    def running_statistics(self) -> list[Moments]:
+        return statistics_of(self.env)
 
 
 class GymEnv(BatchedEnv):
-    def __init__(self, backend: Backend, spec: EnvSpec, size: int, seed: int, subprocesses: bool) -> None:
+    def __init__(self, backend: Backend, spec: EnvSpec, size: int, seed: int) -> None:
         super().__init__(spec, size)
-        vector_env: Any = EnvWorkers if subprocesses else SyncVectorEnv
-        makers = [partial(_Standardised, backend, spec)] * size
+        seed_global_streams(seed)
+        makers: list[Any] = [partial(_Standardised, backend, spec)] * size
+        vector_env: Any = partial(EnvWorkers, seed=seed) if backend.keeps_copies_apart else SyncVectorEnv
         self.envs = vector_env(makers, autoreset_mode=AutoresetMode.SAME_STEP)
         self.first_seed: int | None = seed
 
@@ -71,6 +80,9 @@ class GymEnv(BatchedEnv):
         outcome = {"reward": reward.astype(np.float32), "terminated": terminated, "truncated": truncated}
         outcome["success"] = reached.pop("success")
         return reached, outcome, current
+
+    def statistics(self) -> list[list[Moments]]:
+        return [] if self.envs.closed else list(self.envs.call("running_statistics"))
 
     def close(self, *, raise_if_closed: bool = True) -> None:
         self.envs.close()

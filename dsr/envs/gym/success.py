@@ -5,6 +5,7 @@ from typing import Any
 
 import gymnasium
 
+from dsr.config.env import GymSettings
 from dsr.envs.wrappers import Listener
 
 STOCK_KEY = "stock_success"
@@ -33,7 +34,7 @@ class StockJudge(Listener):
 
     def step(self, action: Any) -> Any:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        success = bool(terminated and STOCK_RULES[self.module](self.env, float(reward)))
+        success = bool(terminated and STOCK_RULES[self.module](self.unwrapped, float(reward)))
         return observation, reward, terminated, truncated, {**info, STOCK_KEY: success}
 
 
@@ -45,13 +46,16 @@ def with_stock_rule(env: gymnasium.Env) -> gymnasium.Env:
     return env
 
 
-def reported_success(
-    chosen: str | None, reward: float, terminated: bool, info: dict[str, Any]
+def success_so_far(
+    settings: GymSettings, before: bool | None, reward: float, terminated: bool, info: dict[str, Any]
 ) -> bool | None:
-    """What one step says, if anything. `chosen` is `env.success`."""
-    if chosen == "reward":
+    """Would the episode be a success if it ended after this step? `None` while the env has not said."""
+    if settings.success == "reward":
         return bool(terminated and reward > 0)
-    for key in [chosen] if chosen else USUAL_KEYS:
-        if key in info:
-            return bool(info[key])
-    return None
+    key = next((key for key in ([settings.success] if settings.success else USUAL_KEYS) if key in info), None)
+    if key is None:
+        return before
+    # Envs with `is_success`, such as Fetch, ask to end at the goal. Those with `success`, such as
+    # Meta-World and the mazes of Gymnasium-Robotics, ask to get there.
+    counted_steps = settings.success_at or ("last" if key == "is_success" else "any")
+    return bool(info[key]) or (counted_steps == "any" and bool(before))

@@ -1,65 +1,82 @@
 """What a Gymnasium env offers: from its spaces, and from random play for whatever they leave out."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Sequence
+from difflib import get_close_matches
 from itertools import islice
 from typing import Any
 
 import gymnasium
 import numpy as np
+from ale_py.env import AtariEnv
 from gymnasium import spaces
-from gymnasium.wrappers import TimeLimit
 from minigrid.minigrid_env import MiniGridEnv
 
 from dsr.config.env import GymSettings
-from dsr.envs.actions import action_spec
-from dsr.envs.fields import describe
+from dsr.envs.fields import TEXT, describe, parts_of
 from dsr.envs.grid.tiles import objects_in
+from dsr.envs.grid.twins import is_of_a_twins_family
+from dsr.envs.gym.limits import ENDLESS_LIMIT, LONGEST_EPISODE, stated_limit
+from dsr.envs.gym.probes import actions_of, has_mask, random_play, survey_play, with_examples
+from dsr.envs.gym.statistics import statistics_of
 from dsr.envs.observations import Arrays, leaf_of, locate, read
 from dsr.envs.spec import EnvSpec, Field, Position
-from dsr.envs.wrappers import layers, observation_wrappers
-from dsr.errors import DsrError, unknown
+from dsr.envs.wrappers import observation_wrappers
+from dsr.errors import DsrError, DsrWarning, unknown
 
-STEPS, GLIMPSE, LAYOUTS = 500, 20, 8
+STEPS, RESETS = 500, 16
+GLIMPSE, LAYOUTS = 20, 8
+"""Steps that show what kind of view a MiniGrid env has, and layouts that show its objects."""
+MISSIONS = 64
 CELLS_PER_AXIS = 20
+LEAST_SHARE_FOR_NETWORKS, LEAST_SHARE_FOR_MAPS = 1 / 12, 1 / 100
+"""Bounds count as placeholders if random play covers less than this share of them."""
 
 
-def random_play(env: gymnasium.Env) -> Iterator[tuple[Any, dict[str, Any], bool]]:
-    """Observations, each with its info and whether it ends an episode. The seed is fixed."""
-    env.action_space.seed(0)
-    yield *env.reset(seed=0), False
-    while True:
-        observation, _, terminated, truncated, info = env.step(env.action_space.sample())
-        yield observation, info, terminated or truncated
-        if terminated or truncated:
-            yield *env.reset(), False
+def fields_of(env: gymnasium.Env, settings: GymSettings, earlier: Sequence[Field] = ()) -> list[Field]:
+    """Where it can be, a part is read as an `earlier` run read it, whose networks will read it here too."""
+    parts, is_minigrid = (
+        parts_of(env.observation_space, settings.keys),
+        isinstance(env.unwrapped, MiniGridEnv),
+    )
+    if settings.keys is None and is_of_a_twins_family(env):
+        # These levels hold a single prize, so their missions add nothing to the view.
+        parts = [part for part in parts if not isinstance(part.space, TEXT)]
+    has_text = any(isinstance(part.space, TEXT) for part in parts)
+    steps, resets = (GLIMPSE, 0) if is_minigrid else (STEPS, RESETS)
+    parts = with_examples(parts, survey_play(env, steps, MISSIONS if has_text else resets))
+    fields = describe(parts, settings.categorical, is_minigrid)
+    return [_as_read_before(field, earlier) for field in fields]
 
 
-def fields_of(env: gymnasium.Env) -> list[Field]:
-    # MiniGrid gives tile codes, one-hot planes and pictures all the same space, so only values tell.
-    glimpse = GLIMPSE if isinstance(env.unwrapped, MiniGridEnv) else 0
-    examples = [observation for observation, _, _ in islice(random_play(env), glimpse)]
-    return describe(env.observation_space, examples)
+def _as_read_before(field: Field, earlier: Sequence[Field]) -> Field:
+    for other in earlier:
+        is_same_part = (other.path, other.shape) == (field.path, field.shape)
+        kinds = {field.kind, other.kind}
+        if is_same_part and "image" in kinds and kinds <= {"image", "ids"}:
+            return other
+    return field
 
 
 class Survey:
-    def __init__(self, env: gymnasium.Env, settings: GymSettings) -> None:
-        if (action := action_spec(env.action_space)) is None:
-            raise DsrError(
-                f"{settings.id} has the actions {env.action_space}, and dsr takes Discrete, MultiDiscrete, "
-                "MultiBinary or Box. Register it with a wrapper that gives one of those."
-            )
-        self.action = action
+    def __init__(self, env: gymnasium.Env, settings: GymSettings, earlier: Sequence[Field] = ()) -> None:
+        self.action = actions_of(env)
         self.env: Any = env
-        self.settings, self.fields = settings, fields_of(env)
-        if not self.fields:
-            raise DsrError(f"{settings.id} shows only text. Wrap it to give arrays or integers.")
+        self.settings, self.fields = settings, fields_of(env, settings, earlier)
+        if all(field.kind == "words" for field in self.fields):
+            raise DsrError(f"{settings.id} shows nothing but text. Wrap it to give arrays or integers too.")
         self.is_minigrid = isinstance(env.unwrapped, MiniGridEnv)
         self.source = self._position_source()
         self.seen: list[Arrays] = []
         self.positions: list[np.ndarray] = []
         self.goes_on: list[bool] = []
-        self.lengths = [-1]
-        self.info_keys: set[str] = set()
+        self.lengths: list[int] = []
+        """Of the episodes that ended."""
+        self.unfinished = 0
+        """The length of the longest episode, ended or not."""
+        self.flags: set[str] = set()
+        """The keys of `info` that could mark success."""
+        self.has_mask = False
         self._play()
 
     def _position_source(self) -> Any:
@@ -75,32 +92,37 @@ class Survey:
 
     def _play(self) -> None:
         key = self.settings.position_key
-        for observation, info, ended in random_play(self.env):
-            self.lengths[-1] += 1
-            self.info_keys.update(info)
-            if ended:
-                self.lengths.append(-1)
-                continue
-            self.goes_on.append(self.lengths[-1] > 0)
-            self.seen.append(read(self.fields, observation))
-            self.positions.append(locate(self.source, key, self.env, observation, info, self.seen[-1]))
-            if len(self.seen) == STEPS:
-                return
+        for step in survey_play(self.env, STEPS, 0 if self.is_minigrid else RESETS):
+            self.flags.update(str(name) for name, value in step.info.items() if _is_flag(value))
+            self.has_mask |= has_mask(self.action, step)
+            self.unfinished = max(self.unfinished, step.length)
+            if step.has_ended:
+                self.lengths.append(step.length)
+            self.goes_on.append(step.length > 0)
+            self.seen.append(read(self.fields, step.observation))
+            position = locate(self.source, key, self.env, step.observation, step.info, self.seen[-1])
+            self.positions.append(position)
 
     def spec(self) -> EnvSpec:
         self._check_success_key()
-        low, high, stated, whole = self._vector_range()
+        added_limit = None if stated_limit(self.env) else self._limit_to_add()
+        low, high, _, _ = self._vector_range(LEAST_SHARE_FOR_NETWORKS)
         return EnvSpec(
             action=self.action,
             shapes={key: value.shape for key, value in self.seen[0].items()},
             fields=self.fields,
             extras=["position", "cell"],
-            position=self._position(low, high, stated, whole),
-            episode_steps=self._episode_steps(),
+            position=self._position(*self._vector_range(LEAST_SHARE_FOR_MAPS)),
+            has_action_mask=self.has_mask,
+            has_mask_method=self.env.has_wrapper_attr("action_masks"),
+            episode_steps=self._episode_steps(added_limit),
+            added_time_limit=added_limit,
+            statistics=statistics_of(self.env),
             objects=self._objects() if "grid" in self.seen[0] else [],
             wrappers=observation_wrappers(self.env),
             vector_centre=((low + high) / 2).tolist(),
             vector_scale=((high - low) / 2).tolist(),
+            compresses_outliers=any(field.kind == "box" for field in self.fields),
             clocks=self._clocks(),
         )
 
@@ -112,18 +134,36 @@ class Survey:
         return np.flatnonzero(is_steady & (changes[0] != 0)).tolist()
 
     def _check_success_key(self) -> None:
-        key = self.settings.success
-        if key and key not in {"reward", *self.info_keys}:
-            error = unknown("env.success", key, {"reward", *map(str, self.info_keys)})
-            raise DsrError(f"{error} A key must be in the env's info when it fails, too.")
+        """A key may first appear at a success, which random play need not reach. Only a typo is refused."""
+        key, known = self.settings.success, {"reward", *self.flags}
+        if key and key not in known and get_close_matches(key, known, cutoff=0.9):
+            raise unknown("env.success", key, known)
 
-    def _episode_steps(self) -> int:
+    def _limit_to_add(self) -> int:
+        """An env that ends its own episodes is left to do so, and one that never does gets short ones."""
+        if not self.lengths:
+            message = (
+                f"{self.settings.id} states no time limit, so dsr plays up to {LONGEST_EPISODE:,} steps "
+                "to see whether it ends. env.max_steps sets a limit at once."
+            )
+            warnings.warn(message, DsrWarning, stacklevel=1)
+            self._play_to_an_end()
+        return LONGEST_EPISODE if self.lengths else ENDLESS_LIMIT
+
+    def _play_to_an_end(self) -> None:
+        for step in islice(random_play(self.env), LONGEST_EPISODE + 1):
+            if step.has_ended:
+                self.lengths.append(step.length)
+                return
+
+    def _episode_steps(self, added_limit: int | None) -> int:
         """The longest episode of random play, or the time limit if that one had not ended."""
-        *ended, unfinished = self.lengths
-        if ended and max(ended) >= unfinished:
-            return max(ended)
-        limits = [layer._max_episode_steps for layer in layers(self.env) if isinstance(layer, TimeLimit)]
-        return min([*limits, self.env.unwrapped.max_steps] if self.is_minigrid else limits)
+        limit = stated_limit(self.env) or added_limit or 0
+        if isinstance(self.env.unwrapped, AtariEnv) and not self.lengths:
+            self._play_to_an_end()  # Its limit is half an hour of play, which few games last.
+        if self.lengths and max(self.lengths) >= self.unfinished:
+            return max(self.lengths)
+        return self.unfinished if added_limit == LONGEST_EPISODE else limit
 
     def _objects(self) -> list[str]:
         found: set[str] = set()
@@ -132,7 +172,7 @@ class Survey:
             found.update(objects_in(self.env.unwrapped.grid.encode()))
         return sorted(found)
 
-    def _vector_range(self) -> np.ndarray:
+    def _vector_range(self, least_share: float) -> np.ndarray:
         """For each entry of `vector`: its low and high, whether the env states those, and if it is whole."""
         columns, start = [np.empty((4, 0))], 0
         for field in self.fields:
@@ -141,13 +181,15 @@ class Survey:
             space = leaf_of(self.env.observation_space, field)
             values = np.stack([row["vector"][start : start + field.vector_width] for row in self.seen])
             ones = np.ones(field.vector_width)
-            if not isinstance(space, spaces.Box):
+            if field.kind != "ids" and not isinstance(space, spaces.Box):
                 columns.append(np.array([-ones, ones, ones, 0 * ones]))  # Leaves zeros and ones as they are.
+            elif field.kind == "ids":
+                columns.append(np.array([values.min(0) - 1, values.max(0) + 1, ones, ones]))
             elif self.is_minigrid and space.dtype == np.uint8:
                 largest = max(1, values.max())  # MiniGrid states 255 whatever it shows.
                 columns.append(np.array([-largest * ones, largest * ones, ones, ones]))
             else:
-                columns.append(np.array([*_range(space, values), _is_whole(space.dtype) * ones]))
+                columns.append(np.array([*_range(space, values, least_share), _is_whole(space.dtype) * ones]))
             start += field.vector_width
         return np.concatenate(columns, axis=1)
 
@@ -159,7 +201,7 @@ class Survey:
             low, high, stated = np.zeros(2), np.array([world.width, world.height]) - 1.0, np.ones(2)
         elif self.source != "vector":
             space = self.env.observation_space[key] if self.source == "observation" else None
-            low, high, stated = _range(space, positions)
+            low, high, stated = _range(space, positions, LEAST_SHARE_FOR_MAPS)
         if self.source != "vector":
             whole = _is_whole(positions.dtype)
         cell_size = self.settings.cell_size or np.where(whole, 1, (high - low) / CELLS_PER_AXIS)
@@ -178,13 +220,23 @@ def _is_whole(dtype: Any) -> bool:
     return not np.issubdtype(dtype, np.floating)
 
 
-def _range(space: spaces.Space | None, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The space's bounds where they mean something, and elsewhere three times the range that was seen."""
+def _is_flag(value: Any) -> bool:
+    is_number = isinstance(value, int | float | np.number | np.bool_ | np.ndarray) and np.size(value) == 1
+    return is_number and value in (0, 1)
+
+
+def _range(
+    space: spaces.Space | None, samples: np.ndarray, least_share: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The space's bounds where the samples bear them out, and elsewhere three times the seen range."""
     least, most = samples.min(0).astype(float), samples.max(0).astype(float)
-    spread = np.where(most > least, most - least, 1)
+    spread = np.where(most > least, most - least, np.maximum(1, np.abs(most)))
     low, high, stated = least - spread, most + spread, np.zeros(len(least), bool)
     if isinstance(space, spaces.Box):
         stated_low, stated_high = space.low.ravel().astype(float), space.high.ravel().astype(float)
-        stated = (stated_low < stated_high) & (stated_high < stated_low + 1e6)
+        with np.errstate(over="ignore", invalid="ignore"):  # Bounds may be the largest floats, or infinite.
+            width = stated_high - stated_low
+            hold_the_samples = (least >= stated_low - width / 10) & (most <= stated_high + width / 10)
+        stated = (width > 0) & hold_the_samples & (spread >= least_share * width)
         low, high = np.where(stated, stated_low, low), np.where(stated, stated_high, high)
     return low, high, stated

@@ -12,18 +12,24 @@ from functools import partial
 from typing import Any
 
 import gymnasium
+import torch
 from gymnasium.vector import AsyncVectorEnv
+
+from dsr.envs.gym.probes import seed_global_streams
+from dsr.ranks import stream_seed
 
 SECONDS_TO_CLOSE = 2
 
 
 class EnvWorkers(AsyncVectorEnv):
-    def __init__(self, makers: list[Callable[[], gymnasium.Env]], **options: Any) -> None:
+    def __init__(self, makers: list[Callable[[], gymnasium.Env]], seed: int, **options: Any) -> None:
         # At exit Python sends its children SIGTERM, which these ignore, and waits for ever.
         atexit.register(self._kill)
         # A spawned worker would import torch anew, which takes seconds and half a gigabyte each.
         context = "fork" if sys.platform == "linux" else None
-        super().__init__([partial(_start, make, os.getpid()) for make in makers], context=context, **options)
+        seeds = [stream_seed(seed, worker) for worker in range(len(makers))]
+        starts = [partial(_start, make, os.getpid(), own) for make, own in zip(makers, seeds, strict=True)]
+        super().__init__(starts, context=context, **options)
 
     def close_extras(self, timeout: float | None = None, terminate: bool = False) -> None:
         """Gymnasium's own waits for an answer, which a failed or stuck worker never gives."""
@@ -41,12 +47,15 @@ class EnvWorkers(AsyncVectorEnv):
                 process.join()
 
 
-def _start(make: Callable[[], gymnasium.Env], trainer: int) -> gymnasium.Env:
+def _start(make: Callable[[], gymnasium.Env], trainer: int, seed: int) -> gymnasium.Env:
     if os.getpid() != trainer:
         # The trainer gets these too, and needs its envs until it has saved.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         threading.Thread(target=_end_with_parent, daemon=True).start()
+        # A forked worker inherits the trainer's global streams, so all would draw the same numbers.
+        seed_global_streams(seed)
+        torch.default_generator.manual_seed(seed)
     return make()
 
 

@@ -1,21 +1,17 @@
-"""Reading older run folders as today's. Their files stay as they are until the run trains on."""
+"""From format 1 to format 2."""
 
-from copy import deepcopy
-from pathlib import Path
 from typing import Any
 
 from dsr.config.trees import Tree
-from dsr.errors import DsrError
 
-FORMAT = 2
-CLASSES_OF_FORMAT_1 = {
+CLASSES = {
     "option_discovery": "OptionDiscovery",
     "goal_transfer": "GoalTransfer",
     "infobot_pretrain": "InfoBotPretrain",
     "ee_pretrain": "EffortPretrain",
     "pellet_q": "PelletQ",
 }
-IMPLIED_IN_FORMAT_1: Tree = {
+IMPLIED: Tree = {
     "model": {
         **dict.fromkeys(("saturate", "moments", "action_trace", "full_one_hot"), False),
         **dict.fromkeys(("option_first", "separate_policy"), False),
@@ -32,35 +28,26 @@ IMPLIED_IN_FORMAT_1: Tree = {
 }
 ENCODER_BONUSES = [f"dsr.subgoals.{name}" for name in ("DecisionStates", "DIAYN", "InfoBot", "RandomEncoder")]
 FIGURE_KEYS = ("axes", "names", "layout_seed")
-LOSS_ARGUMENTS_IN_FORMAT_1: Tree = {
+LOSS_ARGUMENTS: Tree = {
     "dsr.losses.A2CLoss": {"barrier_coeff": 0.0},
     "dsr.losses.PPOLoss": {"barrier_coeff": 0.0},
     "dsr.losses.MixedQLoss": {"huber": 1.0},
 }
 
 
-def check_format(version: int, folder: Path) -> None:
-    if version > FORMAT:
-        raise DsrError(
-            f"{folder} has the newer format {version}; this dsr reads format {FORMAT}. Upgrade dsr."
-        )
-
-
-def migrate_config(values: Tree, version: int) -> Tree:
-    if version == FORMAT:
-        return values
-    values = {"compile": False, "figures": dict.fromkeys(FIGURE_KEYS), **deepcopy(values)}
+def migrate_config(values: Tree) -> Tree:
+    values = {"compile": False, "figures": dict.fromkeys(FIGURE_KEYS), **values}
     stage = values["stage"]
-    values["_target_"] = f"dsr.stages.{stage}.{CLASSES_OF_FORMAT_1[stage]}"
-    for section in IMPLIED_IN_FORMAT_1.keys() & values.keys():
-        values[section] = IMPLIED_IN_FORMAT_1[section] | values[section]
+    values["_target_"] = f"dsr.stages.{stage}.{CLASSES[stage]}"
+    for section in IMPLIED.keys() & values.keys():
+        values[section] = IMPLIED[section] | values[section]
     if stage == "goal_transfer":
         values["subgoals_agent"] = False
     if stage == "ee_pretrain":
         del values["metric"]["lr"], values["metric"]["tandem"]
     if stage == "pellet_q":
         values["metric"]["loss"] = None
-    values["loss"] = LOSS_ARGUMENTS_IN_FORMAT_1.get(values["loss"]["_target_"], {}) | values["loss"]
+    values["loss"] = LOSS_ARGUMENTS.get(values["loss"]["_target_"], {}) | values["loss"]
     bonus = values.get("bonus", {})
     if (bonus.get("name"), bonus.get("_target_")) == ("diayn", "dsr.subgoals.DecisionStates"):
         bonus["_target_"] = "dsr.subgoals.DIAYN"
@@ -88,9 +75,6 @@ def _migrate_env(env: Tree) -> None:
 
 def migrate_checkpoint(checkpoint: dict[str, Any]) -> None:
     saved = checkpoint["dsr"]
-    if saved["format"] == FORMAT:
-        return
-    saved["format"] = FORMAT
     _migrate_snapshot(saved)
     checkpoint["state_dict"] = _renamed(checkpoint["state_dict"])
     if not saved["spec"]["only_rooms"]:
@@ -106,7 +90,7 @@ def _migrate_snapshot(saved: dict[str, Any]) -> None:
     spec = saved["spec"]
     spec["action"] = {"count": spec.pop("actions"), "first": spec.pop("first_action")}
     if source := saved["source"]:
-        source |= {"config": migrate_config(source["config"], 1), "weights": _renamed(source["weights"])}
+        source |= {"config": migrate_config(source["config"]), "weights": _renamed(source["weights"])}
         source["caveats"] = []
         _migrate_snapshot(source)
 

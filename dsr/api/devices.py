@@ -1,0 +1,44 @@
+"""Choosing a device that torch can really run on. `torch.cuda.is_available()` only counts GPUs."""
+
+import os
+import warnings
+
+import torch
+
+from dsr.config.sections import TrainerSettings
+from dsr.errors import DsrError, DsrWarning
+
+
+def usable_accelerator(settings: TrainerSettings) -> str:
+    """`auto` is CUDA or the CPU. Lightning would also pick Apple's MPS, on which dsr is untested."""
+    if settings.accelerator not in ("auto", "cuda", "gpu"):
+        return settings.accelerator
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        has_gpu = torch.cuda.is_available()
+        failure = _failure_of_a_kernel(settings) if has_gpu else None
+    if has_gpu and not failure:
+        return "cuda"
+    # Torch gives its reason, such as an old driver or an old GPU, only as a warning.
+    reason = " ".join(" ".join([*(str(each.message) for each in caught), failure or ""]).split())
+    if settings.accelerator != "auto":
+        if not reason:
+            return settings.accelerator  # There is no GPU at all, as Lightning will say.
+        raise DsrError(
+            f"Torch cannot run on the GPU: {reason} Give trainer.accelerator=cpu, or another torch."
+        )
+    if reason:
+        warnings.warn(f"Training on the CPU, since torch cannot run on the GPU: {reason}", DsrWarning, 1)
+    return "cpu"
+
+
+def _failure_of_a_kernel(settings: TrainerSettings) -> str | None:
+    """On this rank's own GPU, so that no rank opens a context on another's."""
+    rank = int(os.environ.get("LOCAL_RANK") or os.environ.get("SLURM_LOCALID") or 0)
+    gpus = settings.devices if isinstance(settings.devices, list) else range(torch.cuda.device_count())
+    try:
+        gpu = gpus[rank % len(gpus)] if gpus else 0
+        (torch.ones(1, device=f"cuda:{gpu}") + 1).item()
+    except (RuntimeError, AssertionError) as error:
+        return str(error).partition("\n")[0]
+    return None

@@ -1,0 +1,38 @@
+"""Which of dsr's own losses and bonuses a user's settings amount to, whatever the user calls them."""
+
+from functools import cache
+
+import yaml
+
+from dsr.config.components import find_class
+from dsr.config.files import CONF
+from dsr.config.trees import Tree
+
+
+@cache
+def _shipped(group: str) -> dict[str, Tree]:
+    files = {path.stem: yaml.safe_load(path.read_bytes()) for path in sorted((CONF / group).glob("*.yaml"))}
+    return {name: values.get(group, values) for name, values in files.items()}
+
+
+def is_as_shipped(group: str, values: Tree) -> bool:
+    return values in _shipped(group).values()
+
+
+def shipped_name(group: str, values: Tree) -> str | None:
+    """The file of ours that has the same class, or its nearest base, and the most arguments in common."""
+    if values.get("name") in _shipped(group) or "_target_" not in values:
+        return values.get("name")
+    # A base that does nothing, as that of `bonus=none`, says nothing of its subclasses.
+    candidates = {name: ours for name, ours in _shipped(group).items() if name != "none"}
+
+    def likeness(name: str) -> tuple[int, int]:
+        same = [value for key, value in candidates[name].items() if values.get(key) == value]
+        return sum(isinstance(value, str) for value in same), len(same)
+
+    for base in find_class(f"{group}._target_", values["_target_"]).__mro__:
+        if names := [
+            name for name, ours in candidates.items() if find_class(group, ours["_target_"]) is base
+        ]:
+            return max(names, key=likeness)
+    return None

@@ -1,0 +1,63 @@
+"""From format 2 to format 3. Reading a config must stay quick, so torch is imported only for checkpoints."""
+
+from typing import Any
+
+from dsr.config.trees import Tree
+
+LARGEST_ACTION_BOUND = 1e6
+ADDED_TIME_LIMIT = 1000
+
+
+def migrate_config(values: Tree) -> Tree:
+    values.get("rollout", {}).pop("step_cost", None)
+    if "subgoals_agent" in values:
+        values["lr_decay"] = 0.0
+    if "id" in (env := values["env"]):
+        env |= {"keys": None, "categorical": None, "success_at": "last"}
+    bonus = values.get("bonus", {})
+    if bonus.get("_target_") in ("dsr.subgoals.Subgoals", "dsr.bonuses.Subgoals"):
+        # A stored replay cannot always tell its bonuses from its rewards, so there they stay on.
+        bonus |= {"fade": None if "replay" in values else [0.4, 0.7], "loss": None}
+    return values
+
+
+def migrate_checkpoint(checkpoint: dict[str, Any]) -> None:
+    saved, weights = checkpoint["dsr"], checkpoint["state_dict"]
+    _migrate_snapshot(saved)
+    weights.pop("cost_gain.averages", None)
+    if "bonus.newest" in weights and "network.critic.weight" in weights:
+        _add_bonus_critic(checkpoint)
+    for rank in saved["ranks"]:
+        rank["routes"] = None
+
+
+def _migrate_snapshot(saved: dict[str, Any]) -> None:
+    import numpy as np
+
+    from dsr.envs.actions import explored_range
+
+    spec = saved["spec"]
+    if "low" in (action := spec["action"]):
+        bounds = np.array([action["low"], action["high"]])
+        action |= explored_range(
+            bounds[0], bounds[1], np.abs(bounds) <= LARGEST_ACTION_BOUND, action["dtype"]
+        )
+    spec["added_time_limit"] = ADDED_TIME_LIMIT
+    if source := saved["source"]:
+        source["config"] = migrate_config(source["config"])
+        _migrate_snapshot(source)
+
+
+def _add_bonus_critic(checkpoint: dict[str, Any]) -> None:
+    """It starts at zero, as the last of the policy's parameters. The policy itself is unchanged."""
+    import torch
+
+    weights, action = checkpoint["state_dict"], checkpoint["dsr"]["spec"]["action"]
+    width = action.get("count") or sum(action.get("sizes", ())) or len(action["low"])
+    for key in [key for key in weights if key.endswith(("network.critic.weight", "network.critic.bias"))]:
+        weights[key.replace("network.critic.", "network.bonus_critic.")] = weights[key] * 0
+    weights["fade.first_reward_at"], weights["fade.success_rate"] = torch.tensor(-1), torch.tensor(0.0)
+    weights["action_costs._extra_state"] = torch.zeros(width + 2, width + 2, dtype=torch.float64)
+    for optimizer in checkpoint["optimizer_states"][:1]:
+        numbers = optimizer["param_groups"][0]["params"]
+        numbers += [len(numbers), len(numbers) + 1]

@@ -1,0 +1,58 @@
+"""A user's own Trainer, bonus, loss and YAML."""
+
+import shutil
+
+import pytest
+import torch
+from helpers import ROOT, fit, tiny
+
+import dsr
+from dsr.subgoals import Bonus
+
+
+class Coins(Bonus):
+    """Each action pays once in an episode."""
+
+    slots = 7
+
+    def collected(self, envs):
+        return self.per_env.setdefault("taken", torch.zeros(envs, self.slots, dtype=torch.bool))
+
+    def forward(self, batch):
+        taken, action = self.collected(len(batch)), batch["action"]
+        taken[batch["is_init"][:, 0, 0]] = False
+        is_new = ~taken.gather(1, action)
+        taken.scatter_(1, action, True)
+        return self.scale * is_new
+
+
+def test_discovery_finds_its_subgoals_with_no_checkpoint(trained):
+    alone = fit(tiny("subgoal_discovery")).network.state_dict()
+    saved = dsr.load(trained("subgoal_discovery")).snapshot.part("network")
+    torch.testing.assert_close(dict(alone), saved)
+
+
+def test_a_bonus_with_slots_opens_and_acts(tmp_path):
+    fit(tiny("pellet_q", "bonus=none bonus._target_=test_own_parts.Coins bonus.scale=1 steps=96"), tmp_path)
+    run = dsr.load(tmp_path, trust=True)
+    env, policy = run.make_env(), run.policy()
+    assert policy(env.step(policy(env.reset(seed=0)[0]))[0]) in range(7)
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+def test_a_copy_of_a_bonuss_file_gets_the_same_agent(renamed, tmp_path):
+    (tmp_path / "bonus").mkdir()
+    copy = shutil.copy(ROOT / "conf/bonus/subgoals.yaml", tmp_path / "bonus/mine.yaml")
+    if renamed:
+        copy.write_text(copy.read_text().replace("name: subgoals", "name: mine"))
+    ours, theirs = (
+        dsr.configure("stage=goal_transfer", f"bonus={name}", config_dir=tmp_path).plain()
+        for name in ("subgoals", "mine")
+    )
+    assert ours | {"bonus": None} == theirs | {"bonus": None}
+
+
+def test_a_loss_that_was_swapped_in_pretraining_goes_on_training(tmp_path):
+    fit(tiny("ee_pretrain", "steps=96 loss._target_=toy_stage.NearIsNear"), tmp_path)
+    stage = fit(tiny("pellet_q", f"pretrained={tmp_path} steps=64"))
+    assert "loss_near" in stage.latest and "loss_effort" not in stage.latest
