@@ -6,7 +6,7 @@ OUT := $(OUT)
 TRAIN := $(BIN)/python train.py
 N6S25 := stage=goal_transfer env.rooms=6 env.room_size=25 eval_episodes=100
 
-.PHONY: quickstart quickstart-ds-vic quickstart-subgoals test lint bench
+.PHONY: quickstart quickstart-ds-vic quickstart-subgoals test test-quick lint bench
 
 # One method on each core.
 quickstart: .venv/installed
@@ -22,6 +22,9 @@ quickstart-subgoals:
 
 test: .venv/installed
 	$(BIN)/pytest -q -n 2
+
+test-quick: .venv/installed
+	$(BIN)/pytest -q -n 2 -m "not slow"
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -8,8 +8,8 @@ import numpy as np
 
 import dsr
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
+from dsr.analysis.run import Run
 from dsr.envs.atari import POSITION_BYTES
-from dsr.runs.run import Run
 
 ROOM_BYTE = {"montezuma_revenge": 3, "venture": 90}
 STEPS, PAIRS, GAMES = 20_000, 1000, 10

@@ -8,9 +8,11 @@ from pathlib import Path
 import torch
 
 import dsr
-from dsr.data.replay import FrameReplay
-from dsr.data.storage import FrameStorage, Returns, bytes_per_step, slot_layout
+from dsr.data.storage import FrameStorage, bytes_per_step
 from dsr.envs import backend_for
+from dsr.methods.pellets.replay import PelletReplay
+from dsr.methods.pellets.returns import Returns
+from dsr.methods.pellets.storage import pellet_layout
 
 ENVS, CAPACITY, EPISODE = 16, 62_500, 2000
 
@@ -30,8 +32,8 @@ def peak_gb() -> float:
 
 if __name__ == "__main__":
     spec = backend_for(dsr.configure("stage=pellet_q").env).describe()
-    replay = FrameReplay(spec, ENVS, CAPACITY, seed=0, returns=Returns(3, 0.99, lambda: torch.zeros(100)))
-    print(f"{bytes_per_step(slot_layout(spec, 100))} bytes a step")
+    replay = PelletReplay(spec, ENVS, CAPACITY, seed=0, returns=Returns(3, 0.99, lambda: torch.zeros(100)))
+    print(f"{bytes_per_step(pellet_layout(spec, 100))} bytes a step")
     for slots in (CAPACITY // 100, CAPACITY // 10, CAPACITY):
         fill(replay.storage, slots)
         times = []

@@ -9,7 +9,7 @@ import torch
 from lightning.pytorch import Callback, Trainer
 
 import dsr
-from dsr.cli.console import prepare_process
+from dsr.cli.process import prepare_process
 
 
 class Watch(Callback):

@@ -13,13 +13,13 @@ import torch
 
 import dsr
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
-from dsr.analysis.options import doorways_and_junctions
+from dsr.analysis.run import Run
 from dsr.api.fit import fit
-from dsr.cli.console import prepare_process
-from dsr.distances.control import ControlDistance
+from dsr.cli.process import prepare_process
 from dsr.envs.grid.dynamics import AHEAD, DROP, FORWARD, PICK_UP, TOGGLE, TURN_LEFT, TURN_RIGHT
 from dsr.envs.grid.tiles import WALL
-from dsr.runs.run import Run
+from dsr.methods.decision_states.scores import doorways_and_junctions
+from dsr.methods.subgoals.features import ControlDistance
 
 PROBE = "env=gym env.id=benchmarks.probe_envs:"
 NOISY = f"{PROBE}Noisy-v0 env.kwargs.inner="

@@ -46,8 +46,8 @@ def keep(sweep: Path) -> None:
         if (summary := record.summary) and record.folder.parent == sweep:
             job, seed = re.sub(r"_?seed-.*", "", record.folder.name), summary["seed"]
             scores = {"seconds": summary["seconds"], "steps_to_90": steps_to_success(record)}
-            if record.head_start:
-                scores["pretraining_steps"] = record.head_start
+            if record.pretraining_steps:
+                scores["pretraining_steps"] = record.pretraining_steps
             if summary["stage"] == "goal_transfer" and record.values["recipe"] == "paper":
                 scores["first_to_finish"] = first_to_finish(record.folder)
             if record.values["env"]["name"] == "atari":

@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dsr.analysis.run import load
     from dsr.api.build import build_stage
     from dsr.api.configure import configure
     from dsr.api.train import solve, train
     from dsr.api.wrapper import SubgoalBonus
-    from dsr.callbacks.run_folder import RunFolder
     from dsr.config.schema import Config
     from dsr.errors import DsrError
-    from dsr.runs.run import load
-    from dsr.stages.base import Stage
+    from dsr.training.run_folder import RunFolder
+    from dsr.training.stage import Stage
 
 __all__ = [
     "Config",
@@ -31,12 +31,12 @@ __all__ = [
 _HOMES = {
     "Config": "config.schema",
     "DsrError": "errors",
-    "RunFolder": "callbacks.run_folder",
-    "Stage": "stages.base",
+    "RunFolder": "training.run_folder",
+    "Stage": "training.stage",
     "SubgoalBonus": "api.wrapper",
     "build_stage": "api.build",
     "configure": "api.configure",
-    "load": "runs.run",
+    "load": "analysis.run",
     "solve": "api.train",
     "train": "api.train",
 }

@@ -1,4 +1,4 @@
-"""Numba's compiler, with its cache wherever there is room for one."""
+"""Compiling with Numba, cached wherever a folder can be written."""
 
 import inspect
 import zlib

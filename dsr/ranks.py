@@ -62,6 +62,6 @@ def stream_seed(*labels: int) -> int:
 
 
 def disband() -> None:
-    """Gloo's threads otherwise run into the interpreter's exit, where one that frees a tensor aborts it."""
+    """End the process group. Otherwise Gloo's threads can free a tensor as Python exits, which aborts it."""
     if distributed.is_available() and distributed.is_initialized():
         distributed.destroy_process_group()

@@ -147,3 +147,11 @@ def contents(folder):
 def train(*overrides, **options):
     """Run `train.py` as a user does."""
     return finish(start(ROOT / "train.py", *overrides, **options))
+
+
+QUIET = "logger=csv model.hidden=[32] model.memory=16"
+
+
+def final_scores(words, out):
+    fit(f"{QUIET} {words}".split(), out)
+    return dsr.load(out).summary["metrics"]

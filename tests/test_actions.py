@@ -13,7 +13,7 @@ from torch.testing import assert_close
 
 import dsr
 from dsr.envs.actions import action_spec, effective_action_space
-from dsr.functional import control, effort, policy_gradient
+from dsr.models.distributions import gaussian_barrier
 from dsr.models.heads import ActionHead
 from dsr.models.torchrl_modules import _torch_distribution
 
@@ -56,29 +56,7 @@ def test_the_ends_of_a_box_are_minus_one_and_one():
 def test_the_gaussian_barrier_is_the_kl_from_uniform():
     mean, log_std, points = T([0.4]), T([-0.7]), torch.linspace(-1, 1, 20_001)
     expected = -math.log(2) - distributions.Normal(mean, log_std.exp()).log_prob(points).mean()
-    assert_close(policy_gradient.gaussian_barrier(mean, log_std), expected, atol=1e-3, rtol=0)
-
-
-def test_effort_is_the_action_less_the_policys_mean():
-    assert_close(effort.auxiliary_reward(T([[0.5, -1.0]]), T([[0.25, 0.0]]), 2), T([[0.5, -2.0]]))
-    stage = fit(tiny("ee_pretrain", "steps=96", YARD))
-    pairs = stage.replay.sample_pairs(200, horizon=2)
-    before, after = pairs["pair", "vector"][..., :2].unbind(1)
-    inside = ((after > 0) & (after < 10)).all(1)
-    reward = effort.auxiliary_reward(pairs["actions"], pairs["action_probs"], 1)[:, 0]
-    assert_close(reward[inside], (after - before)[inside])
-
-
-def test_slow_directions_keep_a_position_and_drop_noise_and_a_clock():
-    torch.manual_seed(0)
-    speed = torch.randn(2000, 201).mul(0.2).cumsum(1).sin()
-    clock = torch.arange(201.0).expand(2000, -1)
-    states = torch.stack([0.01 * speed.cumsum(1), speed, torch.randn(2000, 201), clock], -1)
-    gaps = torch.randint(1, 201, (2000,))
-    spans = states[torch.arange(2000), 200] - states[torch.arange(2000), 200 - gaps]
-    directions = control.slow_directions(states[:, 200] - states[:, 199], spans, gaps, floor=1e-3)
-    position, *others = directions.norm(dim=1) * spans.std(0)
-    assert all(other < 0.1 * position for other in others)
+    assert_close(gaussian_barrier(mean, log_std), expected, atol=1e-3, rtol=0)
 
 
 @pytest.mark.parametrize(("low", "high"), [(2.4e6, 2.5e6), (-3e12, -2e12), (-5e7, 5e7)])

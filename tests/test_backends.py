@@ -10,7 +10,7 @@ from dsr.analysis.episodes import FIRST_HELD_OUT_SEED, play
 from dsr.data.collection import collect
 from dsr.envs import atari, backend_for
 from dsr.envs.observations import stack
-from dsr.models.actors import EpsilonGreedyActor
+from dsr.methods.pellets.actor import EpsilonGreedyActor
 from dsr.training.episodes import EpisodeTracker
 from dsr.training.log import Meter
 
@@ -117,6 +117,7 @@ def test_a_gym_env_yields_its_true_last_observation(subprocesses):
         "env=mountain_car env.max_steps=20",
     ],
 )
+@pytest.mark.slow
 def test_all_four_stages_run_on_any_kind_of_observation(env, tmp_path, monkeypatch):
     monkeypatch.setattr("dsr.analysis.report._curves", lambda *_: None)  # They are the same on every env.
     for later, earlier in SOURCE.items():

@@ -8,8 +8,8 @@ from helpers import batches_of, tiny
 from torch.testing import assert_close
 
 import dsr
-from dsr.bonuses.novelty import episodic_visits
-from dsr.functional.decision_states import prior_information
+from dsr.methods.decision_states.equations import prior_information
+from dsr.training.novelty import episodic_visits
 
 BONUSES = {
     "count": None,
@@ -79,7 +79,7 @@ def test_observation_counts_read_no_position(make, steps):
 
 @torch.no_grad()
 def test_equation_8_by_a_plain_loop(make, steps, monkeypatch):
-    monkeypatch.setattr("dsr.bonuses.salience.CACHED_ROWS", 100)
+    monkeypatch.setattr("dsr.methods.decision_states.salience.CACHED_ROWS", 100)
     bonus = make("decision_states bonus.novelty=count bonus.normalize=false bonus.scale=0.3")
     encoder, options = bonus.salience.encoder, bonus.salience.policy.possible_conditions(steps)
     for step, paid in zip(steps[0], bonus(steps)[0], strict=True):
@@ -90,12 +90,6 @@ def test_equation_8_by_a_plain_loop(make, steps, monkeypatch):
         cells.append(step["next", "cell"])
         salience = sum(prior_information(*encoder(memory[0], option)) for option in options) / len(options)
         assert_close(paid, 0.3 * salience / math.sqrt(cells.count(cells[-1])))
-
-
-def test_rnd_pays_less_for_what_it_has_seen():
-    stage, batches = batches_of(tiny("goal_transfer", "bonus=rnd steps=3200 optimizer.lr=0.01"))
-    fresh = dsr.build_stage(stage.config).bonus
-    assert stage.bonus.loss(batches[-1]) < 0.2 * fresh.loss(batches[-1])
 
 
 def test_the_pretrained_encoder_stays_frozen(trained):

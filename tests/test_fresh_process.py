@@ -4,7 +4,7 @@ import pytest
 from fresh_process import CHECKS
 from helpers import ROOT, finish, start
 
-pytestmark = pytest.mark.xdist_group("fresh process")
+pytestmark = [pytest.mark.xdist_group("fresh process"), pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

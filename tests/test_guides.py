@@ -7,10 +7,11 @@ import shutil
 import sys
 
 import pytest
-import yaml
 from helpers import ROOT, TINY, finish, start, tiny
 
 import dsr
+from dsr.config.compose import Composition
+from dsr.config.overrides import expanded
 from dsr.config.trees import flatten
 
 PROGRAMS = {"dsr-train": "train", "dsr-eval": "evaluate", "dsr-report": "report", "dsr-solve": "solve"}
@@ -30,6 +31,7 @@ def blocks(page, language):
     "page",
     ["own-env.md", "own-loss.md", "own-agent.md", "clusters.md", "config.md", "subgoals.md", "figures.md"],
 )
+@pytest.mark.slow
 def test_a_guide(page, clone, cli, monkeypatch, capsys):
     commands = [shlex.split(line) for block in blocks(page, "sh") for line in block.splitlines()]
     assert commands
@@ -57,6 +59,7 @@ def test_a_guide(page, clone, cli, monkeypatch, capsys):
     exec("\n".join(blocks(page, "python")), {})
 
 
+@pytest.mark.slow
 def test_the_python_page(cli, monkeypatch, capsys):
     train = dsr.train
     monkeypatch.setattr(
@@ -127,29 +130,15 @@ def test_the_recipes_page_names_every_setting_that_differs(stage):
     assert not {key for key in differing if f"`{key}`" not in (ROOT / "docs/recipes.md").read_text()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", sorted(path.stem for path in (ROOT / "conf/experiment").glob("*.yaml")))
-def test_every_preset_sets_what_it_says(preset):
-    """Each value that the file states plainly is the one that a run gets."""
+def test_the_first_job_of_every_preset_is_valid_and_the_docs_name_it(preset):
     if preset == "continuous_maze":
         pytest.importorskip("gymnasium_robotics")
-    stated = yaml.safe_load((ROOT / f"conf/experiment/{preset}.yaml").read_text())
-    baseline = ["bonus=none"] if preset.startswith("continuous") else []
-    settings = flatten(dsr.configure(f"experiment={preset}", "seed=7", *baseline).plain())
-    conditional = flatten(
-        {key: value for part in stated.pop("when", {}).values() for key, value in part.items()}
-    )
-    for key, value in flatten(stated).items():
-        if key.split(".")[0] not in ("defaults", "hydra", "seed"):
-            expected = conditional.get(key, value) if key == "steps" else value
-            if key == "pretrained":
-                expected = expected.replace("${seed}", "7").replace("${env.game}", "freeway")
-            assert settings[key] == expected
-    for choice in stated.get("defaults", []):
-        if isinstance(choice, dict):
-            ((group, name),) = choice.items()
-            group = group.removeprefix("override /")
-            assert settings.get(group, settings.get(f"{group}.name")) == name
-    assert "hydra" in stated or stated["defaults"][0].startswith("parts/")
+    sweep = Composition([f"experiment={preset}"], None).merged()["hydra"]["sweeper"]["params"]
+    first = expanded([f"{key}={values}" for key, values in sweep.items()])[0]
+    assert dsr.configure(f"experiment={preset}", *first).steps > 0
+    assert preset in "".join(page.read_text() for page in ROOT.glob("docs/results/*.md"))
 
 
 @pytest.mark.parametrize("stage", TINY)

@@ -123,7 +123,7 @@ def test_frames_of_any_type_make_the_same_gif(frame, tmp_path):
 
 @pytest.mark.draws
 def test_a_picture_that_fails_costs_nothing_else(cli, monkeypatch):
-    monkeypatch.setattr("dsr.analysis.figures.option_ends", lambda *_: 1 / 0)
+    monkeypatch.setattr("dsr.methods.decision_states.figures.option_ends", lambda *_: 1 / 0)
     status, output = cli(
         *tiny("option_discovery", "steps=32 out=run env.kwargs.frame=none", "env=gym env.id=toys:Gamble-v0")
     )

@@ -33,7 +33,7 @@ def test_a_map_lies_over_the_envs_picture(by_rows, extent, tmp_path):
     assert not (level.picture.image == (255, 0, 0)).all(-1).any()
     assert run.maps()["extent"].tolist() == pytest.approx([0, 10, 0, 10])
 
-    figure = run.findings.atlas.partition_map()
+    figure = run.findings.figures()["subgoals"]()
     assert [axes.get_title() for axes in figure.axes] == ["observation[2] = 0", "observation[2] = 1"]
     assert (
         figure.axes[0].get_xlabel() == f"observation[{int(by_rows)}]" and len(figure.axes[0].get_xticks()) > 2
@@ -58,7 +58,7 @@ def test_a_map_of_a_procedural_env_shows_one_layout(stage, more, tmp_path):
     run = run_of(stage, f"env.kwargs.moving_wall=true {more}", YARD, tmp_path)
     assert level_of(run).is_shared == more.startswith("env")
     wall = np.random.default_rng(3).uniform(3, 9)
-    assert wall < 4 and 3 < run.findings.atlas.positions[:, 0].max() <= wall + 1e-6
+    assert wall < 4 and 3 < run.findings.map.positions[:, 0].max() <= wall + 1e-6
     maps = run.maps()
     reached = np.isfinite(maps.get("decision_states", maps["salience"])).any(1)
     assert np.flatnonzero(reached).max() <= 3 * wall
@@ -78,7 +78,7 @@ def test_subgoals_of_another_layout_are_not_drawn_where_they_were(tmp_path):
     run_of("ee_pretrain", "env.kwargs.moving_wall=true env.layout_seed=4", YARD, tmp_path / "wide")
     more = f"bonus=pellets pretrained={tmp_path / 'wide'} env.layout_seed=3"
     run = run_of("goal_transfer", more, "", tmp_path / "narrow")
-    marks = [row[2] for row in numbers_in(run.findings.atlas.partition_map()) if row[1] == "subgoal"]
+    marks = [row[2] for row in numbers_in(run.findings.figures()["subgoals"]()) if row[1] == "subgoal"]
     assert max(marks) < 4 < max(each.position[0] for each in run.subgoals())
 
 

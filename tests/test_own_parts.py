@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 import torch
-from helpers import ROOT, fit, tiny
+from helpers import CORRIDOR, ROOT, differing, fit, tiny
 
 import dsr
 from dsr.subgoals import Bonus
@@ -53,6 +53,19 @@ def test_a_copy_of_a_bonuss_file_gets_the_same_agent(renamed, tmp_path):
 
 
 def test_a_loss_that_was_swapped_in_pretraining_goes_on_training(tmp_path):
-    fit(tiny("ee_pretrain", "steps=96 loss._target_=toy_stage.NearIsNear"), tmp_path)
+    fit(tiny("ee_pretrain", "steps=96 loss._target_=toy_parts.NearIsNear"), tmp_path)
     stage = fit(tiny("pellet_q", f"pretrained={tmp_path} steps=64"))
     assert "loss_near" in stage.latest and "loss_effort" not in stage.latest
+
+
+@pytest.mark.parametrize(
+    ("stage", "more"), [("goal_transfer", "bonus=rnd"), ("pellet_q", "bonus=none"), ("option_discovery", "")]
+)
+def test_a_users_encoder_is_trained_and_needs_trust(stage, more, tmp_path):
+    words = tiny(stage, f"{more} steps=96 model._target_=toy_parts.Waves", CORRIDOR)
+    before, after = dsr.build_stage(dsr.configure(*words)).state_dict(), fit(words, tmp_path).state_dict()
+    assert any("users_encoder" in key and key.startswith("network.") for key in differing(before, after))
+    with pytest.raises(dsr.DsrError, match="trust=True"):
+        dsr.load(tmp_path)
+    run = dsr.load(tmp_path, trust=True)
+    assert run.policy()(run.make_env().reset(seed=0)[0]) in (0, 1)

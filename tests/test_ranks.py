@@ -31,6 +31,8 @@ from dsr import ranks
 from dsr.cli.train import main
 from dsr.runs.folder import read_metrics
 
+pytestmark = pytest.mark.slow
+
 DDP = "trainer.accelerator=cpu trainer.devices=2 trainer.strategy=ddp"
 TWO_NODES = {"strategy": "ddp", "devices": 1, "num_nodes": 2}
 on_the_cluster = pytest.mark.xdist_group("ranks")
@@ -127,7 +129,7 @@ def test_a_run_of_two_ranks_goes_on_with_one(cluster, cli, tmp_path):
 
 def test_ctrl_c_saves_and_prints_the_resume_command(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "dsr.callbacks.progress.Progress.on_train_batch_end", lambda *_: os.kill(os.getpid(), signal.SIGINT)
+        "dsr.training.progress.Progress.on_train_batch_end", lambda *_: os.kill(os.getpid(), signal.SIGINT)
     )
     status, output = cli(*tiny("goal_transfer", "bonus=count"))
     (run,) = (tmp_path / "runs").iterdir()

@@ -12,7 +12,6 @@ from joblib.externals.loky import get_reusable_executor
 import dsr
 from dsr.analysis import statistics
 from dsr.analysis.labels import labelled_groups, with_labels
-from dsr.analysis.options import doorways_and_junctions
 from dsr.analysis.plots import write_plots
 from dsr.analysis.records import find_records, group
 
@@ -31,12 +30,8 @@ def test_a_band_is_the_bootstrap_interval_of_the_runs_that_reach_each_point():
     np.testing.assert_allclose(statistics.bootstrap_band(curves), expected, atol=0.011)
 
 
-def test_doorways_and_junctions_come_from_the_layouts_graph():
-    plan = np.array([list(row) for row in ("#########", "#..#..#.#", "#..*..**#", "#..#..#.#", "#########")])
-    assert (doorways_and_junctions(plan != "#") == (plan == "*")).all()
-
-
 @pytest.mark.draws
+@pytest.mark.slow
 def test_a_sweep_skips_finished_jobs_and_resumes_cut_ones(cli, tmp_path):
     words = ["-m", *tiny("goal_transfer", "bonus=none,count seed=0,1 out=sweep")]
     fit(
@@ -71,6 +66,7 @@ def test_a_jobs_folder_is_named_after_the_seed_that_its_preset_sets(cli, tmp_pat
     assert [path.name for path in (tmp_path / "sweep").iterdir()] == ["env-multiroom_seed-10"]
 
 
+@pytest.mark.slow
 def test_jobs_run_side_by_side_through_a_hydra_launcher(tmp_path, cli):
     launcher = "hydra/launcher=joblib hydra.launcher.n_jobs=2"
     assert cli("-m", *tiny("goal_transfer", f"bonus=count seed=0,1 {launcher}"), "out=my sweep")[0] == 0

@@ -31,6 +31,7 @@ RESULTS = {
 
 @pytest.mark.draws
 @pytest.mark.parametrize("stage", TINY)
+@pytest.mark.slow
 def test_what_a_run_folder_holds(stage, trained, tmp_path):
     run, (metrics, figures) = tmp_path, RESULTS[stage]
     fit(tiny(stage, f"pretrained={trained(SOURCE[stage])}" if stage in SOURCE else ""), run)
@@ -44,6 +45,7 @@ def test_what_a_run_folder_holds(stage, trained, tmp_path):
 
 
 @pytest.mark.parametrize("stage", PAPERS_STAGES)
+@pytest.mark.slow
 def test_a_run_folder_of_format_1_opens_whole(stage, cli, tmp_path):
     """These folders were written by the first release. Never write them again."""
     folder = shutil.copytree(ROOT / "tests/format_1" / stage, tmp_path / stage)
@@ -63,6 +65,7 @@ def test_a_run_folder_of_format_1_opens_whole(stage, cli, tmp_path):
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "tests/format_2").iterdir()))
+@pytest.mark.slow
 def test_a_run_folder_of_format_2_opens_whole(name, cli, tmp_path):
     """These folders were written by the second release. Never write them again."""
     folder = shutil.copytree(ROOT / "tests/format_2" / name, tmp_path / name)
@@ -123,6 +126,7 @@ def test_evaluation_plays_every_seed_to_its_end(tmp_path):
 
 
 @pytest.mark.draws
+@pytest.mark.slow
 def test_atari_runs_hand_over_their_env_and_input_statistics(tmp_path, cli):
     fit(tiny("ee_pretrain", "steps=160 env.sticky=0.1 env.max_steps=30", "env=atari"), tmp_path / "ee")
     later = tiny("pellet_q", "steps=96 pretrained=ee", env="")
@@ -131,7 +135,7 @@ def test_atari_runs_hand_over_their_env_and_input_statistics(tmp_path, cli):
     assert cli(*later, "out=q")[0] == cli("resume=q", "steps=128")[0] == 0
 
     earlier, run = dsr.load("ee"), dsr.load("q")
-    means = [r.partitions.metric.encoder.pixels.mean for r in (earlier, run)]
+    means = [r.bonus.partitions.metric.encoder.pixels.mean for r in (earlier, run)]
     assert run.config.env == earlier.config.env and torch.equal(*means) and means[0].max() > 100
     env = run.make_env()
     env.reset(seed=0)

@@ -139,7 +139,7 @@ def test_more_episodes_score_a_finished_run_again(cli):
 
 
 def test_the_metrics_loss_in_tandem_is_chosen_in_config(trained):
-    more = f"pretrained={trained('ee_pretrain')} steps=64 metric.loss._target_=toy_stage.NearIsNear"
+    more = f"pretrained={trained('ee_pretrain')} steps=64 metric.loss._target_=toy_parts.NearIsNear"
     stage = fit(tiny("pellet_q", more))
     assert "loss_near" in stage.latest and "loss_effort" not in stage.latest
     assert not torch.equal(stage.learner.network.of_mean.weight, stage.source.network().of_mean.weight)

@@ -15,7 +15,7 @@ from helpers import CORRIDOR, YARD, contents, differing, fit, tiny, weights
 
 import dsr
 from dsr.api import auto
-from dsr.callbacks.progress import Progress
+from dsr.training.progress import Progress
 
 SMALL = "num_envs=4 eval_episodes=2 logger=csv model.hidden=[8] rollout.length=8 log_every=32 steps=64"
 SMALL += " discovery.steps=128 replay.warmup=32 replay.size=256 features.batch=8 env.kwargs.length=5"

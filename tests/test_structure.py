@@ -2,15 +2,27 @@
 
 import ast
 import re
+from graphlib import CycleError, TopologicalSorter
 
 import pytest
 import torch
 from helpers import ROOT, SOURCE, TINY, tiny
 
 import dsr
+from dsr.config.files import folders_of
+from dsr.config.hydra_internals import select_files
+from dsr.config.overrides import parse
 from dsr.envs import backend_for
-from dsr.functional import decision_states, effort, policy_gradient
-from dsr.subgoals.partitions import Partitions
+from dsr.methods.decision_states.equations import prior_information
+from dsr.methods.pellets.equations import auxiliary_return, mixed_target
+from dsr.models.distributions import pick
+from dsr.training.policy_gradient import clipped_surrogate
+
+LAYERS = re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs/architecture.md").read_text().split("\n## ")[1], re.M)
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in ROOT.glob("dsr/**/*.py")
+}
 
 
 def test_a_new_stage_is_one_python_file_and_one_yaml(cli):
@@ -22,32 +34,108 @@ def test_a_new_stage_is_one_python_file_and_one_yaml(cli):
     run = dsr.load("run", trust=True)
     assert run.summary["metrics"]["step_length"] == pytest.approx(1, abs=0.1)
 
-    # Partitions work over its distance too.
-    partitions = Partitions(run.snapshot.network(), limit=2, position_size=0)
-    for place in (0.0, 10.0):
-        partitions.add({"vector": torch.tensor([place])})
-    distance, nearest = partitions.nearest({"vector": torch.tensor([[3.0], [8.0]])})
-    assert nearest.tolist() == [0, 1] and distance.tolist() == pytest.approx([3, 2], abs=0.3)
+
+def imported_by(path):
+    """Every module of dsr that a file names: in any import, under TYPE_CHECKING too, or in a string."""
+    names = set()
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            names |= {f"{node.module}.{alias.name}" for alias in node.names}
+        elif isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.Constant) and re.fullmatch(r"dsr(\.\w+)+\.?", str(node.value)):
+            names.add(node.value)
+    found = {
+        max((module for module in MODULES if f"{name}.".startswith(f"{module}.")), key=len, default=None)
+        for name in names
+    }
+    return found - {None, "dsr"}
 
 
-def test_imports_point_down_the_documented_list():
-    layers = re.findall(
-        r"^\| `(\w+)/` \|", (ROOT / "docs/architecture.md").read_text().split("\n## ")[1], re.M
+def rank_of(module):
+    """The public lists of names come first, and the small helpers last."""
+    package = module.split(".")[1]
+    if package in ("losses", "subgoals", "__main__"):
+        return -1
+    return LAYERS.index(package) if package in LAYERS else len(LAYERS)
+
+
+def broken_rules(imports):
+    broken = []
+    for module, others in imports.items():
+        for other in others:
+            methods = {name.split(".")[2] for name in (module, other) if name.startswith("dsr.methods.")}
+            if rank_of(other) < rank_of(module) or len(methods) > 1:
+                broken.append((module, other))
+    try:
+        TopologicalSorter(imports).prepare()
+    except CycleError as error:
+        broken.append(tuple(error.args[1]))
+    return broken
+
+
+def test_imports_point_down_the_documented_list_and_make_no_circle():
+    assert set(LAYERS) == {path.parent.name for path in ROOT.glob("dsr/*/__init__.py")}
+    # Migrations rename the classes that old configs name, and import none of them.
+    checked = {
+        name: path for name, path in MODULES.items() if name != "dsr" and ".migrations.format" not in name
+    }
+    assert not broken_rules({name: imported_by(path) - {name} for name, path in checked.items()})
+
+
+@pytest.mark.parametrize(
+    ("module", "code"),
+    [
+        ("dsr.runs.run", "if TYPE_CHECKING:\n    from dsr.analysis.findings import Findings"),
+        ("dsr.models.distance", "loss = 'dsr.losses.EffortLoss'"),
+        ("dsr.training.bonus", "import_module('dsr.methods.pellets')"),
+        ("dsr.methods.pellets.bonus", "from dsr.methods.subgoals import places"),
+        ("dsr.training.bonus", "def late():\n    from dsr.training.stage import Stage"),
+    ],
+)
+def test_that_check_sees_every_way_to_climb(module, code, tmp_path):
+    (tmp_path / "file.py").write_text(code)
+    assert broken_rules(
+        {"dsr.training.stage": {"dsr.training.bonus"}, module: imported_by(tmp_path / "file.py")}
     )
-    assert set(layers) == {path.parent.name for path in ROOT.glob("dsr/*/__init__.py")}
-    upwards = []
-    for path in ROOT.glob("dsr/*/**/*.py"):
-        tree, here = ast.parse(path.read_text()), layers.index(path.relative_to(ROOT).parts[1])
-        tree.body = [
-            node for node in tree.body if not isinstance(node, ast.If)
-        ]  # Types may be named from anywhere.
-        for node in ast.walk(tree):
-            if (
-                isinstance(node, ast.ImportFrom)
-                and node.module.removeprefix("dsr.").split(".")[0] in layers[:here]
-            ):
-                upwards.append((path.name, node.module))
-    assert not upwards
+
+
+def test_no_shared_code_asks_which_stage_bonus_or_kind_of_subgoal_it_has():
+    names = {path.stem for group in ("stage", "bonus") for path in (ROOT / "conf" / group).glob("*.yaml")}
+    names = names - {"count", "rnd"} | {
+        "event",
+        "place",
+        "pellet",
+        "decision_state",
+    }  # Those two are novelties.
+    asking = [
+        (module, node.value)
+        for module, path in MODULES.items()
+        if not module.startswith(("dsr.methods", "dsr.runs.migrations"))
+        for comparison in ast.walk(ast.parse(path.read_text()))
+        if isinstance(comparison, ast.Compare)
+        for node in ast.walk(comparison)
+        if isinstance(node, ast.Constant) and node.value in names
+    ]
+    assert not asking
+
+
+def test_one_file_holds_all_that_is_private_to_hydra():
+    users = [
+        name for name, path in MODULES.items() if "import" in path.read_text().partition("hydra._internal")[2]
+    ]
+    assert users == ["dsr.config.hydra_internals"]
+
+
+def test_hydra_still_lists_the_files_in_the_order_of_merging():
+    selection = select_files(parse(["stage=goal_transfer", "bonus=count", "seed=3"]), folders_of(None))
+    names = [name for name, _ in selection.files]
+    assert (
+        names.index("config") < names.index("stage/goal_transfer") < names.index("recipe/fast/goal_transfer")
+    )
+    assert ("bonus/count", "bonus") in selection.files and selection.chosen_groups == {"stage", "bonus"}
+    assert [change.key_or_group for change in selection.changes] == ["seed"]
 
 
 @pytest.mark.parametrize("name", TINY)
@@ -64,11 +152,11 @@ def test_an_actor_reads_and_writes_what_it_declares(name, trained):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda column, row: policy_gradient.clipped_surrogate(row, column, 0.2),
-        lambda column, row: policy_gradient.pick(column, column.long()),
-        lambda column, row: effort.mixed_target(row, column, 0.5),
-        lambda column, row: effort.auxiliary_return(column, row, 0.5),
-        lambda column, row: decision_states.prior_information(row, column),
+        lambda column, row: clipped_surrogate(row, column, 0.2),
+        lambda column, row: pick(column, column.long()),
+        lambda column, row: mixed_target(row, column, 0.5),
+        lambda column, row: auxiliary_return(column, row, 0.5),
+        lambda column, row: prior_information(row, column),
     ],
 )
 def test_a_stray_dimension_is_an_error_and_not_a_broadcast(call):

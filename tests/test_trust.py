@@ -59,7 +59,7 @@ def test_resuming_a_strangers_code_needs_trust_once(stranger, cli):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("dsr.stages.goal_transfer.", "theirs."),
+        ("dsr.training.goal_transfer.", "theirs."),
         ("logger: {}", "logger: {x: {_target_: theirs.Logger}}"),
         (
             "logger: {}",

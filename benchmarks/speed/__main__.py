@@ -16,7 +16,7 @@ from shares import PARTS, Shares
 
 import dsr
 from dsr.analysis.scores import number
-from dsr.cli.console import prepare_process
+from dsr.cli.process import prepare_process
 from dsr.config.schema import Config
 
 Speed = Callable[[], float]

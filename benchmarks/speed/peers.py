@@ -14,9 +14,9 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
 
 from dsr.config.schema import Config
 from dsr.envs import backend_for
+from dsr.methods.pellets.pellet_q import PelletConfig
 from dsr.models.encoders import ObservationEncoder
-from dsr.stages.goal_transfer import TransferConfig
-from dsr.stages.pellet_q import PelletConfig
+from dsr.training.goal_transfer import TransferConfig
 
 COMPASS = np.eye(4, dtype=np.float32)
 

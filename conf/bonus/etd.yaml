@@ -5,3 +5,4 @@ gamma: 0.99
 batch: 256
 updates: 1
 lr: 3.0e-4
+loss: null

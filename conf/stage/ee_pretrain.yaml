@@ -1,11 +1,12 @@
 # @package _global_
 defaults:
+  - /partitions: default
   - _self_
   - /env: atari
   - /loss: effort
 
 stage: ee_pretrain
-_target_: dsr.stages.ee_pretrain.EffortPretrain
+_target_: dsr.methods.pellets.ee_pretrain.EffortPretrain
 steps: 24_000
 num_envs: 16
 log_every: 2000
@@ -21,14 +22,7 @@ metric:
   monte_carlo_share: 0.1
   clip: 0.5
   reward_scale: 1
-partitions:
-  initial: 5
-  max: 100
-  gap: 1500
-  growth: 1.15
-  spacing: null
-  rate_decay: 0.99
-  death_window: null
+partitions: {gap: 1500, growth: 1.15}
 when:
   loss=player:
     model: {distance: player}

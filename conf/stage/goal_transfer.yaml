@@ -1,12 +1,13 @@
 # @package _global_
 defaults:
+  - /partitions: default
   - _self_
   - /env: multiroom
   - /loss: ppo
   - /bonus: decision_states
 
 stage: goal_transfer
-_target_: dsr.stages.goal_transfer.GoalTransfer
+_target_: dsr.training.goal_transfer.GoalTransfer
 steps: 1_000_000
 num_envs: 64
 log_every: 10_240
@@ -28,11 +29,3 @@ rollout:
   entropy_reward: 0
   value_scale: 1
   largest_return: null
-partitions:
-  initial: 5
-  max: 100
-  gap: 1000
-  growth: 1.03
-  spacing: null
-  rate_decay: 0.99
-  death_window: null

@@ -1,12 +1,13 @@
 # @package _global_
 defaults:
+  - /partitions: default
   - _self_
   - /env: multiroom
   - /loss: ppo
   - /bonus: none
 
 stage: infobot_pretrain
-_target_: dsr.stages.infobot_pretrain.InfoBotPretrain
+_target_: dsr.methods.decision_states.infobot_pretrain.InfoBotPretrain
 steps: 500_000
 num_envs: 64
 log_every: 10_240
@@ -31,11 +32,3 @@ bottleneck:
   start: 100_000
   ramp: 100_000
   after_empowerment: null
-partitions:
-  initial: 5
-  max: 100
-  gap: 1000
-  growth: 1.03
-  spacing: null
-  rate_decay: 0.99
-  death_window: null

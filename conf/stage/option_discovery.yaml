@@ -5,7 +5,7 @@ defaults:
   - /loss: ds_vic
 
 stage: option_discovery
-_target_: dsr.stages.option_discovery.OptionDiscovery
+_target_: dsr.methods.decision_states.option_discovery.OptionDiscovery
 steps: 1_920_000
 num_envs: 128
 log_every: 38_400

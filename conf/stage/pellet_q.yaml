@@ -1,12 +1,13 @@
 # @package _global_
 defaults:
+  - /partitions: default
   - _self_
   - /env: atari
   - /loss: mixed_q
   - /bonus: pellets
 
 stage: pellet_q
-_target_: dsr.stages.pellet_q.PelletQ
+_target_: dsr.methods.pellets.pellet_q.PelletQ
 steps: 100_000
 num_envs: 16
 log_every: 2000
@@ -44,11 +45,3 @@ metric:
   monte_carlo_share: 0.1
   clip: 0.5
   reward_scale: 1
-partitions:
-  initial: 5
-  max: 100
-  gap: 1000
-  growth: 1.03
-  spacing: null
-  rate_decay: 0.99
-  death_window: null

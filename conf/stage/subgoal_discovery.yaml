@@ -5,7 +5,7 @@ defaults:
   - /loss: inverse
 
 stage: subgoal_discovery
-_target_: dsr.stages.subgoal_discovery.SubgoalDiscovery
+_target_: dsr.methods.subgoals.subgoal_discovery.SubgoalDiscovery
 steps: 100_000
 num_envs: 32
 log_every: 5120

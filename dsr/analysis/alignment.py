@@ -1,4 +1,4 @@
-"""Finding where the axes of position lie in an env's own picture, from what moves as the agent does."""
+"""Aligning a map with the env's own picture, by fitting the pixels that change to the agent's position."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -7,13 +7,17 @@ import numpy as np
 from scipy import stats
 
 LEAST_CHANGE = 24
-"""Of 255, for a pixel to count as changed."""
+"""A pixel counts as changed if a channel differs by more than this, out of 255."""
 FEWEST_MOVES, LEAST_TRAVEL, LARGEST_MISS = 20, 0.05, 0.05
-"""The agent must cross this share of the picture, and most moves must fit within that share of its way."""
+"""A fit needs this many moves, which must span this share of the picture.
+
+Three quarters of them must lie within the last share of that span from the fitted line. Chosen on the point
+mazes and Mountain Car.
+"""
 
 
 class Line(NamedTuple):
-    """From a coordinate to a pixel."""
+    """Maps a coordinate to a pixel."""
 
     slope: float
     intercept: float
@@ -30,7 +34,7 @@ class Picture:
     is_swapped: bool = False
     """The first axis runs down the picture, as a row number does."""
     reach: float = 0
-    """The pixels around the agent's centre that it covers."""
+    """The radius of the agent in the picture, in pixels."""
 
     @property
     def extent(self) -> tuple[float, float, float, float]:
@@ -52,7 +56,7 @@ def changed(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def aligned(frames: list[np.ndarray], points: np.ndarray, goes_on: list[bool]) -> Picture | None:
-    """`points` has each frame's two coordinates. `None` if the picture is no plan of those axes."""
+    """`points` has each frame's two coordinates. Returns `None` if the picture does not show those axes."""
     middles, centres, sizes = [], [], []
     for step in np.flatnonzero(goes_on):
         pixels = np.argwhere(changed(frames[step], frames[step + 1]))[:, ::-1]
@@ -72,7 +76,7 @@ def aligned(frames: list[np.ndarray], points: np.ndarray, goes_on: list[bool]) -
 
 
 def _fitted(values: np.ndarray, pixels: np.ndarray, side: int) -> Line | None:
-    """By medians, since a few steps change something else too, such as a key."""
+    """A Theil-Sen fit, which ignores the few steps on which something else changes too, such as a key."""
     if not np.ptp(values):
         return None
     slope, intercept, *_ = stats.theilslopes(pixels, values, method="joint")
@@ -82,7 +86,7 @@ def _fitted(values: np.ndarray, pixels: np.ndarray, side: int) -> Line | None:
 
 
 def _background(picture: Picture, frames: list[np.ndarray], points: np.ndarray) -> np.ndarray:
-    """The level as an episode finds it, with the agent painted out from the frame in which it is farthest."""
+    """The first frame, with the agent painted out using the frame in which it is farthest away."""
     farthest = np.linalg.norm((points - points[0]) / np.ptp(points, axis=0), axis=1).argmax()
     hidden = picture.covered(points[0]) & ~picture.covered(points[farthest])
     return np.where(hidden[..., None], frames[farthest], frames[0])

@@ -11,6 +11,7 @@ from dsr.analysis.records import Record
 from dsr.analysis.statistics import bootstrap_band
 
 MOST_POINTS = 300
+"""A longer curve is thinned to this many points."""
 COLUMNS = ("label", "steps", "mean", "low", "high", "runs")
 
 
@@ -23,8 +24,8 @@ class Curve(NamedTuple):
 
 
 def mean_curve(records: list[Record], name: str) -> Curve | None:
-    """Steps count pre-training, where that is part of the budget."""
-    own = [(record.head_start, *record.curve(name)) for record in records]
+    """The mean of one metric over runs. Steps include those of pre-training, if it counts for the budget."""
+    own = [(record.pretraining_steps, *record.curve(name)) for record in records]
     if not (curves := [(start + x, y) for start, x, y in own if len(x)]):
         return None
     steps = np.unique(np.concatenate([x for x, _ in curves]))

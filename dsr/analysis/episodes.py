@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from tensordict import TensorDict
 
-from dsr.envs.base import Backend
+from dsr.envs.base import Backend, as_tensordict
 from dsr.envs.gym.probes import fixed_global_streams
 from dsr.envs.observations import Arrays, stack
-from dsr.runs.frozen import episode_batch
-from dsr.runs.run import Run
+from dsr.runs.run import SavedRun
 
 FIRST_HELD_OUT_SEED = 2**31
 """Training seeds are all below this."""
 LOCKSTEP = 50
+"""This many episodes are played side by side, so that the policy acts on batches."""
 KeepFrame = Callable[[Any], Any] | None
 
 
@@ -33,7 +33,7 @@ class Episode:
     option: int = -1
     actions: list[np.ndarray] = field(default_factory=list)
     states: list[Arrays] = field(default_factory=list)
-    """With `true_position` where it is known. Only the latest, unless all are asked for."""
+    """They include `true_position` where it is known. Without `keep_states`, only the latest is kept."""
     frames: list[Any] = field(default_factory=list)
 
     def batch(self) -> TensorDict:
@@ -41,13 +41,16 @@ class Episode:
 
 
 def play(
-    run: Run,
+    run: SavedRun,
     seeds: Sequence[int],
     limit: float = math.inf,
     keep_states: bool = False,
     keep_frame: KeepFrame = None,
 ) -> list[Episode]:
-    """One episode for each seed, played to its end or to `limit`. `keep_frame` converts what it renders."""
+    """Play one episode for each seed, to its end or to `limit` steps.
+
+    With `keep_frame`, every step is rendered, and that function's result is kept.
+    """
     limit, episodes = min(limit, run.config.stage_class.episode_limit(run.config)), []
     together = 1 if run.backend.keeps_copies_apart else LOCKSTEP
     with fixed_global_streams(seeds[0] if seeds else 0):
@@ -57,7 +60,7 @@ def play(
 
 
 def _play_together(
-    run: Run, seeds: Sequence[int], limit: float, keep_states: bool, keep_frame: KeepFrame
+    run: SavedRun, seeds: Sequence[int], limit: float, keep_states: bool, keep_frame: KeepFrame
 ) -> list[Episode]:
     backend, spec, policy = run.backend, run.snapshot.spec, run.policy(seed=seeds[0])
     if keep_states or keep_frame:
@@ -102,3 +105,19 @@ def _play_together(
                 is_running[i] = False
                 envs[i].close()
     return episodes
+
+
+def episode_batch(
+    states: list[Arrays], actions: Sequence[np.ndarray], terminated: bool = False
+) -> TensorDict:
+    """One episode's T + 1 states and T actions, as the batch [1, T] that a collector would give."""
+    steps, arrays = len(actions), stack(states)
+    time = np.arange(steps)[:, None]
+    ending = (time == steps - 1) & terminated
+    left = {key: value[:-1] for key, value in arrays.items()}
+    reached = {key: value[1:] for key, value in arrays.items()}
+    batch = as_tensordict(left | {"is_init": time == 0, "action": np.stack(actions)}, steps)
+    batch["next"] = as_tensordict(
+        reached | {"terminated": ending, "done": ending, "life_lost": time < 0}, steps
+    )
+    return batch.unsqueeze(0)

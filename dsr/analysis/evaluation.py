@@ -5,11 +5,9 @@ import math
 import numpy as np
 
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED, play
-from dsr.analysis.partitions import show_partitions
 from dsr.analysis.results import Evaluation
-from dsr.runs.run import Run
+from dsr.analysis.run import Run
 
-__all__ = ["Evaluation", "evaluate", "score_task"]
 NOTHING_LEARNT = (
     "It ended inside its warm-up, before any update, so these are the scores of untrained weights."
 )
@@ -39,4 +37,6 @@ def score_task(run: Run, seeds: range) -> Evaluation:
         metrics["success_rate"] = float(np.mean([bool(episode.success) for episode in episodes]))
     metrics[run.config.stage_class.return_name] = float(np.mean([episode.total for episode in episodes]))
     metrics["episode_length"] = float(np.mean([episode.length for episode in episodes]))
-    return Evaluation(metrics, caveats=caveats) | show_partitions(run)
+    if run.can_build_bonus:
+        metrics |= run.bonus.final_metrics()
+    return Evaluation(metrics, caveats=caveats)

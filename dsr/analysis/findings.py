@@ -1,39 +1,80 @@
 """A run's subgoals, as fresh episodes of its policy meet them."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from matplotlib.figure import Figure
 from tensordict import TensorDict
+from torch import Tensor
 
-from dsr.analysis import story
-from dsr.analysis.atlas import Atlas
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED, Episode, play
 from dsr.analysis.level import level_of
-from dsr.analysis.place_figure import place_graphs
+from dsr.analysis.subgoal import Found, HeldOutEpisodes, Subgoal
+from dsr.analysis.subgoal_map import SubgoalMap
 from dsr.envs.coordinates import shown_position
-from dsr.runs.run import Run
-from dsr.subgoals.found import Found, Subgoal
+from dsr.errors import DsrError
+from dsr.runs.run import SavedRun
 
 MOST_EPISODES, MOST_STEPS = 50, 1000
+"""Subgoals are counted on at most this many held-out episodes, each cut at this many steps."""
 MOST_EPISODES_OF_FRAMES = 10
-FIGURE_NAMES = {"events", "events_of_one_episode", "map", "places"}
+"""Fewer episodes are kept of an env that shows images, to save memory."""
+
+
+Figures = dict[str, Callable[[], Figure]]
+"""Each figure's name, and the function that draws it."""
+
+
+class SubgoalSet:
+    """What a method tells of its subgoals. Every bonus is one, and overrides whatever it can tell."""
+
+    notable = 0.5
+    """The salience from which the GIF marks a step."""
+    map_background: Literal["visits", "salience"] = "visits"
+    """What the map shows under the subgoals."""
+    figure_names: tuple[str, ...] = ("map",)
+    """Every figure that `figures` may return. When a run is extended, those that it no longer has go."""
+
+    def salience_of(self, episode: TensorDict) -> Tensor:
+        """How much of a subgoal each step of one episode [1, time] is: [time]."""
+        return torch.zeros(episode.shape[1])
+
+    def found(self, held_out: HeldOutEpisodes) -> list[Found]:
+        """Its subgoals, best first."""
+        return []
+
+    def figures(self, findings: "Findings") -> Figures:
+        return {"map": lambda: findings.map.figure(self.map_background)} if findings.has_maps else {}
+
+    def final_metrics(self) -> dict[str, float]:
+        """Numbers for the run's summary."""
+        return {}
+
+    def map_positions(self) -> list[np.ndarray]:
+        """More positions [n, entries] that its figures show, and that a map must therefore cover."""
+        return []
+
+    def distance_between(self, a: dict[str, Tensor], b: dict[str, Tensor]) -> Tensor:
+        raise DsrError("This run has no distance. Load an ee_pretrain run, or one with bonus=pellets.")
 
 
 class Findings:
-    """Where layouts may differ, the first half of its episodes keep the one that maps show."""
+    """A run's subgoals, and the held-out episodes in which they are counted.
 
-    def __init__(self, run: Run, seeds: range) -> None:
-        self.run, self.seeds = run, seeds
+    If the layout may change between episodes, the first half of them keep the layout that maps show.
+    """
+
+    def __init__(self, run: SavedRun, subgoals: SubgoalSet, seeds: range) -> None:
+        self.run, self.subgoals, self.seeds = run, subgoals, seeds
         self.episodes: list[Episode] = []
-        """Those that have been asked for."""
+        """The episodes that have been played so far. None is played until a method asks for them."""
         with torch.no_grad():
-            self.found: list[Found] = run.bonus.found(self.tour)
+            self.found: list[Found] = subgoals.found(self.held_out)
 
-    def tour(self, one_layout: bool = False) -> list[TensorDict]:
+    def held_out(self, one_layout: bool = False) -> list[TensorDict]:
         level, seeds = level_of(self.run), self.seeds
         kept = len(seeds) if level.is_shared else (len(seeds) + 1) // 2
         if not self.episodes:
@@ -43,7 +84,7 @@ class Findings:
         return [episode.batch() for episode in self.episodes[: kept if one_layout else None]]
 
     def plain(self) -> list[dict[str, Any]]:
-        """What `subgoals.json` holds."""
+        """The subgoals as plain data, for `subgoals.json`."""
         rows = []
         for each in self.found:
             position = shown_position(
@@ -53,42 +94,21 @@ class Findings:
         return rows
 
     @cached_property
-    def atlas(self) -> Atlas:
-        return Atlas(self.run, self.found, self.tour(one_layout=True))
+    def map(self) -> SubgoalMap:
+        episodes, source = self.held_out(one_layout=True), self.subgoals
+        return SubgoalMap(self.run, self.found, episodes, source.salience_of, source.map_positions())
 
     @property
     def has_maps(self) -> bool:
         return bool(self.found or self.episodes) and self.run.snapshot.spec.has_coordinates
 
     def maps(self) -> dict[str, np.ndarray]:
-        return self.atlas.arrays() if self.has_maps else {}
+        return self.map.arrays() if self.has_maps else {}
 
-    def figures(self) -> dict[str, Callable[[], Figure]]:
-        figures: dict[str, Callable[[], Figure]] = {}
-        if not (self.found or self.episodes):
-            return figures
-        # A place that was found on other layouts is only a view that they have in common.
-        kinds = ("event", "place") if level_of(self.run).owns_subgoals else ("event",)
-        if told := [
-            (number, each) for number, each in enumerate(self.found, 1) if each.kind in kinds and each.moments
-        ]:
-            figures["events"] = partial(story.kinds, self.run, told, self.episodes)
-            figures["events_of_one_episode"] = partial(story.one_episode, self.run, told, self.episodes)
-        if self.has_maps and not self.run.has_partitions:
-            figures["map"] = lambda: self.atlas.subgoal_map()
-        if places := self.run.bonus.places():
-            first = 1 + [each.kind for each in self.found].index("place")
-            figures["places"] = lambda: place_graphs(
-                places, first, self.atlas.plane if self.has_maps else None
-            )
-        return figures
+    def figures(self) -> Figures:
+        return self.subgoals.figures(self)
 
 
-def usual_seeds(run: Run) -> range:
+def usual_seeds(run: SavedRun) -> range:
     most = MOST_EPISODES_OF_FRAMES if "pixels" in run.snapshot.spec.shapes else MOST_EPISODES
     return range(FIRST_HELD_OUT_SEED, FIRST_HELD_OUT_SEED + min(run.config.eval_episodes, most))
-
-
-def find(run: Run, seeds: range) -> Findings:
-    """The run's own findings, if these are their seeds."""
-    return run.findings if seeds == usual_seeds(run) else Findings(run, seeds)

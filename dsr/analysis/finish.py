@@ -14,10 +14,10 @@ from matplotlib.figure import Figure
 
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
 from dsr.analysis.evaluation import evaluate
-from dsr.analysis.findings import FIGURE_NAMES
 from dsr.analysis.gif import record_gif
 from dsr.analysis.records import Record
 from dsr.analysis.report import render
+from dsr.analysis.run import Run
 from dsr.errors import DsrWarning
 from dsr.files import atomic_writer, write_text
 from dsr.runs.folder import (
@@ -31,13 +31,12 @@ from dsr.runs.folder import (
     read_metrics,
 )
 from dsr.runs.migrations import FORMAT
-from dsr.runs.run import Run
 
 PACKAGES = ("dsr", "torch", "torchrl", "tensordict", "lightning", "gymnasium", "minigrid", "ale-py", "numpy")
 
 
 def finish(folder: Path, steps: int, seconds: float, device: str) -> None:
-    """The run is scored as it loads from disk, so nothing of its training state is touched."""
+    """Score the run and draw its figures. It is loaded from disk, so its training state is not touched."""
     run = Run(folder, trust=True, checkpoint_name=CHECKPOINT)
     evaluation = evaluate(run, run.config.eval_episodes)
     summary = {
@@ -61,7 +60,10 @@ def finish(folder: Path, steps: int, seconds: float, device: str) -> None:
         figures |= run.findings.figures()
     with _optional(folder / MAPS), atomic_writer(folder / MAPS) as file:
         np.savez_compressed(file, allow_pickle=False, **run.findings.maps(), **evaluation.maps)
-    for name in FIGURE_NAMES - figures.keys():  # An extended run may have lost what they showed.
+    for name in (
+        set(run.bonus.figure_names) - figures.keys()
+        # An extended run may no longer have the subgoals that an old figure showed.
+    ):
         (folder / FIGURES / f"{name}.png").unlink(missing_ok=True)
     for name, draw in figures.items():
         with _optional(path := folder / FIGURES / f"{name}.png"):
@@ -88,7 +90,7 @@ def _versions() -> dict[str, str]:
 
 @contextmanager
 def _optional(path: Path) -> Iterator[None]:
-    """A picture that fails costs nothing else. Its older version goes, since that shows other weights."""
+    """Turn an error in making this file into a warning. An older file is removed, since it is out of date."""
     try:
         yield
     except Exception as error:

@@ -3,30 +3,20 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import torch
 from PIL import Image, ImageDraw
 
+from dsr.analysis.drawing import as_image
 from dsr.analysis.episodes import Episode, play
-from dsr.bonuses import Bonus
-from dsr.envs.observations import as_bytes
+from dsr.analysis.findings import SubgoalSet
+from dsr.analysis.run import Run
 from dsr.files import atomic_writer
-from dsr.runs.run import Run
 
-MOST_STEPS, MOST_FRAMES, SIDE = 900, 300, 320
+MOST_STEPS, MOST_FRAMES = 900, 300
+"""A GIF covers at most this many steps, thinned to this many frames."""
 MARK, MOST_MARKS, PAUSE = "#ff00c8", 30, 700
-
-
-def as_image(frame: Any, side: int = SIDE) -> Image.Image:
-    """Floats run from 0 to 1, unless they go well beyond it."""
-    frame = np.asarray(frame)
-    is_unit = frame.dtype == bool or (frame.dtype.kind == "f" and frame.max() < 2)
-    frame = as_bytes(frame, 0, 1 if is_unit else 255)
-    image = Image.fromarray(frame[..., 0] if frame.shape[2:] == (1,) else frame)
-    image.thumbnail((side, side))
-    return image
+"""The colour that marks a subgoal, the most frames that are marked, and the pause on each in milliseconds."""
 
 
 def _marked(frame: Image.Image, count: int) -> Image.Image:
@@ -41,7 +31,7 @@ def _marked(frame: Image.Image, count: int) -> Image.Image:
 @torch.no_grad()
 def _shots(run: Run, episode: Episode, stride: int) -> Iterator[tuple[Image.Image, bool]]:
     """Every `stride`th frame, and those that reach a subgoal, which are marked."""
-    bonus = run.bonus if run.can_build_bonus else Bonus()
+    bonus = run.bonus if run.can_build_bonus else SubgoalSet()
     is_notable = [False, *(bonus.salience_of(episode.batch()) >= bonus.notable).tolist()]
     count = 0
     for step, frame in enumerate(episode.frames):
@@ -53,7 +43,7 @@ def _shots(run: Run, episode: Episode, stride: int) -> Iterator[tuple[Image.Imag
 
 
 def record_gif(run: Run, seed: int, path: Path) -> bool:
-    """False if the env cannot draw itself."""
+    """Returns False, and writes nothing, if the env cannot render."""
     seeds = range(seed, seed + max(1, run.config.stage_class.gif_episodes))
     episodes = play(run, seeds, MOST_STEPS, keep_states=True, keep_frame=as_image)
     if not (frames := sum(len(episode.frames) for episode in episodes)):

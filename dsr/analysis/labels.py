@@ -43,7 +43,7 @@ def _equals(setting: object, typed: str) -> bool:
 
 
 def labelled_groups(records: list[Record]) -> Groups:
-    """A label never merges runs that differ: they also show the settings that tell them apart."""
+    """Group runs by label. Runs with one label but different settings stay apart, under those settings."""
     groups: Groups = {}
     for label in dict.fromkeys(record.label for record in records if record.label):
         parts = group([record for record in records if record.label == label])

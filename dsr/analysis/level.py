@@ -11,18 +11,22 @@ import numpy as np
 from minigrid.minigrid_env import MiniGridEnv
 
 from dsr.analysis.alignment import Line, Picture, aligned, changed
+from dsr.analysis.drawing import as_image
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
-from dsr.analysis.gif import as_image
 from dsr.envs.coordinates import coordinates
 from dsr.envs.gym.probes import random_play
 from dsr.errors import DsrWarning
-from dsr.runs.run import Run
+from dsr.runs.run import SavedRun
 
 COMPARED_SEEDS = range(FIRST_HELD_OUT_SEED, FIRST_HELD_OUT_SEED + 6)
+"""If resets with these seeds all look the same, the env is taken to have one layout."""
 WALKS, STEPS_OF_A_WALK, HOLD = 6, 40, 4
+"""Aligning the env's picture takes this many random walks, of this many steps, holding each action this long.
+"""
 PICTURE_SIDE, TILE_SIDE = 320, 16
 NO_LAYOUT_KEYS = {"max_steps", "subprocesses", "cell_size", "success", "success_at", "goal", "random_start"}
-_levels: WeakKeyDictionary[Run, "Level"] = WeakKeyDictionary()
+"""The settings of an env that do not change its layout."""
+_levels: WeakKeyDictionary[SavedRun, "Level"] = WeakKeyDictionary()
 
 
 @dataclass
@@ -39,28 +43,29 @@ class Level:
         """As far as is known, the run's places and pellets were found on this layout."""
         return self.is_shared is not False and not self.was_pretrained_elsewhere
 
-    def kept_by(self, run: Run) -> Run:
-        """The run, in an env that has only this layout."""
+    def kept_by(self, run: SavedRun) -> SavedRun:
+        """The same run, in an env that is reset to this layout in every episode."""
         return run if self.is_shared else run.on_layout(self.seed)
 
 
-def level_of(run: Run) -> Level:
+def level_of(run: SavedRun) -> Level:
     if run not in _levels:
         _levels[run] = _surveyed(run)
     return _levels[run]
 
 
-def chosen_points(run: Run, positions: np.ndarray) -> np.ndarray:
+def chosen_points(run: SavedRun, positions: np.ndarray) -> np.ndarray:
     """The two coordinates that maps show: [n, 2]. If there is only one, the second is 0."""
     points = coordinates(run.snapshot.spec, positions)
     return np.pad(points, ((0, 0), (0, 1)))[:, run.config.figures.axes or [0, 1]]
 
 
-def _surveyed(run: Run) -> Level:
+def _surveyed(run: SavedRun) -> Level:
     spec, chosen = run.snapshot.spec, run.config.figures.layout_seed
     fixed = getattr(run.config.env, "layout_seed", None)
     if not spec.position or spec.position.source == "thumbnail":
-        return Level(is_shared=True)  # There is no map to keep them out of.
+        # Such an env gets no map, so its layouts need not be told apart.
+        return Level(is_shared=True)
     seed = next(each for each in (chosen, fixed, FIRST_HELD_OUT_SEED) if each is not None)
     level = Level(None if fixed is None else seed == fixed, seed)
     if source := run.snapshot.source:
@@ -85,31 +90,31 @@ def _surveyed(run: Run) -> Level:
     return level
 
 
-def _world(run: Run, seed: int) -> Any:
+def _world(run: SavedRun, seed: int) -> Any:
     env, _, _ = run.backend.started(seed)
     with closing(env):
         return env.unwrapped
 
 
-def _same_grids(run: Run, kept: Run) -> bool:
+def _same_grids(run: SavedRun, kept: SavedRun) -> bool:
     shown = _world(kept, 0).grid.encode()
     return all(np.array_equal(_world(run, seed).grid.encode(), shown) for seed in COMPARED_SEEDS)
 
 
-def _grid_picture(run: Run) -> Picture:
+def _grid_picture(run: SavedRun) -> Picture:
     world: MiniGridEnv = _world(run, 0)
     line = Line(TILE_SIDE, (TILE_SIDE - 1) / 2)
     return Picture(world.grid.render(TILE_SIDE, (-1, -1)), line, line)
 
 
-def _shot(run: Run, env: Any, observation: Any, info: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+def _shot(run: SavedRun, env: Any, observation: Any, info: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     position = run.backend.read(run.snapshot.spec, env, observation, info)["position"]
     frame = np.array(as_image(env.render(), PICTURE_SIDE).convert("RGB"))
     return frame, chosen_points(run, position[None])[0]
 
 
-def _picture(run: Run) -> Picture | None:
-    """From short random walks that hold their actions."""
+def _picture(run: SavedRun) -> Picture | None:
+    """The env's picture, aligned with the map's axes on short random walks."""
     shots, goes_on = [], []
     with closing(run.make_env(render=True)) as env:
         if env.render_mode != "rgb_array":
@@ -124,7 +129,7 @@ def _picture(run: Run) -> Picture | None:
     return aligned([frame for frame, _ in shots], np.array([point for _, point in shots]), goes_on)
 
 
-def _same_pictures(run: Run, picture: Picture) -> bool:
+def _same_pictures(run: SavedRun, picture: Picture) -> bool:
     with closing(run.make_env(render=True)) as env:
         for seed in COMPARED_SEEDS:
             frame, point = _shot(run, env, *env.reset(seed=seed))

@@ -1,4 +1,4 @@
-"""Telling states apart by what a map's two axes leave out, such as whether the agent has the key."""
+"""Splitting a map into panels by what its two axes leave out, such as whether the agent has the key."""
 
 import numpy as np
 from minigrid.core.constants import IDX_TO_OBJECT
@@ -7,17 +7,17 @@ from dsr.analysis.level import chosen_points
 from dsr.envs.coordinates import axes_of, coordinates, decoded, vector_names
 from dsr.envs.observations import Arrays
 from dsr.envs.spec import FULL_VIEW
-from dsr.runs.run import Run
+from dsr.runs.run import SavedRun
 
 MOST_PANELS = 4
 MOST_FLIPS = 0.2
-"""An entry that changes on more of the steps than this is no lasting state."""
+"""An entry that changes on a larger share of the steps is not used to split the map."""
 
 
 class Panels:
-    """It learns from `states`, in the order of play, which entries to split by."""
+    """Chooses the entries to split by from `states`, which must be in the order of play."""
 
-    def __init__(self, run: Run, states: Arrays) -> None:
+    def __init__(self, run: SavedRun, states: Arrays) -> None:
         self.run, spec = run, run.snapshot.spec
         self.shows_hands = "grid" in spec.shapes and FULL_VIEW not in (spec.wrappers or ())
         self.columns: list[int] = []

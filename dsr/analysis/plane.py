@@ -11,15 +11,19 @@ from matplotlib.transforms import ScaledTranslation
 from dsr.analysis.level import Level, chosen_points, level_of
 from dsr.envs.coordinates import Axis, axes_of
 from dsr.envs.grid.tiles import DOOR, GOAL, UNSEEN, WALL
-from dsr.runs.run import Run
+from dsr.runs.run import SavedRun
 
 BINS, MOST_WHOLE_CELLS = 30, 500
+"""A continuous axis has this many cells.
+
+An axis of whole numbers has a cell for each, up to the second limit.
+"""
 RING = {"boxstyle": "circle,pad=0.2", "facecolor": "white", "edgecolor": "#0060d6", "linewidth": 1.8}
 
 
 @dataclass
 class Plane:
-    run: Run
+    run: SavedRun
     level: Level
     names: list[str]
     low: np.ndarray
@@ -29,8 +33,8 @@ class Plane:
     """For each axis: whether it counts in whole numbers, with a cell for each."""
 
     @classmethod
-    def of(cls, run: Run, seen: np.ndarray) -> "Plane":
-        """It covers the env's whole range, and all the positions that were `seen`."""
+    def of(cls, run: SavedRun, seen: np.ndarray) -> "Plane":
+        """The plane that covers the env's whole range, and all the positions that were `seen`."""
         level, points = level_of(run), chosen_points(run, seen)
         every = [*axes_of(run.snapshot.spec), Axis("", 0, 0, True)]
         axes = [every[index] for index in run.config.figures.axes or (0, 1)]
@@ -65,7 +69,7 @@ class Plane:
         return x, y
 
     def paint(self, axes: Axes, values: np.ndarray, **style: Any) -> Any:
-        """`values` is [x, y]. The level shows through."""
+        """Draw `values` [x, y] over the level's picture."""
         extent: Any = tuple(self.extent.reshape(2, 2)[self._order].ravel())
         rows = values if self._order[0] else values.swapaxes(0, 1)
         usual: dict[str, Any] = {
@@ -77,7 +81,10 @@ class Plane:
         return axes.imshow(rows, origin="lower", extent=extent, **usual | style)
 
     def number(self, axes: Axes, point: np.ndarray, number: int, earlier: int = 0) -> None:
-        """`point` is as it is `drawn`. The number goes under any `earlier` ones there."""
+        """Draw a number at a point from `drawn`.
+
+        It is moved down below any `earlier` numbers at that point.
+        """
         style: dict[str, Any] = {"ha": "center", "va": "center", "size": 9, "bbox": RING}
         style["transform"] = axes.transData + ScaledTranslation(
             0, -0.18 * earlier, axes.figure.dpi_scale_trans
@@ -86,7 +93,7 @@ class Plane:
         axes.text(point[0], point[1], str(number), **style)
 
     def frame(self, axes: Axes) -> None:
-        """Call it last: it sets the limits."""
+        """Draw the level, and set the limits and labels. Call it after everything else is drawn."""
         limits, picture = self.extent.reshape(2, 2)[self._order], self.level.picture
         aspect: Any = "auto"
         if self.level.tiles is not None:
@@ -124,7 +131,7 @@ def _binned(axis: Axis, seen: np.ndarray, pictured: np.ndarray) -> tuple[float, 
     return values.min(), (np.ptp(values) or 1) / BINS, BINS, False
 
 
-def _names(run: Run, axes: list[Axis]) -> list[str]:
+def _names(run: SavedRun, axes: list[Axis]) -> list[str]:
     figures = run.config.figures
     if "MountainCar" in getattr(run.config.env, "id", "") and not figures.axes:
         return figures.names or ["position", "velocity"]

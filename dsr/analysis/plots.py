@@ -17,20 +17,21 @@ from matplotlib.figure import Figure
 from dsr.analysis.curves import curve_figure, curve_rows
 from dsr.analysis.evaluation import evaluate
 from dsr.analysis.records import Record
+from dsr.analysis.run import load_finished
 from dsr.analysis.scores import score_rows, score_tables
 from dsr.analysis.sections import sections_of
 from dsr.errors import DsrError, DsrWarning
 from dsr.files import atomic_writer, write_text
-from dsr.runs.run import load_finished
 
 Rows = list[tuple[Any, ...]]
 EMBEDDED_TEXT: Any = {"pdf.fonttype": 42, "svg.fonttype": "none"}
 """Publishers refuse the usual Type 3 fonts, and text should stay text."""
 MOST_GAMES = 4
+"""For an env that shows images, figures are drawn from at most this many episodes."""
 
 
 def write_plots(records: list[Record], folder: Path, kind: str, trust: bool) -> int:
-    """Returns how many. A group's maps and pictures are those of its first run, drawn again."""
+    """Returns the number of plots. A group's maps and pictures are those of its first run, drawn again."""
     folder.mkdir(parents=True, exist_ok=True)
     plots = 0
     for section in sections_of(records, trust):
@@ -88,7 +89,7 @@ def _cell(value: Any) -> Any:
 
 
 def numbers_in(figure: Figure) -> Rows:
-    """Whatever a figure plots, read back from it."""
+    """The lines, points, cells and subgoal numbers of a figure, as rows for its CSV."""
     rows: Rows = [("panel", "series", "x", "y", "value")]
     for index, axes in enumerate(each for each in figure.axes if each.get_label() != "<colorbar>"):
         rows += [(axes.get_title() or index, *row) for row in _plotted(axes)]

@@ -49,8 +49,11 @@ class Record:
         return migrate_config(self.summary["pretrained"], self.summary["format"])
 
     @property
-    def head_start(self) -> int:
-        """The steps of pre-training, if they belong to this run's budget: on its env, or made for it."""
+    def pretraining_steps(self) -> int:
+        """The steps of pre-training that count for this run's budget.
+
+        They count if the pre-training was on the same env, or was made by `pretrained=auto`.
+        """
         counts = self.values["pretrained"] == AUTO or self.earlier.get("env") == self.values["env"]
         return self.earlier.get("steps", 0) if counts else 0
 
@@ -69,12 +72,14 @@ class Record:
     def settings(self) -> dict[str, Any]:
         """What defines the experiment, the pretrained run's settings included."""
         settings = _essential(self.values)
-        if self.summary:  # It may have stopped early, or be on its way to a larger budget.
+        # The steps that were scored can be fewer than the budget, if the run stopped early or is being
+        # extended.
+        if self.summary:
             settings["steps"] = min(settings["steps"], self.summary["steps"])
         return settings | {f"pretrained.{key}": value for key, value in _essential(self.earlier).items()}
 
     def curve(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        """As far as the scored steps."""
+        """One logged metric's steps and values, up to the step at which the run was scored."""
         points = np.array([(row["step"], row[name]) for row in self.rows if name in row], float).reshape(
             -1, 2
         )
@@ -121,7 +126,7 @@ def differing_keys(records: list[Record]) -> list[str]:
 
 
 def group(records: list[Record]) -> dict[str, list[Record]]:
-    """Runs with equal settings, each group under the few settings that tell it from the others."""
+    """Group runs with equal settings. Each group is named by the few settings that set it apart."""
 
     def groups_by(keys: list[str]) -> int:
         return len({tuple(repr(record.settings.get(key)) for key in keys) for record in records})
@@ -135,14 +140,16 @@ def group(records: list[Record]) -> dict[str, list[Record]]:
         values = {repr(record.settings[key]) for record in records if key in record.settings}
         return len(values) > 1 and (key in BUDGETS or key.startswith("env."))
 
-    telling: list[str] = []
+    distinguishing: list[str] = []
     for key in sorted(differing_keys(records), key=rank):
-        if always_shown(key) or groups_by([*telling, key]) > groups_by(telling):
-            telling.append(key)
+        if always_shown(key) or groups_by([*distinguishing, key]) > groups_by(distinguishing):
+            distinguishing.append(key)
     groups: dict[str, list[Record]] = {}
     for record in records:
         words = [
-            f"{key.removesuffix('.name')}={record.settings[key]}" for key in telling if key in record.settings
+            f"{key.removesuffix('.name')}={record.settings[key]}"
+            for key in distinguishing
+            if key in record.settings
         ]
         groups.setdefault(" ".join(words) or record.values["stage"], []).append(record)
     return groups

@@ -21,9 +21,8 @@ from dsr.runs.folder import FIGURES, SUBGOALS
 
 PICTURES = {".png": "image/png", ".gif": "image/gif"}
 FIRST_PICTURES = ("map", "events", "subgoals")
-METHODS = {"event": "Events and places", "place": "Events and places"}
-METHODS |= {"decision_state": "Decision states", "pellet": "Pellets"}
 MOST_LISTED, MOST_COORDINATES = 10, 4
+"""A report lists this many subgoals, with this many entries of each position."""
 
 
 def check_is_replaceable(path: Path) -> None:
@@ -60,36 +59,41 @@ def _overview(section: Section) -> list[dict[str, Any]]:
     rows: dict[tuple[Any, ...], list[str]] = {}
     for label, records in section.groups.items():
         first, seeds = records[0], tuple(sorted({each.values["seed"] for each in records}))
-        rows.setdefault((first.env_name, first.settings["steps"], first.head_start, seeds), []).append(label)
+        rows.setdefault((first.env_name, first.settings["steps"], first.pretraining_steps, seeds), []).append(
+            label
+        )
     return [
-        {"labels": labels, "env": env, "steps": steps, "head_start": head_start, "seeds": seeds}
-        for (env, steps, head_start, seeds), labels in rows.items()
+        {"labels": labels, "env": env, "steps": steps, "pretraining_steps": pretraining_steps, "seeds": seeds}
+        for (env, steps, pretraining_steps, seeds), labels in rows.items()
     ]
 
 
 def _showcases(records: list[Record]) -> list[dict[str, Any]]:
-    """For each method, the subgoals of one run: if possible, of one whose episodes pass them to the goal."""
-    found: dict[str, list[tuple[Record, list[dict[str, Any]]]]] = {}
-    for record in records:
-        if subgoals := listed_subgoals(record):
-            found.setdefault(subgoals[0]["method"], []).append((record, subgoals))
+    """Each kind of subgoal is shown from one run, if possible one that has learnt its task."""
 
     def merit(candidate: tuple[Record, list[dict[str, Any]]]) -> tuple[bool, int]:
         record, subgoals = candidate
         metrics = record.summary["metrics"] if record.summary else {}
         return metrics.get("success_rate", 0) >= 0.5, len(subgoals)
 
-    showcases = []
-    for method in dict.fromkeys(name for name in METHODS.values() if name in found):
-        record, subgoals = max(found[method], key=merit)
-        pictures = _pictures(record)
-        shown = {name: pictures[name] for name in FIRST_PICTURES if name in pictures}
-        showcases.append({"method": method, "record": record, "pictures": shown, "subgoals": subgoals})
+    showcases, shown_kinds = [], set[str]()
+    candidates = [(record, listed_subgoals(record)) for record in records]
+    for record, subgoals in sorted(candidates, key=merit, reverse=True):
+        kinds = dict.fromkeys(each["kind"] for each in subgoals)
+        if kinds and shown_kinds.isdisjoint(kinds):
+            shown_kinds.update(kinds)
+            pictures = _pictures(record)
+            first = {name: pictures[name] for name in FIRST_PICTURES if name in pictures}
+            title = " and ".join(f"{kind.replace('_', ' ')}s" for kind in kinds)
+            showcases.append({"title": title, "record": record, "pictures": first, "subgoals": subgoals})
     return showcases
 
 
 def listed_subgoals(record: Record) -> list[dict[str, Any]]:
-    """None, if the file is missing or damaged: the scores still stand."""
+    """The rows of `subgoals.json`.
+
+    A missing or damaged file gives none, so that the scores are still reported.
+    """
     with suppress(OSError, ValueError, TypeError, KeyError):
         if _lies_in(file := record.folder / SUBGOALS, record.folder):
             return [_listed(row) for row in json.loads(file.read_bytes())[:MOST_LISTED]]
@@ -100,7 +104,7 @@ def _listed(row: dict[str, Any]) -> dict[str, Any]:
     position = row["position"] or []
     shown = [number(round(entry, 2)) for entry in position[:MOST_COORDINATES]]
     place = ", ".join(shown + ["…"] * (len(position) > MOST_COORDINATES))
-    return row | {"method": METHODS[row["kind"]], "position": place, "score": number(row["score"])}
+    return row | {"kind": str(row["kind"]), "position": place, "score": number(row["score"])}
 
 
 def _section(section: Section) -> dict[str, Any]:
@@ -112,7 +116,7 @@ def _section(section: Section) -> dict[str, Any]:
     }
     return {
         "stage": section.stage,
-        "has_head_starts": any(record.head_start for record in records),
+        "has_pretraining": any(record.pretraining_steps for record in records),
         "has_bands": any(len(members) > 1 for members in section.groups.values()),
         "curves": _curves(section),
         "tables": score_tables(section.groups),
@@ -133,7 +137,7 @@ def _run(label: str, record: Record) -> dict[str, Any]:
     return {
         "name": record.folder.resolve().name,
         "label": label,
-        "head_start": record.head_start,
+        "pretraining_steps": record.pretraining_steps,
         "seed": record.values["seed"],
         "repeats": record.repeats and record.repeats.resolve().name,
         "caveats": record.summary["caveats"] if record.summary else [],

@@ -40,7 +40,7 @@ def _metric(name: str, record: Record) -> float | None:
 
 def _steps_if_known(record: Record) -> float | None:
     is_known = _metric("success_rate", record) is not None
-    return record.head_start + steps_to_success(record) if is_known else None
+    return record.pretraining_steps + steps_to_success(record) if is_known else None
 
 
 def _table(groups: Groups, measure: Callable[[Record], float | None]) -> Table:
@@ -50,7 +50,7 @@ def _table(groups: Groups, measure: Callable[[Record], float | None]) -> Table:
         values = [value for record in records if (value := measure(record)) is not None]
         row: dict[str, Any] = {"label": label, "runs": len(values)}
         row["steps"] = sorted(
-            {record.summary["steps"] + record.head_start for record in records if record.summary}
+            {record.summary["steps"] + record.pretraining_steps for record in records if record.summary}
         )
         if finite := [value for value in values if math.isfinite(value)]:
             interval = bootstrap_interval(finite) if len(finite) > 1 else None

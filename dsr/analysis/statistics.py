@@ -21,9 +21,9 @@ def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:
 
 
 def bootstrap_band(curves: np.ndarray) -> np.ndarray:
-    """That interval at each point of some runs' curves [runs, points]: [2, points].
+    """The bootstrap interval at each point of some runs' curves: [runs, points] -> [2, points].
 
-    A run counts where it is not NaN. With fewer than two there is no interval.
+    A run counts wherever it is not NaN. With fewer than two runs there is no interval.
     """
     band, known = np.full((2, curves.shape[1]), np.nan), np.isfinite(curves)
     for runs in np.unique(known, axis=1).T:
@@ -49,5 +49,5 @@ def auroc(scores: np.ndarray, positive: np.ndarray) -> float:
 
 
 def rank_correlation(a: np.ndarray, b: np.ndarray) -> float:
-    """Spearman's; zero if either side never varies."""
+    """Spearman's rank correlation, or zero if either side is constant."""
     return float(stats.spearmanr(a, b).statistic) if np.ptp(a) and np.ptp(b) else 0.0

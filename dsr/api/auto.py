@@ -20,7 +20,7 @@ def pretrained_folder(config: Config) -> Path:
 
 
 def pretraining_config(config: Config, config_dir: str | Path | None = None) -> Config:
-    """It trains on one device, so that it is the same run on any number of ranks."""
+    """The config of that run. It uses one device, so that it is the same for any number of ranks."""
     bonus = config.bonus_class()
     earlier = configure(*pretraining_words(config, bonus.needs, bonus.needs_loss), config_dir=config_dir)
     trainer = config.trainer.model_copy(update={"devices": 1, "num_nodes": 1, "strategy": "auto"})

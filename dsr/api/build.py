@@ -5,6 +5,7 @@ from pathlib import Path
 
 import torch
 
+from dsr.analysis.run import load_finished
 from dsr.api.auto import pretrained_folder
 from dsr.api.hints import earlier_command
 from dsr.config.schema import AUTO, Config
@@ -12,11 +13,10 @@ from dsr.envs import backend_for
 from dsr.envs.actions import Choice
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError, DsrWarning
-from dsr.models.snapshot import Snapshot
 from dsr.runs.checkpoint import read_checkpoint, snapshot_of
-from dsr.runs.run import load_finished
 from dsr.runs.settings import SavedSettings
-from dsr.stages.base import Stage
+from dsr.runs.snapshot import Snapshot
+from dsr.training.stage import Stage
 
 
 def build_stage(config: Config, trust: bool = False) -> Stage:

@@ -1,4 +1,4 @@
-"""Who starts the ranks. Lightning takes every SLURM allocation to mean that `srun` has."""
+"""Deciding who starts the ranks. Lightning assumes that `srun` has, in every SLURM allocation."""
 
 import os
 
@@ -14,7 +14,7 @@ from dsr.config.sections import TrainerSettings
 from dsr.errors import DsrError
 
 FIRST_SPECIAL_STEP = 0xFFFFFFF0
-"""From here up, a step's id marks a batch script or an interactive shell."""
+"""SLURM gives step ids from here up to a batch script or an interactive shell, not to `srun`."""
 
 
 class SrunRanks(SLURMEnvironment):

@@ -11,10 +11,11 @@ from pydantic import TypeAdapter, ValidationError
 from dsr.config.components import fit_to_class
 from dsr.config.compose import Composition
 from dsr.config.env import EnvSettings
+from dsr.config.facts import SettingFacts
 from dsr.config.files import CONF, Layer
 from dsr.config.overrides import as_tree, key_of, parse, value_of
 from dsr.config.schema import AUTO, RESUME_KEYS, Config, explain, stage_class_of, validate
-from dsr.config.shipped import is_as_shipped, shipped_name
+from dsr.config.shipped import is_as_shipped
 from dsr.config.trees import Tree, dotted, flatten, leaves, nest, put
 from dsr.config.variables import resolve
 from dsr.errors import DsrError, DsrWarning
@@ -29,13 +30,12 @@ def configure(*overrides: str, config_dir: str | Path | None = None, trust: bool
     return config_of(Composition(overrides, config_dir), trust)
 
 
-def config_of(composition: Composition, trust: bool = False, known: Tree | None = None) -> Config:
-    """`known` gives facts in place of those of the config's env."""
+def config_of(composition: Composition, trust: bool = False) -> Config:
     stage = stage_class_of(composition.merged())
     if stage.inherits_env != "never":
         _inherit_env(composition, trust, stage.inherits_env == "always")
     _inherit_loss(composition, trust)
-    facts = Facts(composition.merged(), known)
+    facts = Facts(composition.merged())
     composition.choose_by(facts)
     facts.read(composition.merged())
     merged = composition.merged(facts)
@@ -54,29 +54,15 @@ def config_of(composition: Composition, trust: bool = False, known: Tree | None 
     return config
 
 
-class Facts:
-    """What a `when` can ask about: any setting, and facts of the env such as its `kind`."""
-
-    def __init__(self, values: Tree, known: Tree | None = None) -> None:
-        self.known = known or {}
-        self.read(values)
-
-    def read(self, values: Tree) -> None:
-        """Take these settings, and keep what has been found out about the env."""
-        self.values, self.settings = values, flatten(values)
+class Facts(SettingFacts):
+    """Also answers questions about the env and the pretrained run, which it looks at only when asked."""
 
     def __call__(self, key: str) -> Any:
-        if key in self.known:
-            return self.known[key]
         if key in ("kind", "actions", "pretrained_loss"):
             return getattr(self, key)
         if key in ("task", "room_size", "lives"):
             return self.task.get(key)
-        if f"{key}.name" not in self.settings and key not in self.settings:
-            raise DsrError(f"A `when` asks about {key}, which is no setting of this stage.")
-        if key in ("loss", "bonus"):
-            return {self.values[key].get("name"), shipped_name(key, self.values[key])} - {None}
-        return self.settings.get(f"{key}.name", self.settings.get(key))
+        return super().__call__(key)
 
     @cached_property
     def backend(self) -> Any:
@@ -116,7 +102,7 @@ def _pretrained_settings(values: Tree) -> SavedSettings | None:
 
 
 def _inherit_env(composition: Composition, trust: bool, always: bool) -> None:
-    """The pretrained run's env lies over our defaults, and under whatever an experiment or the user says."""
+    """Take over the pretrained run's env. It overrides our defaults, and the user's settings override it."""
     values = composition.merged()
     if not (earlier := _pretrained_settings(values)):
         return
@@ -158,7 +144,7 @@ def _inherit_loss(composition: Composition, trust: bool) -> None:
 
 
 def _names_an_env(composition: Composition, own: Tree, earlier: Tree) -> bool:
-    """By its id, or by a setting that only the stage's own env has, such as `env.rooms`."""
+    """Has the user named an env, by its id or by a setting that only the stage's default env has?"""
     given = {key.split(".")[1] for key in composition.given() if key.startswith("env.")}
     is_chosen = "env" in composition.chosen and own["name"] != "gym"
     return is_chosen or bool(given & {"id", *(own.keys() - earlier.keys())})
@@ -174,7 +160,7 @@ def _check_loss_suits(stage: Any, values: Tree, given: set[str]) -> None:
 
 
 def _check_given_keys_count(config: Config, given: set[str], facts: Facts) -> None:
-    """A switch that would do nothing is refused. The size of a part that a run lacks may serve a sweep."""
+    """Refuse a switch that would do nothing. Any other idle setting may serve a sweep, so it only warns."""
     idle = config.idle_keys() | _idle_for_env(config, given, facts)
     values = flatten(config.plain())
     for key in sorted(given):

@@ -10,19 +10,19 @@ from dsr import ranks
 from dsr.api.auto import needs_pretraining, pretrained_folder, pretraining_config
 from dsr.api.build import build_stage, checked_spec, resumed_stage
 from dsr.api.configure import configure_resume
+from dsr.api.console import describe_caveats, describe_metrics, say
 from dsr.api.hints import later_command
 from dsr.api.introduction import introduction
-from dsr.api.telling import describe_caveats, describe_metrics, say
 from dsr.api.trainer import make_trainer
-from dsr.callbacks.loggers import RunLoggers
-from dsr.callbacks.profile import ProfileInFolder
-from dsr.callbacks.run_folder import RunFolder, device_of
 from dsr.commands import resume_command
 from dsr.config.schema import Config
 from dsr.runs.claim import new_folder, one_at_a_time
 from dsr.runs.folder import CHECKPOINT, CONFIG, METRICS, PLANNED, REPORT, read_summary
 from dsr.runs.settings import SavedSettings, check_is_same_run, write_config
-from dsr.stages.base import Stage
+from dsr.training.loggers import RunLoggers
+from dsr.training.profile import ProfileInFolder
+from dsr.training.run_folder import RunFolder, device_of
+from dsr.training.stage import Stage
 
 
 class Outcome(NamedTuple):
@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
 def fit(
     config: Config, resume: bool, trust: bool = False, config_dir: str | None = None, is_last: bool = True
 ) -> Outcome:
-    """Only the last of a command's runs says what to do next."""
+    """Train one run, after its `pretrained=auto` run. With `is_last`, print the command to run next."""
     folder = Path(config.out or "").expanduser()
     if resume and SavedSettings(folder, or_planned=True).is_finished(config):
         say(f"{folder} is finished. To extend it, add a larger steps=.")
@@ -49,12 +49,15 @@ def fit(
 
 
 def _has_begun(folder: Path) -> bool:
-    """A run that was killed before its first checkpoint has nothing to lose, and starts again."""
+    """Has it written a checkpoint or metrics? A run that was killed before that simply starts again."""
     return (folder / CHECKPOINT).exists() or (folder / METRICS).exists()
 
 
 def _pretrain(config: Config, config_dir: str | None, goes_on: bool, trust: bool) -> int:
-    """Of several ranks, the first to come trains, and the others wait."""
+    """Make the run that `pretrained=auto` asks for.
+
+    The first rank to arrive trains it, and the others wait.
+    """
     make_trainer(config)  # Bad settings are refused before the long part.
     checked_spec(config)
     earlier, folder = pretraining_config(config, config_dir), pretrained_folder(config)

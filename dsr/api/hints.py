@@ -12,7 +12,7 @@ from dsr.config.schema import Config, stage_class_of
 from dsr.config.trees import Tree
 from dsr.envs.actions import Choice
 from dsr.envs.spec import EnvSpec
-from dsr.stages.base import Stage
+from dsr.training.stage import Stage
 
 ALWAYS_NAMED = ("id", "game", "view_size")
 LEVEL_KEYS = ("layout_seed", "goal", "doors_open", "random_start", "max_steps", "goal_vector")
@@ -67,13 +67,12 @@ def earlier_command(config: Config, stage: str, loss: str | None) -> str:
 def later_command(config: Config, spec: EnvSpec, folder: Path) -> str:
     """What to do with a finished run."""
     stage = config.stage_class
-    if not stage.next_stage:
-        return command("eval", folder)
-    name = stage.next_stage
-    later, defaults = _defaults(name, config)
-    if later.needs_one_choice and not isinstance(spec.action, Choice):
-        name = "goal_transfer"
+    for name in stage.next_stages:
         later, defaults = _defaults(name, config)
+        if isinstance(spec.action, Choice) or not later.needs_one_choice:
+            break
+    else:
+        return command("eval", folder)
     words = [f"stage={name}", f"pretrained={folder}", *_recipe(config)]
     words.append(f"bonus={stage.handed_bonus(config)}")
     if stage.has_own_level and isinstance(config.env, GridSettings):

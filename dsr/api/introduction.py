@@ -4,7 +4,7 @@ from dsr.config.env import GymSettings
 from dsr.envs.fields import reading_of
 from dsr.envs.gym.limits import ENDLESS_LIMIT
 from dsr.envs.spec import EnvSpec, Position
-from dsr.stages.base import Stage
+from dsr.training.stage import Stage
 
 POSITIONS = {
     "agent": "MiniGrid's agent_pos",

@@ -1,4 +1,4 @@
-"""A run in a known folder, which the same words start, resume or extend."""
+"""One run of a sweep or of `dsr-solve`. The same words start it, resume it or extend it."""
 
 import signal
 import subprocess
@@ -36,7 +36,10 @@ class Job:
         return self.has_begun and SavedSettings(self.folder).is_finished(config)
 
     def check_folder(self, config: Config, ignored: tuple[str, ...] = ()) -> None:
-        """Call it before `run`, which trusts whatever the folder holds."""
+        """Refuse a folder that holds another run.
+
+        Call it before `run`, which trusts what the folder holds.
+        """
         if self.has_begun:
             check_is_same_run(self.folder, config, ignored)
         else:
@@ -66,7 +69,10 @@ def has_one_rank(config: Config) -> bool:
 
 
 def in_own_process(words: list[str], config_dir: str | None, trust: bool) -> int:
-    """Lightning starts its other ranks by repeating the command line, which must name only this run."""
+    """Train in a new process.
+
+    Lightning starts the other ranks by repeating the command line, so that must name only this run.
+    """
     flags = [*(["--config-dir", config_dir] if config_dir else []), *(["--trust"] if trust else [])]
     with subprocess.Popen([sys.executable, "-m", "dsr", *words, *flags]) as process, ExitStack() as undo:
         for stop in STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ():

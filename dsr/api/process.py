@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 import numpy as np
 import torch
 
-from dsr.api.telling import quieten_warnings
+from dsr.api.console import quieten_warnings
 
 
 @contextmanager

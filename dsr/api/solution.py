@@ -11,9 +11,9 @@ from typing import NamedTuple
 from dsr.analysis.records import Record, find_records
 from dsr.analysis.report import check_is_replaceable, listed_subgoals, write_report
 from dsr.api.build import build_stage
+from dsr.api.console import say
 from dsr.api.hints import pretraining_words
 from dsr.api.jobs import Job
-from dsr.api.telling import say
 from dsr.api.trainer import make_trainer
 from dsr.config.overrides import expanded, key_of, quote_paths, quoted, value_of
 from dsr.errors import DsrError
@@ -36,7 +36,7 @@ class Runs(NamedTuple):
 
 
 class Solution:
-    """Every run is checked as this is made, before any starts."""
+    """The runs of one `dsr-solve` command. The constructor checks all of them before any starts."""
 
     def __init__(self, env_id: str, overrides: Sequence[str], config_dir: str | None) -> None:
         _check_words(env_id, overrides)
@@ -56,7 +56,7 @@ class Solution:
             build_stage(config).check(make_trainer(config).world_size)
 
     def _home(self, seed: int, seeds: int) -> Path:
-        """One seed's runs lie in the root, and stay there when others join them."""
+        """The folder of a seed's runs. A single seed uses the root, and stays there when more are added."""
         if in_root := _begun_runs(self.root):
             is_in_root = in_root[0].values["seed"] == seed
         else:
@@ -123,7 +123,7 @@ class Solution:
                 )
 
     def _records(self) -> list[Record]:
-        """By seed. Other runs that lie in the folder are no part of the comparison."""
+        """The finished runs, ordered by seed. Other runs in the folder are left out of the comparison."""
         records = find_records(
             [run.folder for home in self._homes() for run in _begun_runs(home) if run.summary]
         )
@@ -190,7 +190,7 @@ def _seeds(overrides: Sequence[str]) -> list[int]:
 
 
 def _verdict(records: list[Record]) -> str:
-    """Both lines have the same seeds, in the same order."""
+    """The closing lines: the scores with and without the bonus, for the same seeds in the same order."""
     learners, baselines = (
         {each.values["seed"]: each for each in records if each.folder.name == name} for name in FOLDERS[1:]
     )

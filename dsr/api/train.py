@@ -5,6 +5,7 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
+from dsr.analysis.run import Run, load_finished
 from dsr.api.cluster import srun_tasks
 from dsr.api.configure import configure_command
 from dsr.api.fit import Outcome, fit
@@ -15,7 +16,6 @@ from dsr.config.overrides import key_of
 from dsr.config.schema import Config
 from dsr.errors import DsrError
 from dsr.runs.claim import check_is_free, new_folder
-from dsr.runs.run import Run, load_finished
 
 
 def train(*overrides: str, config_dir: str | Path | None = None, trust: bool = False) -> Run:
@@ -51,7 +51,10 @@ def _check_are_words(words: Sequence[object]) -> None:
 
 
 def _with_new_ranks(config: Config, words: list[str], config_dir: str | None, trust: bool) -> Outcome:
-    """In a process of their own: Lightning would start them by running the caller's whole script again."""
+    """Train on several ranks in a new process.
+
+    Lightning would start them by rerunning the caller's script.
+    """
     if srun_tasks() > 1 or "TORCHELASTIC_RUN_ID" in os.environ:
         raise DsrError("Under srun or torchrun, start dsr-train itself, or fit dsr.build_stage(config).")
     if config.out:

@@ -10,9 +10,9 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from dsr.api.cluster import cluster_environment
 from dsr.api.devices import usable_accelerator
-from dsr.callbacks.progress import Progress
 from dsr.config.schema import Config
 from dsr.errors import DsrError, unknown
+from dsr.training.progress import Progress
 
 DEFAULTS: dict[str, Any] = {
     "max_epochs": 1,

@@ -8,9 +8,8 @@ import numpy as np
 import torch
 from minigrid.minigrid_env import MiniGridEnv
 
-from dsr.api.configure import config_of
-from dsr.bonuses import Bonus
-from dsr.config.compose import Composition
+from dsr.analysis.run import Run, load
+from dsr.api.recorder import Recorder, layer_for
 from dsr.envs import backend_for
 from dsr.envs.base import as_tensordict, success_code
 from dsr.envs.grid.stock import goal_vector
@@ -18,24 +17,19 @@ from dsr.envs.grid.tiles import objects_in
 from dsr.envs.gym.conventions import scalar
 from dsr.envs.observations import Arrays, stack
 from dsr.errors import DsrError
-from dsr.runs.frozen import frozen_bonus
-from dsr.runs.run import Run, load
-from dsr.runs.tap import Tap, layer_for
+from dsr.training.bonus import Bonus
 from dsr.training.fading import EpisodeFade
 
 
 def _bonus_of(run: Run) -> Bonus:
     run.check_is_finished()
-    config: Any = run.config
-    if handed := config.stage_class.handed_bonus(config):
+    stage = run.config.stage_class
+    if stage.handed_bonus(run.config):
         run.check_has_learnt()
-        recipe = "paper" if config.recipe == "paper" else "fast"
-        words = ["stage=goal_transfer", f"recipe={recipe}", f"bonus={handed}"]
-        later: Any = config_of(Composition(words, None), known={"actions": run.snapshot.spec.action.kind})
-        return frozen_bonus(run.snapshot, later.bonus)
-    if getattr(config, "bonus", None) is None or config.bonus.name == "none":
+    bonus = stage.frozen_bonus(run.snapshot)
+    if bonus.pays_nothing():
         raise DsrError(f"{run.folder} was trained with bonus=none. Give a run that has subgoals.")
-    return frozen_bonus(run.snapshot)
+    return bonus
 
 
 class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
@@ -61,15 +55,15 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
                 f"{run.folder} was made for other observations or actions than this env has at any of its "
                 "wrappers. Wrap run.make_env(), or an env like it."
             )
-        self._tap = Tap(layer)
-        self.env = self._tap.slip_into(env)
+        self._recorder = Recorder(layer)
+        self.env = self._recorder.slip_into(env)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
         if self._env_spec.only_rooms and isinstance(self.unwrapped, MiniGridEnv):
             self._env_spec.check_sees(objects_in(self.unwrapped.grid.encode()))
         self._state = self._read() | {"is_init": np.array([True])}
-        self._lives = self._tap.info.get("lives", 0)
+        self._lives = self._recorder.info.get("lives", 0)
         self._return, self._success = 0.0, None
         return observation, {**info, "task_reward": 0.0, "bonus": 0.0, "subgoal": -1}
 
@@ -77,7 +71,7 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         observation, reward, terminated, truncated, info = self.env.step(action)
         reward = scalar("reward", reward)
         terminated, truncated = bool(scalar("terminated", terminated)), bool(scalar("truncated", truncated))
-        reached, lives = self._read(), self._tap.info.get("lives", 0)
+        reached, lives = self._read(), self._recorder.info.get("lives", 0)
         life_lost = self._env_spec.has_lives and lives < self._lives
         flags = {"terminated": terminated or life_lost, "truncated": truncated, "life_lost": life_lost}
         flags["done"] = any(flags.values())
@@ -85,7 +79,7 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         outcome["reward"] = np.array([reward], np.float32)
         self._success = self._backend.success(self._success, reward, terminated, info)
         outcome["success"] = success_code(self._success)[None]
-        taken = {"action": self._env_spec.action.from_env(self._tap.action)}
+        taken = {"action": self._env_spec.action.from_env(self._recorder.action)}
         batch = as_tensordict(stack([self._state | taken]), 1)
         batch["next"] = as_tensordict(stack([reached | outcome]), 1)
         with torch.no_grad():
@@ -100,7 +94,7 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         return observation, reward + bonus, terminated, truncated, info
 
     def _read(self) -> Arrays:
-        observation = self._tap.observation
+        observation = self._recorder.observation
         if "goal" in self._env_spec.shapes:
             observation = {**observation, "goal": goal_vector(self)}
-        return self._backend.read(self._env_spec, self._tap, observation, self._tap.info)
+        return self._backend.read(self._env_spec, self._recorder, observation, self._recorder.info)

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from dsr.api.telling import describe_caveats, describe_metrics
-from dsr.cli.console import importing, prepare_process, short_errors
+from dsr.api.console import describe_caveats, describe_metrics
+from dsr.cli.process import importing, prepare_process, short_errors
 from dsr.errors import DsrError
 
 MOST_EPISODES, LAST_SEED = 1_000_000, 10**9
@@ -39,8 +39,8 @@ def _evaluate(
         from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
         from dsr.analysis.evaluation import evaluate
         from dsr.analysis.gif import record_gif
+        from dsr.analysis.run import load_finished
         from dsr.runs.folder import FIGURES
-        from dsr.runs.run import load_finished
 
         run = load_finished(folder.expanduser(), trust)
     episodes = run.config.eval_episodes if episodes is None else episodes

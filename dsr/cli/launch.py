@@ -14,9 +14,9 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig
 
+from dsr.api.console import say
 from dsr.api.jobs import Job
-from dsr.api.telling import say
-from dsr.cli.console import prepare_process
+from dsr.cli.process import prepare_process
 from dsr.config.overrides import as_words, key_of, quoted
 from dsr.config.trees import Tree
 from dsr.errors import DsrError, unknown
@@ -55,7 +55,10 @@ def _search_folder(config_dir: str | None) -> str:
 
 
 def launch(root: Path, jobs: list[Job], launcher: list[str], config_dir: str | None) -> None:
-    """Hydra sweeps over the jobs' numbers, and keeps its own files in a folder apart."""
+    """Run the jobs through Hydra's launcher.
+
+    Hydra sees only their numbers, and writes to a folder of its own.
+    """
     root.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix="launcher-", dir=root))
     settings = [
@@ -98,7 +101,10 @@ def _run_job(jobs: list[Job], index: int) -> None:
 
 @contextmanager
 def _saving_before_a_requeue() -> Iterator[None]:
-    """Submitit requeues a job the moment that SIGUSR2 warns of the time limit. It can wait for a save."""
+    """Make Submitit wait for a checkpoint.
+
+    SIGUSR2 warns of the time limit, and Submitit's handler would requeue the job at once.
+    """
     requeue: Any = signal.getsignal(signal.SIGUSR2) if hasattr(signal, "SIGUSR2") else None
     if not callable(requeue):
         yield

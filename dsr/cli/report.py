@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from dsr.cli.console import prepare_process, short_errors
+from dsr.cli.process import prepare_process, short_errors
 from dsr.errors import DsrError
 
 

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from dsr.cli.console import importing, prepare_process, short_errors
+from dsr.cli.process import importing, prepare_process, short_errors
 
 KEYS = """\
 keys:

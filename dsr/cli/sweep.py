@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dsr.api.configure import configure
+from dsr.api.console import say
 from dsr.api.jobs import Job
-from dsr.api.telling import say
 from dsr.cli.launch import launch, launcher_words
 from dsr.commands import command
 from dsr.config.compose import Composition
@@ -54,7 +54,7 @@ def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
 
 
 def _expand(words: list[str], preset: dict[str, str]) -> tuple[list[list[str]], set[str]]:
-    """Each job's words, and the keys that name it. The command's values replace an experiment's."""
+    """Each job's words, and the swept keys that name its folder. The command's values replace a preset's."""
     given = set(map(key_of, words))
     combinations = expanded(
         [*words, *(f"{key}={values}" for key, values in preset.items() if key_of(key) not in given)]
@@ -66,7 +66,10 @@ def _expand(words: list[str], preset: dict[str, str]) -> tuple[list[list[str]], 
 
 
 def _folders(root: Path, combinations: list[list[str]], configs: list[Config], swept: set[str]) -> list[Path]:
-    """A job that an earlier sweep over other keys began keeps its folder."""
+    """Each job's folder.
+
+    A job that an earlier sweep began keeps its folder, even if other keys were swept.
+    """
     named = [
         root / job_name(job, swept, config.seed) for job, config in zip(combinations, configs, strict=True)
     ]

@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from dsr.api.telling import say
-from dsr.cli.console import importing, prepare_process, short_errors
+from dsr.api.console import say
+from dsr.cli.process import importing, prepare_process, short_errors
 from dsr.errors import DsrError
 
 STAGES = """\

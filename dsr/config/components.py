@@ -18,7 +18,7 @@ OWN_KEYS = ("name", "_target_", "keys")
 
 
 def find_class(key: str, target: str) -> Any:
-    """`key` is where the config names it."""
+    """Import a class. `key` is the setting that names it, for error messages."""
     module, _, name = str(target).rpartition(".")
     try:
         found = getattr(importlib.import_module(module), name)
@@ -54,7 +54,10 @@ def parameters_of(cls: type) -> dict[str, inspect.Parameter]:
 
 
 def fit_to_class(group: str, values: Tree, given: Collection[str]) -> Tree:
-    """A class gets our default arguments only if it asks for them, and must take those that a user gave."""
+    """Keep the arguments that the class takes.
+
+    A default of ours that it does not take is dropped. One that the user gave is an error.
+    """
     if "_target_" not in values:
         return values
     cls = find_class(f"{group}._target_", values["_target_"])
@@ -91,7 +94,7 @@ def bad_value(key: str, problem: Any) -> DsrError:
 
 
 def build(group: str, component: Component, base: type[T], **offered: Any) -> T:
-    """The component's object. Of `offered`, its constructor gets what it names."""
+    """Construct the component's class, with those of the `offered` arguments that its constructor names."""
     cls = find_subclass(group, component.target, base)
     parameters = parameters_of(cls)
     arguments = {key: value for key, value in offered.items() if key in parameters}
@@ -104,3 +107,8 @@ def build(group: str, component: Component, base: type[T], **offered: Any) -> T:
     except TypeError as error:
         raise DsrError(f"Cannot build {cls.__name__}: {error}. Add it with {group}.NAME=VALUE.") from None
     return cls(**arguments)
+
+
+def does_nothing(cls: type) -> bool:
+    """Is it the class of a bonus that never pays?"""
+    return hasattr(cls, "pays_nothing") and cls.pays_nothing()

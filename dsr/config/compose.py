@@ -54,7 +54,10 @@ class Composition:
         self.deleted = [tuple(each.key_or_group.split(".")) for each in listing.changes if each.is_delete()]
 
     def choose_by(self, fact: Fact) -> None:
-        """Follow each `when` that names a loss or a bonus. Ours give way to any choice of the user's."""
+        """Choose the loss and the bonus that a `when` names.
+
+        A choice by the user overrides those in our files.
+        """
         self.merged(fact)
         given, typed = self.given(), set(map(key_of, self.words))
         chosen = self.chosen | {group for group in NAMED if {f"{group}._target_", f"{group}.name"} & given}
@@ -79,7 +82,10 @@ class Composition:
         return [*early, *self.inherited, *late, *experiment, self.command]
 
     def merged(self, fact: Fact | None = None) -> Tree:
-        """With no `fact`, no condition holds and nothing is deleted. Interpolations stay as they are."""
+        """Merge all layers. Without `fact`, no `when` applies and no key is deleted.
+
+        Interpolations are not resolved.
+        """
         values: Tree = {}
         self.origins = {}
         for layer in self._layers():
@@ -146,7 +152,7 @@ def _holds(condition: str, fact: Fact) -> bool:
     """Such as `kind=grid`, `bonus=count|rnd` or, for both at once, `task=multiroom room_size=4`."""
     for term in condition.split():
         key, _, allowed = term.partition("=")
-        # A copy of one of our files goes by its own name and by ours.
+        # A renamed copy of one of our files matches both its own name and ours.
         names = value if isinstance(value := fact(key), set) else [value]
         if not any(str(name).lower() in allowed.lower().split("|") for name in names):
             return False

@@ -9,17 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from hydra import version
-from hydra._internal.config_repository import CachingConfigRepository, ConfigRepository
-from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
-from hydra._internal.core_plugins.file_config_source import FileConfigSource
-from hydra._internal.defaults_list import create_defaults_list
 from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException, MissingConfigException
-from hydra.plugins.config_source import ConfigResult
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from dsr.config.hydra_internals import select_files
 from dsr.config.trees import Tree, nest
 from dsr.errors import DsrError, unknown
 
@@ -31,7 +26,7 @@ NO_HEADER = "The experiment's file must have `# @package _global_` as its very f
 
 @dataclass(eq=False)
 class Layer:
-    """Values from one source, under their whole keys."""
+    """The values from one file or from the command line, under their full keys."""
 
     origin: str
     values: Tree
@@ -63,40 +58,31 @@ def _parse(text: str) -> Tree:
     return values
 
 
-class Folder(FileConfigSource):
-    """Gives Hydra only each file's defaults list, and keeps its values."""
+class Folder:
+    """A folder of YAML that is laid out like `conf/`."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__("dsr", str(path))
-        self.by_user = path != CONF
+        self.path, self.by_user = path, path != CONF
 
-    def file(self, config_path: str) -> Path | None:
-        named = Path(self.path, config_path)
+    def file(self, name: str) -> Path | None:
+        named = Path(self.path, name)
         spellings = [named] if named.suffix in ENDINGS else [Path(f"{named}{ending}") for ending in ENDINGS]
         return next((path for path in spellings if path.is_file()), None)
 
-    def is_config(self, config_path: str) -> bool:
-        return self.file(config_path) is not None
-
-    def read(self, config_path: str) -> tuple[Tree, dict[str, str | None]]:
-        """A file's values and its header."""
-        path = self.file(config_path)
+    def read(self, name: str) -> tuple[Tree, str]:
+        """A file's values and its text."""
+        path = self.file(name)
         assert path
         try:
             text = path.read_text(encoding="utf-8-sig")
-            return deepcopy(_parse(text)), self._get_header_dict(text)
+            return deepcopy(_parse(text)), text
         except UnicodeDecodeError:
             raise DsrError(f"{path} is not UTF-8. Save it in that encoding.") from None
         except (yaml.YAMLError, OmegaConfBaseException, ValueError, OSError) as error:
             raise DsrError(f"Cannot read {path}: {' '.join(str(error).split())}") from None
 
-    def load_config(self, config_path: str) -> ConfigResult:
-        values, header = self.read(config_path)
-        defaults = OmegaConf.create({"defaults": values.get("defaults") or []})
-        return ConfigResult(self.provider, self.path, defaults, header)
-
-    def layer(self, config_path: str, package: str) -> Layer:
-        path, (values, _) = self.file(config_path), self.read(config_path)
+    def layer(self, name: str, package: str) -> Layer:
+        path, (values, _) = self.file(name), self.read(name)
         assert path
         origin = str(path if self.by_user else path.relative_to(CONF.parent))
         values.pop("defaults", None)
@@ -108,11 +94,11 @@ class Folder(FileConfigSource):
             return nest({package: part} if package else part)
 
         conditional = {str(condition): placed(part) for condition, part in when.items()}
-        return Layer(origin, placed(values), config_path.partition("/")[0], self.by_user, conditional)
+        return Layer(origin, placed(values), name.partition("/")[0], self.by_user, conditional)
 
 
 def folders_of(config_dir: str | Path | None) -> list[Folder]:
-    """The user's comes first, so that a file in it replaces ours of the same name."""
+    """The folders to search. The user's comes first, so that its files replace ours of the same name."""
     if not config_dir:
         return [Folder(CONF)]
     path = Path(config_dir).expanduser().resolve()
@@ -121,19 +107,12 @@ def folders_of(config_dir: str | Path | None) -> list[Folder]:
     own = Folder(path)
     if own.by_user and (root := own.file("config")):
         raise DsrError(f"{root} would replace the root of dsr's config. Move it to experiment/NAME.yaml.")
-    if (path / "tuning").is_dir() and any((path / "tuning").glob("*/*.y*ml")):
-        raise DsrError(f"Nothing reads {path / 'tuning'}. Put its values in an experiment, under `when`.")
     return [own, Folder(CONF)]
 
 
 def list_files(overrides: Sequence[Override], folders: list[Folder]) -> Listing:
-    version.setbase("1.3")
-    repository = ConfigRepository(ConfigSearchPathImpl())
-    repository.sources = list(folders)
     try:
-        found = create_defaults_list(
-            CachingConfigRepository(repository), "config", list(overrides), False, False
-        )
+        selection = select_files(overrides, folders)
     except MissingConfigException as error:
         group, _, name = str(error.missing_cfg_file).rpartition("/")
         raise unknown(group or "config", name, error.options or []) from None
@@ -143,9 +122,8 @@ def list_files(overrides: Sequence[Override], folders: list[Folder]) -> Listing:
             NO_HEADER if "@experiment." in message else f"Cannot compose the config: {message}"
         ) from None
     layers = []
-    for default in found.defaults:
-        name, package = default.config_path or "", default.package or ""
+    for name, package in selection.files:
         if package.startswith("experiment"):
             raise DsrError(NO_HEADER)
-        layers.append(next(folder for folder in folders if folder.is_config(name)).layer(name, package))
-    return Listing(layers, set(found.overrides.override_choices), found.config_overrides)
+        layers.append(next(folder for folder in folders if folder.file(name)).layer(name, package))
+    return Listing(layers, selection.chosen_groups, selection.changes)

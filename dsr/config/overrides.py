@@ -1,11 +1,12 @@
 """Words of the command line, in Hydra's grammar."""
 
 import json
+import math
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import islice, product
 from typing import Any
 
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
@@ -30,7 +31,7 @@ def quoted(text: str) -> str:
 
 
 def quote_paths(word: str, sweep: bool = False) -> str:
-    """Spare users Hydra's grammar in paths, where it surprises."""
+    """Quote a path, since Hydra's grammar gives its commas, brackets and spaces a special meaning."""
     key, _, value = word.partition("=")
     if key not in PATH_KEYS or value == "null" or value.startswith(("'", '"')):
         return word
@@ -54,17 +55,22 @@ def _parse(word: str) -> Override:
 
 
 def expanded(words: list[str]) -> list[list[str]]:
-    """The words of each job of a sweep."""
+    """The words of each job of a sweep. Of two words with one key, the later counts."""
     try:
         overrides = OverridesParser.create().parse_overrides(words)
-        jobs = 1
-        for override in filter(lambda each: each.is_sweep_override(), overrides):
-            jobs *= sum(1 for _ in zip(range(MOST_JOBS + 1), override.sweep_iterator(), strict=False))
-        if jobs > MOST_JOBS:
-            raise DsrError(f"A sweep may have at most {MOST_JOBS:,} jobs. Split it.")
-        return BasicSweeper.split_arguments(overrides, None)[0]
+        choices = {override.get_key_element(): _choices(override) for override in overrides}
     except (HydraException, ValueError, AssertionError) as error:
         raise DsrError(f"Cannot read the sweep: {str(error).splitlines()[0]}. Write key=a,b,c.") from None
+    if math.prod(map(len, choices.values())) > MOST_JOBS:
+        raise DsrError(f"A sweep may have at most {MOST_JOBS:,} jobs. Split it.")
+    return [list(job) for job in product(*choices.values())]
+
+
+def _choices(override: Override) -> list[str]:
+    key = override.get_key_element()
+    if not override.is_sweep_override():
+        return [f"{key}={override.get_value_element_as_str()}"]
+    return [f"{key}={value}" for value in islice(override.sweep_string_iterator(), MOST_JOBS + 1)]
 
 
 def as_tree(overrides: Sequence[Override]) -> Tree:

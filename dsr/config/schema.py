@@ -4,13 +4,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, ValidationError, model_validator
 
-from dsr.config.components import bad_value, find_class, parameters_of
+from dsr.config.components import bad_value, does_nothing, find_class, parameters_of
 from dsr.config.env import EnvSettings
+from dsr.config.networks import EncoderSettings, ModelSettings, NetworkSettings, unread_model_keys
 from dsr.config.sections import (
     Component,
     FigureSettings,
     LossSettings,
-    ModelSettings,
     OptimizerSettings,
     PartitionSettings,
     TrainerSettings,
@@ -23,8 +23,6 @@ RESUME_KEYS = ("steps", "threads", "compile", "checkpoint_seconds", "eval_episod
 """The settings that may change without making it another run."""
 MOST_PROCESSES = 1024
 AUTO = "auto"
-ENCODER_KEYS = ("model.memory", "model.latent", "model.option_first")
-"""What shapes a bottleneck encoder."""
 
 
 class Config(Section):
@@ -81,23 +79,13 @@ class Config(Section):
         """The bonus that the user chose, in a stage that has such a choice."""
         return None
 
+    def networks(self) -> list[type[NetworkSettings]]:
+        """The kinds of network that this run builds from `model`."""
+        return [EncoderSettings]
+
     def idle_keys(self) -> dict[str, str]:
         """The keys, or whole sections, that do nothing in this run, each with what it is for."""
-        return {
-            "model.recurrent": "goal_transfer's policy",
-            "model.action_trace": "goal_transfer's policy",
-            "model.towers": "goal_transfer's policy",
-            "model.dueling": "pellet_q's network",
-            "model.distance": "ee_pretrain",
-            "model.memory": "recurrent networks",
-            "model.latent": "bottleneck encoders",
-            "model.option_first": "bottleneck encoders",
-            "model.separate_policy": "policies with a bottleneck",
-        }
-
-    def idle_but(self, *used: str) -> dict[str, str]:
-        """`idle_keys` for a stage that uses these parts of `model`."""
-        return {key: use for key, use in Config.idle_keys(self).items() if key not in used}
+        return unread_model_keys(self.networks())
 
 
 class RewardConfig(Config):
@@ -111,13 +99,14 @@ class RewardConfig(Config):
     def bonus_class(self) -> Any:
         return find_class("bonus._target_", self.bonus.target)
 
-    def idle_but(self, *used: str) -> dict[str, str]:
-        arguments = parameters_of(self.bonus_class())
-        builds_encoder = "estimate" in arguments and "source" not in arguments
-        idle = super().idle_but(*used, *(ENCODER_KEYS if builds_encoder else ()))
-        if "partitions" not in arguments:
+    def networks(self) -> list[type[NetworkSettings]]:
+        return [*super().networks(), *getattr(self.bonus_class(), "networks", ())]
+
+    def idle_keys(self) -> dict[str, str]:
+        bonus, idle = self.bonus_class(), super().idle_keys()
+        if "partitions" not in parameters_of(bonus):
             idle["partitions"] = "bonus=pellets"
-        if self.bonus.name == "none":
+        if does_nothing(bonus):
             idle["bonus.scale"] = "a bonus that pays"
         return idle | {"partitions.initial": "ee_pretrain"}
 
@@ -143,7 +132,7 @@ def validate(values: Tree) -> Config:
 
 def explain(error: ValidationError, values: Tree, under: Place = ()) -> DsrError:
     problem = error.errors()[0]
-    # A location also names the members of unions, which are no part of the key.
+    # Pydantic's location also names the members of unions, which are not part of the key.
     parts: list[str] = []
     node: Any = values
     for part in (*under, *problem["loc"]):
@@ -153,7 +142,7 @@ def explain(error: ValidationError, values: Tree, under: Place = ()) -> DsrError
     key = dotted(tuple(parts))
     if problem["type"] == "extra_forbidden":
         known = {name for name in flatten(values) if not f"{name}.".startswith(f"{key}.")}
-        # The same name in another section is likelier than a near one in this.
+        # The user more likely put the key in the wrong section than misspelt it.
         moved = {name for name in known if name.endswith(f".{parts[-1]}")}
         whole = next(iter(flatten({key: node})))
         return unknown(f"{values.get('stage', 'env')} key", whole, moved or {*known, "resume"})

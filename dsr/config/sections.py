@@ -38,47 +38,6 @@ class LossSettings(Component):
     """Renames the keys that the loss reads, as in `loss.keys.advantage=value_target`."""
 
 
-class ModelSettings(Section):
-    hidden: Annotated[list[Width], Field(max_length=16)]
-    """Widths of the dense layers that follow the observation."""
-    channels: Annotated[list[Repeats], Field(min_length=3, max_length=3)]
-    """Widths of the three convolutions."""
-    grid_cnn: bool
-    """Read a MiniGrid view with the convolutions, not as a flat vector."""
-    focus: Weight
-    """Weigh a MiniGrid view's cell by its distance from the agent, to the power of minus this."""
-    colour_gain: Weight
-    """Weight of the colours in a MiniGrid view."""
-    full_one_hot: bool
-    """Read every cell's type, colour and state as three one-hots, and not only what tells tiles apart."""
-    goal_scale: Positive
-    """Factor on the vector to the goal, which is in cells."""
-    bf16: bool
-    """Run image networks in bfloat16 where the hardware has it."""
-    recurrent: bool
-    """Give the `goal_transfer` policy a GRU. A bottleneck encoder always has one."""
-    action_trace: bool
-    """Show `goal_transfer`'s policy its latest actions: a little memory, at almost no cost."""
-    towers: Width | None
-    """Give its actor and its critic a tanh layer each, this wide. With a GRU, they read only that."""
-    option_first: bool
-    """Tell a bottleneck encoder its option, or goal, before its GRU. Each option then takes a pass."""
-    separate_policy: bool
-    """Give a bottleneck's policy its own layers for the observation, apart from the encoder's."""
-    memory: Width
-    """Width of a GRU."""
-    latent: Width
-    """Dimensions of the bottleneck z."""
-    dueling: bool
-    """Give the Q-network a dueling head."""
-    saturate: bool
-    """Scale frames by one deviation and clip them at two, so that a dim sprite counts like a bright one."""
-    distance: Literal["effort", "player"]
-    """What `ee_pretrain` learns: exploration effort, or where the player is. `loss=` sets it."""
-    moments: bool
-    """Reduce each last feature map to three sums that say where it fires, in place of all its cells."""
-
-
 class OptimizerSettings(Section):
     name: Literal["adam", "rmsprop"]
     """The optimiser."""
@@ -88,38 +47,6 @@ class OptimizerSettings(Section):
     """The optimiser's epsilon."""
     max_grad_norm: Positive
     """Gradients are clipped to this norm."""
-
-
-class OptionSettings(Section):
-    horizon: Size
-    """Steps for which an option is followed (H)."""
-    initial: Annotated[int, Field(ge=2, le=1024)]
-    """Options at the curriculum's start."""
-    max: Annotated[int, Field(ge=2, le=1024)]
-    """Options at its end."""
-    threshold: Share
-    """The classifier's mean confidence at which options are added."""
-    mean: Literal["arithmetic", "geometric"]
-    """Which mean that is. The geometric one tests the mean log q."""
-    position_bins: bool
-    """The classifier reads positions in soft bins, with their displacement. Otherwise, raw."""
-    softmax: Literal["active", "all"]
-    """The options over which the classifier's softmax runs."""
-    classifier_lr: Positive
-    """Adam's learning rate for the option classifier."""
-    classifier_steps: Repeats
-    """Classifier updates for each batch."""
-
-
-class BottleneckSettings(Section):
-    beta: Weight
-    """Full weight of the information penalty."""
-    start: Whole
-    """Steps for which z is deterministic and beta zero."""
-    ramp: Whole
-    """Steps over which beta then grows."""
-    after_empowerment: float | None
-    """Also wait for this much empowerment before the ramp."""
 
 
 class EntropySettings(Section):
@@ -149,7 +76,7 @@ class RolloutSettings(Section):
     entropy_reward: Weight
     """Add this times -log pi(action) to the reward."""
     value_scale: Positive
-    """Factor on reward and bonus alike. It sets the critic's units, and so its pull on the shared layers."""
+    """Factor on reward and bonus alike. A larger one gives the critic more weight in the shared layers."""
     largest_return: Positive | None
     """Lower that factor where the mean return would exceed this, as dense rewards do. `null` never does."""
 
@@ -159,67 +86,6 @@ class ReplaySettings(Section):
     """Steps kept."""
     warmup: Count
     """Random steps before the first update. They also give the input statistics."""
-
-
-class UpdateSettings(Section):
-    batch: Size
-    """Samples in an update."""
-    every: Count
-    """Steps between updates."""
-    target_every: Count
-    """Steps between copies to the target network."""
-    gamma: Discount
-    """Discount."""
-
-
-class MetricSettings(UpdateSettings):
-    horizon: Annotated[int, Field(ge=2, le=10_000)]
-    """Pairs are fewer than this many steps apart (m)."""
-    monte_carlo_share: Share
-    """Share of the Monte Carlo return in the target (eta)."""
-    clip: Positive
-    """Limit of the Monte Carlo error, for each action."""
-    reward_scale: Positive
-    """Scale of the auxiliary reward (kappa)."""
-
-
-class TandemSettings(MetricSettings):
-    loss: LossSettings | None
-    """The metric's loss in `pellet_q`. `null` is the pretrained distance's own."""
-    tandem: bool
-    """Go on training the metric in `pellet_q`."""
-    lr: Positive
-    """Adam's learning rate for that. `ee_pretrain` has `optimizer.lr`."""
-
-
-class QSettings(UpdateSettings):
-    n_step: Size
-    """Steps before the temporal-difference target bootstraps."""
-    clip_reward: bool
-    """Learn from task rewards clipped to [-1, 1]. Scores are never clipped."""
-    normalize_reward: bool
-    """Learn from task rewards over the largest one so far, if that exceeds 1."""
-    priority: Share
-    """Replay steps by the `td_error` that the loss last wrote for them, to this power. 0 is uniform."""
-    average: Count | None
-    """Hand on a moving average of the weights over about this many steps. `null` hands on the last ones."""
-
-
-class EpsilonSettings(Section):
-    final: Share
-    """Chance of a random action at the end of the decay."""
-    steps: Count
-    """Length of the decay."""
-    patience: Count
-    """After this many steps with no reward or pellet, act at random until the episode ends."""
-    spell: Count | None
-    """End that random play after this many steps, if the episode lasts so long. `null` is no limit."""
-    guided: Share
-    """Share of episodes that may follow a stored route to a rare goal. It needs the player's distance."""
-    evaluation: Share
-    """Chance of a random action in evaluation."""
-    evaluation_patience: Count | None
-    """`patience` in evaluation. `null` never gives up on the greedy action."""
 
 
 class PartitionSettings(Section):

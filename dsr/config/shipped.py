@@ -4,7 +4,7 @@ from functools import cache
 
 import yaml
 
-from dsr.config.components import find_class
+from dsr.config.components import does_nothing, find_class
 from dsr.config.files import CONF
 from dsr.config.trees import Tree
 
@@ -20,19 +20,18 @@ def is_as_shipped(group: str, values: Tree) -> bool:
 
 
 def shipped_name(group: str, values: Tree) -> str | None:
-    """The file of ours that has the same class, or its nearest base, and the most arguments in common."""
+    """The name of our file with the same class, or its nearest base class, and the most equal arguments."""
     if values.get("name") in _shipped(group) or "_target_" not in values:
         return values.get("name")
-    # A base that does nothing, as that of `bonus=none`, says nothing of its subclasses.
-    candidates = {name: ours for name, ours in _shipped(group).items() if name != "none"}
+    # Every bonus inherits from the class of `bonus=none`, so that class is no match.
+    classes = {name: find_class(group, ours["_target_"]) for name, ours in _shipped(group).items()}
+    candidates = {name: ours for name, ours in _shipped(group).items() if not does_nothing(classes[name])}
 
     def likeness(name: str) -> tuple[int, int]:
         same = [value for key, value in candidates[name].items() if values.get(key) == value]
         return sum(isinstance(value, str) for value in same), len(same)
 
     for base in find_class(f"{group}._target_", values["_target_"]).__mro__:
-        if names := [
-            name for name, ours in candidates.items() if find_class(group, ours["_target_"]) is base
-        ]:
+        if names := [name for name in candidates if classes[name] is base]:
             return max(names, key=likeness)
     return None

@@ -27,7 +27,7 @@ def flatten(tree: Tree) -> dict[str, Any]:
 
 
 def put(tree: Tree, place: Place, value: Any) -> None:
-    """Set one leaf. An empty dict takes nothing away."""
+    """Set one value. An empty dict leaves an existing section as it is."""
     key, node = place[0], tree.get(place[0])
     if len(place) == 1:
         if not (value == {} and isinstance(node, dict)):

@@ -21,7 +21,7 @@ def resolve(values: Tree, only: str | None = None) -> Tree:
     if not variables:
         return resolved
 
-    # Once more with a mark for each variable, to learn which values it flows into.
+    # Resolve again with a marker in place of each variable, to see which values contain one.
     def mark(text: str) -> str:
         return VARIABLE.sub(lambda match: f"VARIABLE_{variables.index(match[0])}_", text)
 
@@ -63,7 +63,7 @@ def _map_text(value: Any, function: Callable[[str], Any]) -> Any:
 
 
 def _may_be_secret(place: Place, value: Any) -> bool:
-    """Text that goes to other people's code may be. Our own settings must be on record."""
+    """Text for an env, a logger or a user's class may be a secret. dsr's own settings are not."""
     if isinstance(value, int | float) or place[-1] == "_target_":
         return False
     if place[0] in ("loss", "bonus"):

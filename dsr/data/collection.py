@@ -29,7 +29,10 @@ def collect(env: BatchedEnv, actor: Actor, length: int, restart: bool = False) -
 
 
 class Batches:
-    """The rest of a budget. It has a length because Lightning would otherwise collect one batch ahead."""
+    """The batches that remain of a run's budget.
+
+    It has a length because Lightning would otherwise collect one batch ahead.
+    """
 
     def __init__(self, next_batch: Callable[[], TensorDict], remaining: Callable[[], int]) -> None:
         self.next_batch, self.remaining = next_batch, remaining

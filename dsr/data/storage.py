@@ -1,8 +1,7 @@
-"""A replay's storage. It keeps each frame once, and builds stacks, returns and pairs when it is read."""
+"""A replay's storage. It keeps each frame once, and builds frame stacks when it is read."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,45 +18,30 @@ from dsr.envs.observations import Arrays
 from dsr.envs.spec import BYTE_KEYS, EnvSpec
 from dsr.errors import DsrError
 from dsr.files import atomic_writer
-from dsr.functional.effort import epsilon_greedy_probs
 
-NEGLIGIBLE_DISCOUNT = 0.01
 Layout = dict[str, tuple[tuple[int, ...], type]]
 
 
 class Slots(NamedTuple):
-    """Places in the rings."""
+    """Indices into the ring buffers."""
 
     envs: np.ndarray
     slots: np.ndarray
 
 
-@dataclass
-class Returns:
-    """How a transition's rewards are summed."""
+def slot_layout(spec: EnvSpec) -> Layout:
+    """The columns of a slot, which holds one state and, once `acted`, the step that was taken from it.
 
-    n_step: int = 1
-    gamma: float = 0.99
-    pellet_values: Callable[[], Tensor] = lambda: torch.zeros(0)
-
-
-def slot_layout(spec: EnvSpec, pellets: int, rescalable: bool = False, guided: bool = False) -> Layout:
-    """A slot holds one state and, once `acted`, the step that was taken from it."""
+    `doomed` marks the last steps before a lost life. Saved replays hold the columns in this order.
+    """
     layout: Layout = {}
     for key, shape in spec.single_frame().shapes.items():
         layout[key] = shape, np.uint8 if key in BYTE_KEYS else np.bool_ if key == ACTION_MASK else np.float32
-    layout |= dict.fromkeys(("step", "action", "greedy", "pellet"), ((), np.int32))
-    if not isinstance(spec.action, Choice):
-        dtype = np.float32 if isinstance(spec.action, Amounts) else np.int32
-        layout["action"] = (len(spec.action.sizes),), dtype
-    layout |= dict.fromkeys(("reward", "epsilon"), ((), np.float32))
-    layout |= dict.fromkeys(("acted", "terminated", "doomed"), ((), np.bool_))
-    layout["collected"] = (pellets,), np.bool_
-    if rescalable:
-        layout["task_reward"] = (), np.float32
-    if guided:
-        layout["paid_in"] = (), np.int32
-    return layout
+    layout["step"] = (), np.int32
+    action_shape = () if isinstance(spec.action, Choice) else (len(spec.action.sizes),)
+    layout["action"] = action_shape, np.float32 if isinstance(spec.action, Amounts) else np.int32
+    layout["reward"] = (), np.float32
+    return layout | dict.fromkeys(("acted", "terminated", "doomed"), ((), np.bool_))
 
 
 def bytes_per_step(layout: Layout) -> int:
@@ -65,14 +49,15 @@ def bytes_per_step(layout: Layout) -> int:
 
 
 class FrameStorage(Storage):
-    """One ring for each env. An episode's true last observation takes a slot of its own, never `acted`.
+    """One ring buffer for each env.
 
-    So does each env's newest state: a run that resumes with new episodes leaves the old ones truncated.
+    An episode's last state takes a slot of its own, which is never marked `acted`. Nor is each env's newest
+    state, so a run that resumes with new episodes leaves the old ones truncated.
     """
 
-    def __init__(self, spec: EnvSpec, layout: Layout, envs: int, capacity: int, returns: Returns) -> None:
+    def __init__(self, spec: EnvSpec, layout: Layout, envs: int, capacity: int) -> None:
         super().__init__(envs * capacity, compilable=True)  # Otherwise it takes locks between processes.
-        self.spec, self.capacity, self.returns = spec, capacity, returns
+        self.spec, self.capacity = spec, capacity
         self.arrays: Arrays = {
             key: np.zeros((envs, capacity, *shape), dtype) for key, (shape, dtype) in layout.items()
         }
@@ -83,7 +68,10 @@ class FrameStorage(Storage):
         """Whether stacks are built in memory that a GPU reads directly."""
 
     def oldest(self) -> np.ndarray:
-        """Each ring's first usable write. Those before it are gone, or only serve as frame history."""
+        """For each env, the number of its oldest usable write.
+
+        Earlier ones are overwritten, or lack the frames that their stack needs.
+        """
         is_full = self.written > self.capacity
         return np.where(is_full, self.written - self.capacity + self.spec.frame_stack - 1, 0)
 
@@ -116,10 +104,17 @@ class FrameStorage(Storage):
         stored = self.arrays["action"][envs, slots]
         return stored.astype(np.int64) if stored.dtype == np.int32 else stored
 
+    def state_keys(self) -> list[str]:
+        """The columns that describe a state."""
+        return list(self.spec.shapes)
+
     def _states(self, envs: np.ndarray, slots: np.ndarray, wanted: np.ndarray | None = None) -> Arrays:
-        """Whole observations, with stacks zero before the episode's start. Unwanted stacks are left unset."""
+        """Observations with their frame stacks, which are zero before the episode's start.
+
+        Stacks that are not `wanted` are left uninitialised.
+        """
         stacked = self.spec.frame_stack > 1
-        keys = [key for key in ("collected", *self.spec.shapes) if not (stacked and key == "pixels")]
+        keys = [key for key in self.state_keys() if not (stacked and key == "pixels")]
         states = {key: self.arrays[key][envs, slots] for key in keys}
         if stacked:
             shape = len(envs), *self.spec.shapes["pixels"][1:], self.spec.frame_stack
@@ -130,53 +125,11 @@ class FrameStorage(Storage):
         return states
 
     def transitions(self, envs: np.ndarray, slots: np.ndarray) -> TensorDict:
-        """Steps with their n-step and Monte Carlo returns, in which pellets have today's values."""
-        gamma, size = self.returns.gamma, len(envs)
-        columns = [self.arrays[key] for key in ("acted", "reward", "terminated", "pellet")]
-        columns.append(self.returns.pellet_values().numpy())
-        reward, next_slots, discount = scans.discounted_returns(
-            envs, slots, self.returns.n_step, gamma, *columns
-        )
-        horizon = math.ceil(math.log(NEGLIGIBLE_DISCOUNT, gamma))
-        monte_carlo, cut_slots, cut_discount = scans.discounted_returns(envs, slots, horizon, gamma, *columns)
-        cut_discount[cut_discount <= NEGLIGIBLE_DISCOUNT] = 0
-        steps = {
-            "action": self.actions(envs, slots),
-            "index": np.stack([envs, slots], -1),
-            "reward": reward,
-            "discount": discount,
-            "steps_to_next_obs": ((next_slots - slots) % self.capacity)[:, None],
-            "monte_carlo_return": monte_carlo,
-            "cut_discount": cut_discount,
-        }
-        terminated = (discount == 0)[:, None]
-        done = ~self.arrays["acted"][envs, next_slots][:, None]
-        outcome = {"reward": reward[:, None], "terminated": terminated, "done": done | terminated}
-        batch = as_tensordict(self._states(envs, slots) | steps, size)
-        batch["next"] = as_tensordict(self._states(envs, next_slots) | outcome, size)
-        batch["cut"] = as_tensordict(self._states(envs, cut_slots, cut_discount > 0), size)
-        return batch
-
-    def pairs(self, start: Slots, length: np.ndarray, horizon: int) -> TensorDict:
-        """Single observations `length` steps apart, and the actions between."""
-        arrays, size, rows = self.arrays, len(length), start.envs[:, None]
-        between = rows, (start.slots[:, None] + np.arange(horizon - 1)) % self.capacity
-        batch = as_tensordict({"length": length, "actions": self.actions(*between)}, size)
-        action = self.spec.action
-        mask = torch.from_numpy(arrays[ACTION_MASK][between]) if ACTION_MASK in arrays else None
-        # Slots that are past a pair's end may never have been written, and so allow nothing.
-        at_random = action.uniform_mean(mask).nan_to_num()
-        if isinstance(action, Choice):
-            greedy = torch.from_numpy(arrays["greedy"][between]).long()
-            epsilon = torch.from_numpy(arrays["epsilon"][between])
-            batch["action_probs"] = epsilon_greedy_probs(greedy, epsilon, at_random)
-        else:  # Only random play stores these.
-            batch["actions"] = action.encoded(batch["actions"])
-            batch["action_probs"] = at_random.expand(batch["actions"].shape)
-        for name, first in (("pair", start.slots), ("next_pair", start.slots + 1)):
-            pair = rows, np.stack([first, start.slots + length], 1) % self.capacity
-            batch[name] = as_tensordict({key: arrays[key][pair] for key in self.spec.shapes}, size)
-        return batch
+        """Single steps, with the keys that a collector gives them."""
+        outcome = {key: self.arrays[key][envs, slots, None] for key in ("reward", "terminated")}
+        reached = self._states(envs, (slots + 1) % self.capacity) | outcome
+        batch = as_tensordict(self._states(envs, slots) | {"action": self.actions(envs, slots)}, len(envs))
+        return batch.set("next", as_tensordict(reached, len(envs)))
 
     def _empty(self) -> None:
         self.written[:] = 0
@@ -193,7 +146,7 @@ class FrameStorage(Storage):
             array[:, : self.written.max()] = state_dict[key].numpy()
 
     def dumps(self, path: Path) -> None:
-        """One file for each env, straight from memory, so that any number of ranks can read them back."""
+        """Write one file for each env, so that any number of ranks can read them back."""
         Path(path).mkdir(exist_ok=True)
         for env, written in enumerate(self.written):
             with atomic_writer(self._file(path, env)) as file:
@@ -201,16 +154,21 @@ class FrameStorage(Storage):
                 for array in self.arrays.values():
                     file.write(array[env, :written].reshape(-1).data)
 
-    def loads(self, path: Path) -> None:
+    def loads(self, path: Path, gaps: dict[str, int] | None = None) -> None:
+        """`gaps` gives, for a column, the bytes of each slot that an older format has ahead of it."""
         self._empty()
         for env in range(len(self.written)):
             if not self._file(path, env).is_file():
                 raise DsrError(f"The replay in {path} is missing. The run still loads, but it cannot resume.")
             with self._file(path, env).open("rb") as file:
                 written = self.written[env] = int.from_bytes(file.read(8), "little")
-                rings = [array[env, :written].reshape(-1) for array in self.arrays.values()]
-                if not written or any(file.readinto(ring.data) != ring.nbytes for ring in rings):
-                    raise DsrError(f"{file.name} is damaged: it ends too soon. Restore it or train again.")
+                for key, array in self.arrays.items():
+                    filled = array[env, :written]
+                    file.seek(len(filled) * (gaps or {}).get(key, 0), os.SEEK_CUR)
+                    if not written or file.readinto(filled.reshape(-1).data) != filled.nbytes:
+                        raise DsrError(
+                            f"{file.name} is damaged: it ends too soon. Restore it or train again."
+                        )
 
     def _file(self, folder: Path, env: int) -> Path:
         return Path(folder, f"env-{self.first_env + env}.bin")

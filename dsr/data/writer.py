@@ -11,6 +11,8 @@ from torchrl.data.replay_buffers import Writer
 
 from dsr.data.storage import FrameStorage, Slots
 
+Step = dict[Any, np.ndarray]
+
 
 class EpisodeWriter(Writer):
     """Takes batches [envs, time]. It stores `next.training_reward` where there is one, else `next.reward`."""
@@ -33,35 +35,34 @@ class EpisodeWriter(Writer):
         ]
         return torch.from_numpy(np.concatenate(places, axis=1).T)
 
-    def _write(self, step: dict[Any, np.ndarray]) -> Slots:
+    def _write(self, step: Step) -> Slots:
         storage = self._storage
         envs, keys = np.arange(len(storage.written)), storage.spec.shapes
         if len(beginning := np.flatnonzero(step["is_init"])):
-            self._append(beginning, {key: step[key][beginning] for key in keys}, step=0, collected=False)
+            self._append(
+                beginning, {key: step[key][beginning] for key in keys}, **self._first_state_columns()
+            )
         here = Slots(envs, (storage.written - 1) % storage.capacity)
-        pellet = step.get("pellet", np.full(len(envs), -1))
-        taken = {
+        storage.set(here, self._step_columns(step))
+        reached = {key: step["next", key] for key in keys}
+        self._append(envs, reached, **self._next_state_columns(here))
+        for env in np.flatnonzero(step.get(("next", "life_lost"), ())):
+            self._mark_death_window(int(env))
+        return here
+
+    def _first_state_columns(self) -> dict[str, Any]:
+        return {"step": 0}
+
+    def _step_columns(self, step: Step) -> dict[str, Any]:
+        return {
             "acted": True,
             "action": step["action"],
-            "greedy": step.get("greedy", 0),
-            "epsilon": step.get("epsilon", 1),
             "reward": step.get(("next", "training_reward"), step["next", "reward"])[:, 0],
             "terminated": step["next", "terminated"][:, 0],
-            "pellet": pellet,
         }
-        if "task_reward" in storage.arrays:
-            taken["task_reward"] = step.get(("next", "task_reward"), step["next", "reward"])[:, 0]
-        if "paid_in" in storage.arrays:
-            taken["paid_in"] = step["paid_in"]
-        storage.set(here, taken)
 
-        collected = storage.arrays["collected"][here]
-        collected[pellet >= 0, pellet[pellet >= 0]] = True
-        reached = {key: step["next", key] for key in keys}
-        self._append(envs, reached, step=storage.arrays["step"][here] + 1, collected=collected)
-        for env in np.flatnonzero(step.get(("next", "life_lost"), ())):
-            self._condemn(int(env))
-        return here
+    def _next_state_columns(self, previous: Slots) -> dict[str, Any]:
+        return {"step": self._storage.arrays["step"][previous] + 1}
 
     def _append(self, envs: np.ndarray, observation: dict[str, Any], **fields: Any) -> None:
         storage = self._storage
@@ -71,14 +72,14 @@ class EpisodeWriter(Writer):
         storage.set(slots, {**observation, **fields, "acted": False, "doomed": False})
         storage.written[envs] += 1
 
-    def _condemn(self, env: int) -> None:
-        """The last steps before a lost life give no pairs and no pellets."""
+    def _mark_death_window(self, env: int) -> np.ndarray:
+        """Mark the last steps before a lost life, in which the player may be dead. Returns their slots."""
         arrays, capacity = self._storage.arrays, self._storage.capacity
         last = self._storage.written[env] - 1
         steps = min(self.death_window, arrays["step"][env, last % capacity], capacity - 1)
         slots = np.arange(last - steps, last) % capacity
         arrays["doomed"][env, slots] = True
-        arrays["pellet"][env, slots] = -1
+        return slots
 
     # The storage holds the cursors, so there is nothing to save.
 

@@ -1,4 +1,4 @@
-"""What an env's actions are. Inside dsr a choice counts from 0, and an amount runs from -1 to 1."""
+"""An env's actions. Inside dsr, discrete actions count from 0, and continuous ones run from -1 to 1."""
 
 import math
 from typing import Any, ClassVar
@@ -18,10 +18,11 @@ from dsr.errors import DsrError
 WIDEST_ACTION = 1024
 ACTION_MASK = "action_mask"
 INFINITE_BOUND = 1e18
-"""A bound from here up stands for none, as the largest float32 or int64 does."""
+"""A bound this large means "unbounded", as the largest float32 or int64 does."""
 HUGE_BOUND = 1e9
-"""So does one from here up, if the other bound is not of a similar size and the same sign."""
+"""So does a bound this large, unless the other bound has the same sign and a similar size."""
 LEVELS = 5
+"""To predict a continuous action, a classifier splits each entry's range into this many levels."""
 
 
 class Choice(BaseModel):
@@ -36,7 +37,7 @@ class Choice(BaseModel):
 
     @property
     def width(self) -> int:
-        """Of an action that has been `encoded`."""
+        """The length of an `encoded` action."""
         return self.count
 
     @property
@@ -45,11 +46,11 @@ class Choice(BaseModel):
         return [self.count]
 
     def encoded(self, action: Tensor) -> Tensor:
-        """As a network's input."""
+        """The action as a network's input."""
         return one_hot(action, self.count).float()
 
     def labels(self, action: Tensor) -> Tensor:
-        """As what a classifier can tell: [..., parts]."""
+        """The action as a classifier's labels: [..., parts]."""
         return action.unsqueeze(-1)
 
     def uniform_mean(self, mask: Tensor | None = None) -> Tensor:
@@ -195,7 +196,10 @@ def _allowed_shares(sizes: list[int], mask: Tensor | None) -> Tensor:
 
 
 def explored_range(low: np.ndarray, high: np.ndarray, is_real: np.ndarray, dtype: str) -> dict[str, Any]:
-    """A `centre` and a `reach`. Where the low or the high bound `is_real` [2, entries] not, it is 2 wide."""
+    """The `centre` and `reach` of random play.
+
+    `is_real` [2, entries] says which low and high bounds exist. Where one does not, the range is 2 wide.
+    """
     has_low, has_high = is_real
     low = np.where(has_low, low, np.where(has_high, high - 2, -1))
     high = np.where(has_high, high, low + 2)

@@ -97,7 +97,7 @@ class AtariEnv(BatchedEnv):
 
 
 class Game(gymnasium.Env):
-    """One game on a thread of its own, which shows what the stock env would."""
+    """One game that is emulated on a thread of its own. It gives the same frames as the stock env."""
 
     def __init__(self, emulator: AtariVectorEnv) -> None:
         self.emulator = emulator
@@ -180,7 +180,9 @@ class AtariBackend(Backend):
         return AtariEnv(self._emulators(size), spec, seed)
 
     def started_for_score(self, seeds: Sequence[int]) -> list[Started]:
-        """One vector env for all games would go on emulating those that are over."""
+        """Each game gets its own emulator, since one vector env would go on emulating the games that are
+        over.
+        """
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             return list(pool.map(self._started_game, seeds))
 
@@ -191,7 +193,7 @@ class AtariBackend(Backend):
     def step_each(self, envs: list[Any], actions: list[Any]) -> list[Any]:
         if not isinstance(envs[0], Game):
             return super().step_each(envs, actions)
-        # With a few more under way than there are threads, no core waits for this loop.
+        # Keep a few more games running than there are threads, so that no core waits for this loop.
         ahead, steps = 2 * torch.get_num_threads() - 1, []
         for i, (game, action) in enumerate(zip(envs, actions, strict=True)):
             if i >= ahead:

@@ -1,4 +1,4 @@
-"""The two faces of every kind of env: batched for training, and stock for scoring."""
+"""Every kind of env has a batched version for training, and a stock Gymnasium version for scoring."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ def as_tensordict(arrays: Arrays, size: int) -> TensorDict:
 
 
 def running_rows(step: TensorDict) -> Tensor | slice:
-    """Episodes that are scored side by side keep their rows once they are over."""
+    """The rows whose episodes are still running. In scoring, finished episodes keep their rows."""
     return step.get("is_running", slice(None))
 
 
@@ -44,7 +44,7 @@ class BatchedEnv(EnvBase):
     works_ahead = False
     """It can step while its caller does something else. Such an env cannot `save`."""
     upcoming: TensorDict
-    """What the next step acts on."""
+    """The observations on which the next actions will be chosen."""
 
     def __init__(self, env_spec: EnvSpec, size: int) -> None:
         super().__init__(batch_size=[size])
@@ -52,7 +52,9 @@ class BatchedEnv(EnvBase):
         self.size = size
         self.never = np.zeros((size, 1), bool)
         self.pending: dict[str, Arrays] = {}
-        """Under "observation": what the next reset returns, in place of starting over."""
+        """Observations for the next reset to return: `observation` after `restore`, and `restarted` after a
+        step.
+        """
         self.countdown = np.zeros(size, np.int64)
         """Steps until each env's first episode is cut short; 0 once it has ended."""
 
@@ -80,7 +82,10 @@ class BatchedEnv(EnvBase):
         return self.restart(np.ones(self.size, bool))
 
     def stagger(self) -> None:
-        """Cut the first episodes at evenly spread times, or each batch would be one slice of the episode."""
+        """Cut the first episodes short at evenly spread times.
+
+        Otherwise all envs would be at the same point of their episodes, and each batch would be biased.
+        """
         self.countdown = np.ceil(np.linspace(0, self.env_spec.episode_steps, self.size + 1)[1:]).astype(
             np.int64
         )
@@ -127,7 +132,7 @@ class BatchedEnv(EnvBase):
         )
 
     def _count_down(self, outcome: Arrays) -> np.ndarray:
-        """Which first episodes are cut now. The outcome shows them as time-outs."""
+        """Returns which first episodes are cut at this step, and marks them in `outcome` as truncated."""
         ended = outcome.get("game_over", outcome["terminated"] | outcome["truncated"])
         self.countdown[ended] = 0
         cut = self.countdown == 1
@@ -194,7 +199,7 @@ class Backend(ABC):
         return env, *env.reset(seed=seed)
 
     def started_for_score(self, seeds: Sequence[int]) -> list[Started]:
-        """As `started`, for episodes of which only the rewards are kept."""
+        """Like `started`, for episodes that are only scored. A backend may then use a faster env."""
         return [self.started(seed) for seed in seeds]
 
     def step_each(self, envs: list[gymnasium.Env], actions: list[Any]) -> list[Any]:
@@ -208,7 +213,7 @@ class Backend(ABC):
         return arrays | privileged(spec.position, env, observation, info, arrays) if spec.position else arrays
 
     def true_position(self, env: gymnasium.Env, arrays: Arrays) -> np.ndarray | None:
-        """For judging distances; `None` where it is unknown."""
+        """The true position, against which learnt distances are scored. `None` if it is unknown."""
         return arrays.get("position")
 
     def level(self) -> np.ndarray | None:

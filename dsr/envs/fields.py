@@ -22,13 +22,15 @@ Path = list[str | int]
 TEXT = MissionSpace | spaces.Text
 WIDEST_VECTOR = 100_000
 SMALLEST_IMAGE, SMALLEST_SIDE = 1024, 16
-"""Entries and sides from which an array can be an image, whatever its type."""
+"""An array of any type can be an image if it has this many entries, and two sides this long."""
 DARKEST_IMAGE = 31
-"""Bytes that never exceed this are codes, not shades."""
+"""Bytes that never exceed this are tile codes, not brightness."""
 SMALLEST_BOARD, LARGEST_BOARD = 9, 8192
 """The cells of an array that can be a board of ids."""
 MOST_IDS_ON_A_BOARD, MOST_IDS_IN_A_LIST = 256, 64
+"""Integers with more different values than this are amounts, not ids."""
 LARGEST_VOCABULARY = 1024
+"""Rarer ids and words share a few spare codes."""
 SHORTEST_TEXT = 16
 """A text is read up to this many words, or twice as many as the longest that was seen."""
 
@@ -154,7 +156,7 @@ def _are_ids(space: spaces.Box, values: np.ndarray) -> bool:
 
 
 def _lie_in_clusters(values: np.ndarray) -> bool:
-    """Amounts cover their range in even steps. Ids such as 12, 2359 and 2360 do not."""
+    """Are the values bunched, as ids such as 12, 2359 and 2360 are? Amounts cover their range evenly."""
     gaps = np.diff(np.unique(values).astype(float))
     return len(gaps) > 1 and gaps.sum() > 10 * (len(gaps) + 1) * gaps.min()
 
@@ -178,7 +180,7 @@ def _is_large(space: spaces.Box) -> bool:
 
 
 def _has_shape_of_an_image(space: spaces.Box) -> bool:
-    """Or of a stack of images."""
+    """Does it have the shape of an image, or of a stack of images?"""
     if len(space.shape) not in (2, 3, 4):
         return False
     is_bytes = len(space.shape) < 4 and space.dtype == np.uint8 and space.high.max() == 255

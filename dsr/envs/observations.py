@@ -15,6 +15,7 @@ from dsr.errors import DsrError
 
 Arrays = dict[str, np.ndarray]
 LARGEST_IMAGE = 84
+"""Images are shrunk to at most this many pixels on each side."""
 WORD_IDS = 2**23
 """A word's id is a hash from 1 to this, which a float32 holds exactly. 0 pads a text."""
 
@@ -110,7 +111,7 @@ def _replaced(whole: Any, path: list[str | int], leaf: Any) -> Any:
 
 
 def _as_given(planes: np.ndarray, field: Field, dtype: np.dtype) -> np.ndarray:
-    """An image in its own size, order and range again. One that was shrunk comes back blurred."""
+    """An image in the env's own size, channel order and range. One that was shrunk comes back blurred."""
     shape = (*field.shape, 1) if len(field.shape) == 2 else field.shape[-3:]
     is_last = shape[2] <= shape[0]
     height, width = shape[:2] if is_last else shape[1:]

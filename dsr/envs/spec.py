@@ -87,9 +87,9 @@ class EnvSpec(BaseModel):
     statistics: list[Moments] = []
     """Of the stock env's normalising wrappers, outermost first."""
     only_rooms: bool = False
-    """Networks read nothing of a view but floor, walls, doors and goals."""
+    """Networks read only the floor, walls, doors and goals of a view."""
     objects: list[str] = []
-    """What else the views hold."""
+    """The other objects that the views show, such as keys and lava."""
     wrappers: list[str] | None = None
     """The wrappers through which the stock env is seen; `None` if unknown."""
     vector_centre: list[float] = []
@@ -102,13 +102,18 @@ class EnvSpec(BaseModel):
     """Settings that must not change between a run and the runs that it was pretrained for."""
 
     @property
+    def kind(self) -> str:
+        """`grid`, `pixels` or `vector`: what the env mainly shows."""
+        return next((key for key in BYTE_KEYS if key in self.shapes), "vector")
+
+    @property
     def has_compass(self) -> bool:
         """`vector` is MiniGrid's heading, one-hot."""
         return "grid" in self.shapes and self.shapes.get("vector") == (4,)
 
     @property
     def has_coordinates(self) -> bool:
-        """Its position is more than a thumbnail, or the number of a state."""
+        """Can its position be drawn on a map? A thumbnail, or the number of a state, cannot."""
         if not self.position or self.position.source == "thumbnail":
             return False
         has_numbers = any(field.is_verbatim for field in self.fields)
@@ -125,7 +130,7 @@ class EnvSpec(BaseModel):
         return self.model_copy(update={"shapes": shapes, "fields": fields})
 
     def bytes_in_a_batch(self) -> int:
-        """A rough figure for one collected step, with what a network makes of it."""
+        """A rough estimate of the memory for one collected step, including a network's activations."""
         entries = sum(math.prod(shape) for shape in self.shapes.values())
         return 2000 + 16 * entries
 
@@ -140,7 +145,10 @@ class EnvSpec(BaseModel):
         return self.model_copy(update={"shapes": shapes, "frame_stack": 1})
 
     def timeless(self) -> "EnvSpec":
-        """For networks that must not see a clock: to them every state would be new, and later."""
+        """The spec with its clocks scaled to zero.
+
+        To a network that saw a clock, every state would be new.
+        """
         scale = [math.inf if entry in self.clocks else each for entry, each in enumerate(self.vector_scale)]
         return self.single_frame().model_copy(update={"vector_scale": scale})
 

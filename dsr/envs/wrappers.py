@@ -1,4 +1,4 @@
-"""Our own wrappers, and finding one's way through those of a stock env."""
+"""Our own wrappers, and helpers that look through the wrappers of a stock env."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -20,14 +20,17 @@ def observation_wrappers(env: gymnasium.Env) -> list[str]:
 
 
 class Listener(gymnasium.Wrapper):
-    """A wrapper that is slipped in among others, and is no part of the env's recipe."""
+    """A wrapper that dsr inserts between existing ones. It does not show in the env's `spec`."""
 
     @property
     def spec(self) -> Any:  # type: ignore[override]
         return self.env.spec
 
     def slip_into(self, outer: gymnasium.Env) -> gymnasium.Env:
-        """Take the place of the layer that this one wraps. Returns the outermost layer."""
+        """Insert this wrapper into `outer`, directly above the layer that it wraps.
+
+        Returns the outermost layer.
+        """
         if outer is self.env:
             return self
         above: Any = next(layer for layer in layers(outer) if getattr(layer, "env", None) is self.env)
@@ -36,7 +39,7 @@ class Listener(gymnasium.Wrapper):
 
 
 class OneLayout(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
-    """Every episode starts as the same seed says. What chance does after that still differs."""
+    """Every episode is reset with the same seed. Random events after the reset still differ."""
 
     def __init__(self, env: gymnasium.Env, layout_seed: int) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(self, layout_seed=layout_seed)

@@ -4,7 +4,7 @@ import torch
 from tensordict import TensorDict
 from torch import Tensor, nn
 
-from dsr.config.sections import ModelSettings
+from dsr.config.networks import PolicySettings
 from dsr.envs.spec import EnvSpec
 from dsr.models.distributions import masked
 from dsr.models.encoders import Observation, ObservationEncoder
@@ -21,7 +21,7 @@ class ActorCritic(nn.Module):
     latent = 0
     step_outputs: tuple[str, ...] = ("state_value",)
 
-    def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
+    def __init__(self, spec: EnvSpec, model: PolicySettings) -> None:
         super().__init__()
         self.trace_width = len(TRACE_DECAYS) * spec.action.width if model.action_trace else 0
         self.encoder = ObservationEncoder(spec, model, extra_inputs=self.trace_width)
@@ -66,7 +66,8 @@ class ActorCritic(nn.Module):
         if self.towers is not None:
             acting, judging = self.towers(features if memory is None else memory).tanh().chunk(2, -1)
         else:
-            # The critic soon turns the GRU into a clock, so the heads also get the present view directly.
+            # The critic's gradients make the GRU count time, so the heads also read the present view
+            # directly.
             acting = judging = features if memory is None else torch.cat([features, memory], -1)
         logits = masked(self.policy(acting).float(), inputs)
         outputs = {"logits": logits, "state_value": self.critic(judging).float()}

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from dsr.envs.actions import ACTION_MASK
-from dsr.functional.policy_gradient import gaussian_barrier, log_barrier, pick
+from dsr.shapes import expect
 
 LOG_ROOT_TAU = math.log(math.tau) / 2
 FORBIDDEN = -1e9
@@ -87,3 +87,26 @@ class Gaussian:
 
 
 Distribution = Categorical | Categoricals | Gaussian
+
+
+def pick(values: Tensor, index: Tensor) -> Tensor:
+    """One entry of the last dimension for each row."""
+    expect("... n, ...", values, index)
+    return values.gather(-1, index.unsqueeze(-1)).squeeze(-1)
+
+
+def log_barrier(logits: Tensor, allowed: Tensor | None = None) -> Tensor:
+    """KL(uniform, policy) over the allowed actions.
+
+    Unlike the entropy's, its gradient does not vanish as an action's probability nears zero.
+    """
+    weights = torch.ones_like(logits) if allowed is None else allowed.to(logits.dtype)
+    count = weights.sum(-1)
+    return -(weights * logits.log_softmax(-1)).sum(-1) / count - count.log()
+
+
+def gaussian_barrier(mean: Tensor, log_std: Tensor) -> Tensor:
+    """The same for a Gaussian, from the uniform distribution on [-1, 1]. It keeps the mean in range too."""
+    expect("... n, ... n", mean, log_std)
+    cross_entropy = log_std + math.log(math.tau) / 2 + (1 / 3 + mean.square()) / (2 * (2 * log_std).exp())
+    return (cross_entropy - math.log(2)).sum(-1)

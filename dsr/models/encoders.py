@@ -6,7 +6,9 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
-from dsr.config.sections import ModelSettings
+from dsr.config.components import build
+from dsr.config.networks import EncoderSettings
+from dsr.config.sections import Component
 from dsr.envs.spec import FULL_VIEW, EnvSpec
 from dsr.models.layers import RELU_GAIN, convolutions, convolve_patches, mlp, orthogonal
 from dsr.models.pixels import PixelFeatures
@@ -16,6 +18,7 @@ from dsr.models.symbols import IdFeatures, WordFeatures
 
 Observation = Mapping[str, Tensor]
 MANY_VIEWS = 256
+"""From this many views in a batch, finding the distinct ones saves more time than it costs."""
 LINEAR_RANGE = 3
 """Scaled entries are expected within 1 of zero. Beyond this, they grow only logarithmically."""
 
@@ -27,7 +30,7 @@ def _hash_weights(width: int, device: torch.device) -> Tensor:
 
 @torch.compiler.disable
 def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """The index of one row of each kind, and each row's kind: by a 64-bit hash, with no sort of rows."""
+    """Group equal rows by a 64-bit hash. Returns one row's index for each group, and each row's group."""
     hashes = (rows.flatten(1) * _hash_weights(rows[0].numel(), rows.device)).sum(1)
     kinds, which = hashes.unique(return_inverse=True)
     examples = torch.empty_like(kinds).scatter_(0, which, torch.arange(len(rows), device=rows.device))
@@ -35,7 +38,10 @@ def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _nearness(shape: tuple[int, ...], focus: float) -> Tensor:
-    """What the agent holds and faces matters most, and is a fiftieth of a view: [x, y, 1]."""
+    """A weight for each cell of a view, [x, y, 1].
+
+    The cells that the agent holds and faces matter most, and are only two of 49.
+    """
     across, ahead = torch.arange(shape[0]) - shape[0] // 2, torch.arange(shape[1]).flip(0)
     distance = (across.abs()[:, None] + ahead).clamp(min=1)
     weights = distance**-focus
@@ -48,7 +54,7 @@ class GridFeatures(nn.Module):
     planes: Tensor
     weights: Tensor | None
 
-    def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
+    def __init__(self, spec: EnvSpec, model: EncoderSettings) -> None:
         super().__init__()
         kind, colour, state = torch.cartesian_prod(torch.arange(11), torch.arange(6), torch.arange(4)).T
         if model.full_one_hot:
@@ -88,33 +94,43 @@ class GridFeatures(nn.Module):
         return planes.flatten(1)
 
 
+def _users_encoder(spec: EnvSpec, model: EncoderSettings) -> nn.Module:
+    component = Component(name="", _target_=model.target or "")
+    return build("model", component, nn.Module, spec=spec, model=model)
+
+
 class ObservationEncoder(nn.Module):
-    """Any observation, with any leading dimensions, to `width` features."""
+    """Maps any observation, with any leading dimensions, to `width` features."""
 
     centre: Tensor
     scale: Tensor
 
-    def __init__(self, spec: EnvSpec, model: ModelSettings, extra_inputs: int = 0) -> None:
+    def __init__(self, spec: EnvSpec, model: EncoderSettings, extra_inputs: int = 0) -> None:
         super().__init__()
         self.shapes, self.goal_scale = spec.shapes, model.goal_scale
         self.bf16 = model.bf16 and "pixels" in spec.shapes
-        self.grid = GridFeatures(spec, model) if "grid" in spec.shapes else None
-        self.pixels = PixelFeatures(spec, model) if "pixels" in spec.shapes else None
-        self.words = WordFeatures(spec) if "words" in spec.shapes else None
-        self.ids = IdFeatures(spec) if any(field.kind == "ids" for field in spec.fields) else None
+        self.users_encoder = _users_encoder(spec, model) if model.target else None
+        ours = () if model.target else spec.shapes
+        has_ids = "vector" in ours and any(field.kind == "ids" for field in spec.fields)
+        self.grid = GridFeatures(spec, model) if "grid" in ours else None
+        self.pixels = PixelFeatures(spec, model) if "pixels" in ours else None
+        self.words = WordFeatures(spec) if "words" in ours else None
+        self.ids = IdFeatures(spec) if has_ids else None
         self.rescale, self.compresses_outliers = bool(spec.vector_scale), spec.compresses_outliers
         self.register_buffer("centre", torch.tensor(spec.vector_centre))
         self.register_buffer("scale", torch.tensor(spec.vector_scale))
-        blank = {key: torch.zeros(1, *shape) for key, shape in spec.shapes.items()}
+        blank = {key: torch.zeros(2, *shape) for key, shape in spec.shapes.items()}
         widths = [sum(part.shape[-1] for part in self._parts(blank)) + extra_inputs, *model.hidden]
         is_sparse = self.grid is not None and self.grid.cnn is None and self.pixels is None
         self.dense = mlp(*widths, first=SparseLinear if is_sparse else nn.Linear)
         self.width = widths[-1]
 
     def _parts(self, observation: Observation) -> list[Tensor]:
+        rows = {key: observation[key].reshape(-1, *shape) for key, shape in self.shapes.items()}
+        if self.users_encoder is not None:
+            return [self.users_encoder({key: value.float() for key, value in rows.items()}).flatten(1)]
         parts = []
-        for key, shape in self.shapes.items():
-            value = observation[key].reshape(-1, *shape)
+        for key, value in rows.items():
             if key == "vector":
                 parts.append(self._vector_features(value))
             else:

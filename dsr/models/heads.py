@@ -8,8 +8,9 @@ from dsr.models.distributions import Categorical, Categoricals, Distribution, Ga
 from dsr.models.layers import orthogonal
 
 LEAST_LOG_STD, LOG_STD_SPAN = -5.0, 6.0
+"""The log standard deviation of a Gaussian policy lies between -5 and 1."""
 FIRST_SPREAD = 1.28
-"""A deviation of 0.74."""
+"""This starts the standard deviation at 0.74, so that samples cover most of the range from -1 to 1."""
 
 
 class ActionHead(nn.Linear):
@@ -26,7 +27,8 @@ class ActionHead(nn.Linear):
         outputs = super().forward(input)
         if self.spread is None:
             return outputs
-        log_std = LEAST_LOG_STD + LOG_STD_SPAN * self.spread.sigmoid()  # A clamp could never be left again.
+        # A sigmoid, not a clamp, since a clamped parameter would get no gradient.
+        log_std = LEAST_LOG_STD + LOG_STD_SPAN * self.spread.sigmoid()
         return torch.cat([outputs.float(), log_std.expand(outputs.shape)], -1)
 
     def distribution(self, logits: Tensor) -> Distribution:

@@ -26,7 +26,10 @@ def linear(
 
 
 def orthogonal(module: nn.Module, gain: float) -> None:
-    """PyTorch's own initial weights shrink the signal in each layer, and leave a deep policy nearly blind."""
+    """Orthogonal weights.
+
+    PyTorch's default ones shrink the signal in each layer, which slows a deep policy.
+    """
     for name, parameter in module.named_parameters():
         if "bias" in name:
             nn.init.zeros_(parameter)

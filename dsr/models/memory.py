@@ -6,7 +6,9 @@ import torch
 from torch import Tensor, nn
 
 TRACE_DECAYS = (0.0, 0.6, 0.9)
+"""The action trace holds one moving average of the actions for each decay. Chosen on KeyCorridorS4R3."""
 TRACE_GAIN = 2.0
+"""Factor on the action trace, so that it is not lost beside the view's many inputs."""
 
 
 def next_trace(trace: Tensor, action: Tensor) -> Tensor:

@@ -9,13 +9,15 @@ from torch import Tensor, nn
 
 from dsr import ranks
 from dsr.compiled import compiled
-from dsr.config.sections import ModelSettings
+from dsr.config.networks import EncoderSettings
 from dsr.envs.spec import EnvSpec
 from dsr.models.layers import convolutions
 from dsr.models.sprites import Sprites, convolve_sprites, find_sprites, suits
 
 SMALLEST_NATURE_IMAGE = 36
+"""A smaller image is too small for the convolutions of Mnih et al., and gets 3x3 ones."""
 SATURATION = 2.0
+"""With `model.saturate`, frames are clipped at this many standard deviations."""
 
 
 @compiled
@@ -58,7 +60,7 @@ def _flat(frames: Tensor) -> np.ndarray:
 
 
 def _is_plain(pixels: Tensor) -> bool:
-    """Compiled code can read them."""
+    """Can the compiled kernels read these frames?"""
     return pixels.is_cpu and pixels.dtype == torch.uint8 and not torch.compiler.is_compiling()
 
 
@@ -99,7 +101,7 @@ class PixelFeatures(nn.Module):
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, spec: EnvSpec, model: ModelSettings) -> None:
+    def __init__(self, spec: EnvSpec, model: EncoderSettings) -> None:
         super().__init__()
         channels, height, width = spec.shapes["pixels"]
         large = min(height, width) >= SMALLEST_NATURE_IMAGE
@@ -110,7 +112,10 @@ class PixelFeatures(nn.Module):
         self.register_buffer("scale", torch.tensor(1 / 255))
 
     def calibrate(self, frames: Tensor) -> None:
-        """Without this, a sprite of a few pixels is lost beside the background."""
+        """Measure the mean frame and the deviation.
+
+        Without them, a small sprite is lost beside the background.
+        """
         frames = frames.to(self.mean)
         mean = ranks.mean(frames.mean(0))
         variance = ranks.mean((frames - mean).square().mean())

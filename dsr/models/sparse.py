@@ -10,11 +10,12 @@ from torch import Tensor, nn
 from dsr.compiled import compiled
 
 FEWEST_ROWS = 32
+"""With fewer rows, the dense product is as fast."""
 
 
 @compiled
 def _nonzero(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's columns that are not zero, and their number. It has no branch to mispredict."""
+    """The nonzero columns of each row, and their number. The loop has no branch, which makes it fast."""
     columns, counts = np.empty(inputs.shape, np.uint32), np.empty(len(inputs), np.uint32)
     for row in range(len(inputs)):
         count = np.uint64(0)
@@ -52,7 +53,10 @@ def _gradient(inputs: np.ndarray, columns: np.ndarray, counts: np.ndarray, error
 
 
 class _Product(torch.autograd.Function):
-    """OpenCV transposes four times as fast as torch or NumPy."""
+    """The sparse product and its gradient.
+
+    It transposes with OpenCV, which is four times as fast as NumPy.
+    """
 
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor) -> Tensor:

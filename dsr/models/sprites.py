@@ -32,7 +32,10 @@ class Sprites(NamedTuple):
 
 @compiled
 def _choose_backgrounds(rows: np.ndarray, backgrounds: np.ndarray, owners: np.ndarray) -> int:
-    """A frame that is like no background becomes one. Returns their number, or -1 if they do not fit."""
+    """Give each frame a background; a frame unlike all of them becomes one.
+
+    Returns the number of backgrounds, or -1 if there would be too many.
+    """
     count = 1
     for row in range(len(rows)):
         glance = rows[row].view(np.uint64)[::GLANCE]
@@ -66,7 +69,10 @@ def _differing(rows: np.ndarray, backgrounds: np.ndarray, sprites: Sprites) -> i
 
 
 def find_sprites(rows: np.ndarray) -> tuple[np.ndarray, Sprites] | None:
-    """Flat frames as backgrounds and sprites, unless they share too little. Values are left blank."""
+    """Split flat frames into backgrounds and sprites, whose values are left unset.
+
+    Returns `None` if the frames have too little in common.
+    """
     backgrounds, owners = np.empty_like(rows[: len(rows) // 3]), np.empty(len(rows), np.int64)
     a, b, c = rows[0], rows[len(rows) // 2], rows[-1]
     backgrounds[0] = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))  # Their median.

@@ -10,9 +10,8 @@ from tensordict.nn import (
     ProbabilisticTensorDictSequential,
     TensorDictModuleBase,
 )
-from torch import Tensor, distributions, nn
+from torch import Tensor, distributions
 from torch.nn.functional import pad
-from torchrl.modules import QValueActor
 
 from dsr.envs.actions import ActionSpec, Amounts, Choice
 
@@ -49,10 +48,3 @@ def actor_critic_modules(network: Any) -> dict[str, Any]:
     )
     actor = ProbabilisticTensorDictSequential(Output(network, "logits"), sampler)
     return {"actor_network": actor, "critic_network": Output(network, "state_value"), "functional": False}
-
-
-def q_value_modules(network: nn.Module) -> dict[str, Any]:
-    """The arguments of `DQNLoss`."""
-    values = Output(network, "action_value")
-    actor = QValueActor(values, in_keys=values.in_keys, action_space="categorical")
-    return {"value_network": actor, "action_space": "categorical"}

@@ -10,10 +10,10 @@ import torch
 from dsr.config.schema import Config
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError
-from dsr.models.snapshot import Snapshot
 from dsr.runs.folder import CHECKPOINT
 from dsr.runs.migrations import check_format, migrate_checkpoint
 from dsr.runs.settings import checked_config
+from dsr.runs.snapshot import Snapshot
 
 
 class Saved(TypedDict):
@@ -56,7 +56,7 @@ def has_learnt(checkpoint: dict[str, Any]) -> bool:
 
 
 def snapshot_of(folder: Path, config: Config, checkpoint: dict[str, Any], trust: bool) -> Snapshot:
-    """The run as it is handed on: its best or averaged weights, and the steps that it really took."""
+    """The run as later stages use it: its best or averaged weights, and the steps that it really took."""
     saved: Saved = checkpoint["dsr"]
     config = config.model_copy(update={"steps": max(1, min(config.steps, saved["steps"]))})
     weights = config.stage_class.handed_weights(checkpoint)

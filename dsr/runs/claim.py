@@ -18,7 +18,7 @@ WRITTEN = (CONFIG, METRICS, SUMMARY, REPORT, SUBGOALS, MAPS, FIGURES, "checkpoin
 
 
 def check_is_free(folder: Path) -> None:
-    """Other files, such as a job's log, may lie beside a run."""
+    """Refuse a folder with files that a run would overwrite. Other files, such as a job's log, may stay."""
     if folder.exists() and not folder.is_dir():
         raise DsrError(f"out={folder} is a file. Name a folder.")
     if (folder / CONFIG).exists() and ((folder / CHECKPOINT).exists() or (folder / METRICS).exists()):
@@ -30,7 +30,10 @@ def check_is_free(folder: Path) -> None:
 
 @contextmanager
 def claimed(folder: Path, is_new: bool = False) -> Iterator[None]:
-    """The system holds the lock, so a kill releases it. A folder that stays empty is removed again."""
+    """Lock the folder. The system releases the lock if the process is killed.
+
+    A folder that is still empty at the end is removed.
+    """
     made = list(takewhile(lambda path: not path.exists(), [folder, *folder.parents]))
     if is_new:
         made = [folder, folder.parent]

@@ -19,7 +19,9 @@ FINISHED_CHECKPOINT = "checkpoints/finished.ckpt"
 
 
 def replay_folder(checkpoint: Path, steps: int) -> Path:
-    """Named by its step, so that a checkpoint can only ever meet its own replay."""
+    """The replay's folder is named by its step, so that a checkpoint is never paired with another step's
+    replay.
+    """
     return checkpoint.parent / f"replay-{steps}"
 
 
@@ -35,7 +37,7 @@ def read_summary(folder: Path) -> dict[str, Any] | None:
 
 
 def keep_finished_weights(folder: Path, steps: int) -> None:
-    """Call it before training on from `steps`."""
+    """Before a finished run trains on, keep the checkpoint that its summary describes."""
     summary = read_summary(folder)
     if summary and summary["steps"] == steps:
         with atomic_writer(folder / FINISHED_CHECKPOINT) as file:

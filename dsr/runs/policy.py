@@ -13,7 +13,7 @@ from dsr.envs.grid.tiles import objects_in
 from dsr.envs.masks import given_mask, read_mask
 from dsr.envs.observations import Arrays, read, stack
 from dsr.errors import DsrError
-from dsr.models.snapshot import Snapshot
+from dsr.runs.snapshot import Snapshot
 
 
 class Policy:
@@ -45,7 +45,7 @@ class Policy:
     ) -> Any:
         """`info` gives the action mask. With Atari's, a lost life renews the pellets, as in training.
 
-        With the last step's `reward`, a Q-learner that has long earned nothing acts at random for a spell.
+        With the last step's `reward`, a Q-learner that has long earned nothing acts at random for a while.
         """
         state = read(self._spec.fields, observation)
         if self._spec.only_rooms:

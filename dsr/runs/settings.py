@@ -75,8 +75,10 @@ class SavedSettings:
 
 
 def checked_config(values: Tree, trust: bool) -> Config:
-    if is_foreign(values.get("_target_", "dsr.")) and not trust:
-        raise untrusted(f"the code {values['_target_']}")
+    """No network can be built without the stage's class and the encoder's, so both need trust."""
+    for target in (values.get("_target_"), values.get("model", {}).get("_target_")):
+        if target and is_foreign(target) and not trust:
+            raise untrusted(f"the code {target}")
     return validate(values)
 
 

@@ -32,14 +32,14 @@ def is_foreign(target: Any) -> bool:
 
 
 def env_risks(env: Tree, folder: Path) -> list[str]:
-    """An env may come from any module but one that the run folder itself brings."""
+    """What making the env needs trust for: a module inside the run folder, or an environment variable."""
     module = str(env.get("id", "")).rpartition(":")[0]
     brought = [f"the code {env['id']}"] if module and lies_in(module, folder) else []
     return brought + _variables(env)
 
 
 def risks(values: Tree, folder: Path) -> list[str]:
-    """All that training on from this config would need trust for."""
+    """Everything that resuming this config needs trust for."""
     ours = [yaml.safe_load(path.read_bytes()) for path in (CONF / "logger").glob("*.yaml")]
     loggers = [
         f"the logger {settings}"
@@ -54,7 +54,7 @@ def risks(values: Tree, folder: Path) -> list[str]:
 
 def foreign_targets(values: Tree) -> list[str]:
     named = [value for place, value in leaves(values) if place[-1] == "_target_" and place[0] != "logger"]
-    return [str(target) for target in named if is_foreign(target)]
+    return [str(target) for target in named if target and is_foreign(target)]
 
 
 def _variables(values: Tree) -> list[str]:
@@ -85,7 +85,7 @@ def _key_folder() -> Path:
 
 
 def _keys() -> list[str]:
-    """A key is a file's name, so jobs that start together cannot read a half-written one."""
+    """The user's keys. Each is stored as a file's name, so that no job can read a half-written one."""
     with suppress(OSError, RuntimeError):
         return sorted(path.name for path in _key_folder().iterdir())
     return []
@@ -111,3 +111,9 @@ def seal_for(values: Tree) -> str | None:
 
 def is_sealed(values: Tree, seal: Any) -> bool:
     return any(_signature(key, values) == seal for key in _keys())
+
+
+def bonus_risks(settings: Tree) -> list[str]:
+    """What using a trained bonus needs trust for. Its loss is built only for training, so it is left out."""
+    used = {key: value for key, value in settings.items() if key != "loss"}
+    return [*(f"the code {target}" for target in foreign_targets({"bonus": used})), *_variables(used)]

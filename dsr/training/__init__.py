@@ -1,3 +1,3 @@
-"""The machinery that a stage is made of: rollouts, gradient steps and the log."""
+"""What all stages share: their loop, bonuses, PPO and A2C, the transfer stage, and saving."""
 
 from dsr import torchrl_import  # noqa: F401

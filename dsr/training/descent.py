@@ -67,7 +67,8 @@ class Descent:
         losses = [term for name, term in means.items() if name.startswith("loss")]
         if not losses:
             raise DsrError(f"The loss returned {list(means)}. Name the terms to minimise loss_*.")
-        # DDP's own sync wants every parameter in every backward pass; our optimisers take turns.
+        # Switch off DDP's gradient sync. It needs every parameter in every backward pass, and our optimisers
+        # take turns. `_share_and_clip` averages the gradients instead.
         strategy = self.module.trainer.strategy
         with strategy.block_backward_sync() if isinstance(strategy, ParallelStrategy) else nullcontext():
             self.module.manual_backward(sum(losses[1:], losses[0]))

@@ -15,7 +15,10 @@ OUTCOMES = ("reward", "done", "bonus", "room", "game_over", "success")
 def _follow(
     running: np.ndarray, in_first: np.ndarray, gains: np.ndarray, endings: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The running totals after each step [5, envs, time], and whether each time's endings count."""
+    """Returns the running totals after each step [5, envs, time], and whether each time step's endings count.
+
+    The totals are the return, the bonus, the length, the farthest room, and the score over all lives.
+    """
     _, envs, steps = gains.shape
     totals, counts = np.zeros((5, envs, steps)), np.ones(steps, np.bool_)
     for env in range(envs):
@@ -39,10 +42,10 @@ def _follow(
 
 
 class EpisodeTracker:
-    """Meters an episode when it ends. Task reward is raw, and apart from bonus.
+    """Logs each episode when it ends, with its task reward and its bonus apart.
 
-    Nothing counts until every env has left its first episode. Those are cut short, and until then the only
-    others to end are the quick ones, which would flatter the success rate.
+    Nothing is logged until every env has finished its first episode. Those are cut short, and until then only
+    the quick episodes would end, which would inflate the success rate.
     """
 
     def __init__(self, envs: int, meter: Meter, return_name: str, staggered: bool) -> None:
@@ -72,7 +75,7 @@ class EpisodeTracker:
         self._meter(game_over & counts, {self.return_name: scores})
 
     def scores(self) -> list[float]:
-        """Of the games under way."""
+        """The score so far of each env's game."""
         returns, *_, of_earlier_lives = self.running
         return (returns + of_earlier_lives).tolist()
 

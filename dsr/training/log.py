@@ -30,8 +30,12 @@ class Meter:
 
 
 def write_row(trainer: Trainer, row: dict[str, float], steps: int, latest: dict[str, float]) -> None:
-    """Lightning's `self.log` costs 0.25 ms a key, which is more than a small batch takes."""
-    # Once an env has reported on one episode, its silence on others means failure.
+    """Send a row straight to the loggers.
+
+    Lightning's `self.log` takes 0.25 ms a key, more than a small batch.
+    """
+    # Once the env has reported success or failure in any episode, an episode with no report counts as a
+    # failure.
     if not (row.pop("success_known", 0) or "success_rate" in latest):
         row.pop("success_rate", None)
     latest |= row

@@ -5,14 +5,14 @@ from typing import Any
 
 from torchrl.objectives import LossModule
 
-from dsr.bonuses import Bonus
 from dsr.config.components import build
 from dsr.config.schema import RewardConfig
 from dsr.config.sections import LossSettings
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError
-from dsr.losses.base import Key, keys_read
-from dsr.models.snapshot import Snapshot
+from dsr.runs.snapshot import Snapshot
+from dsr.training.bonus import Bonus
+from dsr.training.loss import Key, keys_read
 
 OUTCOME_KEYS = ["reward", "done", "terminated", "truncated"]
 

@@ -12,9 +12,10 @@ LEAST_ENDINGS = 1e-3
 
 
 class RewardUnit(nn.Module):
-    """The largest reward so far, if that exceeds 1.
+    """The unit of rewards: the largest reward so far, or 1 if that is larger.
 
-    In this unit a prize is about 1, as bonuses and the Huber loss expect, and its odds still count in full.
+    In this unit a prize is about 1, as bonuses and the Huber loss expect. Unlike clipping, it keeps the
+    ratios between rewards.
     """
 
     largest: Tensor
@@ -33,7 +34,11 @@ class RewardUnit(nn.Module):
 
 
 class ReturnSize(nn.Module):
-    """The mean size of a discounted return so far: all rewards, over all the ways in which a return ends."""
+    """Estimates the mean size of a discounted return.
+
+    That is the mean absolute reward, divided by the chance that a return ends at a step, by discount or
+    termination.
+    """
 
     totals: Tensor
 

@@ -75,7 +75,10 @@ def outcomes(
 
 @njit(inline="always")
 def _spread_sight(visible: int, clear: int, side: int) -> tuple[int, int]:
-    """MiniGrid's two sweeps of one row, on bit masks. Returns what is visible in it and in the next."""
+    """MiniGrid's visibility sweep, on one row as a bit mask.
+
+    Returns what is visible in this row and the next.
+    """
     rightwards, leftwards = clear & ((1 << (side - 1)) - 1), clear & ~1
     while ((visible & rightwards) << 1) & ~visible:
         visible |= (visible & rightwards) << 1

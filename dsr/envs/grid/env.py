@@ -26,7 +26,7 @@ MOST_ATTEMPTS = 200_000
 
 
 class GridEnv(BatchedEnv):
-    """A win pays less the more of `reward_steps` it took. By default that is the time limit."""
+    """The reward for success falls linearly over `reward_steps`, which by default is the time limit."""
 
     def __init__(
         self, worlds: Worlds, spec: EnvSpec, time_limit: int, reward_steps: int | None = None
@@ -73,7 +73,7 @@ class GridBackend(Backend):
     def __init__(self, settings: GridSettings) -> None:
         self.settings = settings
         self.views: dict[tuple[int, ...], Any] = {}
-        """Those of the one layout, if every episode has it."""
+        """A cache of views, used when every episode has the same layout."""
 
     def kind(self) -> str:
         return "grid"

@@ -53,7 +53,7 @@ def _below(rng: np.ndarray, n: int) -> int:
 
 @compiled
 def training_seed(rng: np.ndarray) -> int:
-    """Below the seeds that runs are scored on."""
+    """A random seed below those that runs are scored on."""
     return np.int64(_bits(rng) >> np.uint64(33))  # type: ignore[return-value]
 
 

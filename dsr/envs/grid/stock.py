@@ -35,7 +35,10 @@ class LayoutEnv(MiniGridEnv):
 
 
 def remember_views(world: Any, views: dict[tuple[int, ...], Any]) -> None:
-    """Let MiniGrid work out each view of this episode only once. Of its level, only doors may change."""
+    """Cache MiniGrid's views in `views`.
+
+    This is only correct for levels in which nothing but doors can change.
+    """
     doors = [cell for cell in world.grid.grid if isinstance(cell, Door)]
     work_out = world.gen_obs
 

@@ -1,4 +1,4 @@
-"""Which stock MiniGrid envs have a compiled twin to train on."""
+"""Compiled copies ("twins") of stock MiniGrid envs, which give the same steps several times faster."""
 
 from typing import Any
 
@@ -38,7 +38,7 @@ def is_of_a_twins_family(env: gymnasium.Env) -> bool:
 
 
 def twin_of(env: gymnasium.Env, spec: EnvSpec, size: int, seed: int) -> GridEnv | None:
-    """`None` for a subclass or a wrapped env, which could differ in any way."""
+    """The env's twin, or `None`. A subclass or a wrapped env could behave differently, so it has none."""
     *wrappers, _ = layers(env)
     world: Any = env.unwrapped
     if not is_of_a_twins_family(env) or not all(isinstance(each, PLAIN_LAYERS) for each in wrappers):
@@ -49,7 +49,7 @@ def twin_of(env: gymnasium.Env, spec: EnvSpec, size: int, seed: int) -> GridEnv 
 
 
 def _worlds(world: Any, size: int, seed: int) -> Worlds:
-    """MiniGrid's own generator, except for MultiRoom, where that takes longer than the episode."""
+    """Layouts come from MiniGrid's generator. MultiRoom's is slower than an episode, so it uses ours."""
     is_plain = world.width == world.height <= LARGEST_SIDE and not world.see_through_walls
     if not (is_plain and isinstance(world, MultiRoomEnv) and world.minNumRooms == world.maxNumRooms):
         return StockLevels(world, size, seed)

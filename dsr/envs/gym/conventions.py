@@ -28,7 +28,7 @@ def scalar(name: str, value: Any) -> float:
 
 
 class ApiCheck(Listener):
-    """It lies right over the user's own code, since Gymnasium's wrappers would fail obscurely."""
+    """Checks what the user's env returns, before Gymnasium's wrappers fail on it with an obscure error."""
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
         try:

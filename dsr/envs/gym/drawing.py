@@ -10,7 +10,7 @@ _tried: dict[str, bool] = {}
 
 
 def can_draw(env: gymnasium.Env) -> bool:
-    """Any other env is taken at its word."""
+    """Try once to render a MuJoCo env. Any other env is assumed to render."""
     if not type(getattr(env.unwrapped, "model", None)).__module__.startswith("mujoco"):
         return True
     if "mujoco" not in _tried:

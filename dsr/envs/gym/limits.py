@@ -10,13 +10,13 @@ from minigrid.minigrid_env import MiniGridEnv
 from dsr.envs.wrappers import layers
 
 LONGEST_EPISODE = 50_000
-"""The limit for an env that states none and ends its episodes itself. A good policy might never fall."""
+"""The limit for an env that states none but ends its episodes itself, in case a good policy never does."""
 ENDLESS_LIMIT = 1000
-"""The limit for an env on which random play lasts longer than that."""
+"""The limit for an env in which random play does not end an episode within `LONGEST_EPISODE` steps."""
 
 
 def stated_limit(env: gymnasium.Env) -> int | None:
-    """Call it after a reset, at which BabyAI sets its limit."""
+    """The time limit that the env declares. Call it after a reset, since BabyAI sets its limit then."""
     world = env.unwrapped
     limits = [layer._max_episode_steps for layer in layers(env) if isinstance(layer, TimeLimit)]
     if isinstance(world, MiniGridEnv):
@@ -31,7 +31,7 @@ def states_a_limit(env: gymnasium.Env) -> bool:
 
 
 def lift_inner_limits(env: gymnasium.Env, limit: int) -> None:
-    """An outer time limit alone could only shorten an episode."""
+    """Raise the env's own limits to `limit`. Adding an outer wrapper could only shorten its episodes."""
     layer: Any
     for layer in layers(env):
         if isinstance(layer, TimeLimit):

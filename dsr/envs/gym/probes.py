@@ -46,7 +46,10 @@ def has_mask(action: ActionSpec, step: Step) -> bool:
 
 
 def random_play(env: gymnasium.Env, seed: int = 0, hold: int = 1) -> Iterator[Step]:
-    """Every state of endless episodes, first ones included. Unmasked actions last `hold` steps."""
+    """Yields every state of random play, first states included.
+
+    Without masks, an action is held `hold` steps.
+    """
     action, generator = actions_of(env), torch.Generator().manual_seed(seed)
     step = Step(*env.reset(seed=seed))
     while True:
@@ -64,14 +67,14 @@ def random_play(env: gymnasium.Env, seed: int = 0, hold: int = 1) -> Iterator[St
 
 
 def survey_play(env: gymnasium.Env, steps: int, resets: int) -> Iterator[Step]:
-    """First states too, since a goal or a mission may only change from one episode to the next."""
+    """Some random play, and then more resets, since a goal or a mission may only change between episodes."""
     yield from islice(random_play(env), steps)
     for _ in range(resets):
         yield Step(*env.reset())
 
 
 def with_examples(parts: list[Part], steps: Iterator[Step]) -> list[Part]:
-    """The steps are played only if some part's space leaves open how to read it."""
+    """Give each part the values that it took. The steps are played only if some part needs them."""
     if not any(map(_needs_examples, parts)):
         return parts
     examples: list[list[Any]] = [[] for _ in parts]
@@ -119,7 +122,7 @@ def seed_global_streams(seed: int) -> None:
 
 @contextmanager
 def fixed_global_streams(seed: int = 0) -> Iterator[None]:
-    """Such envs then do the same every time and on every rank. The streams are put back afterwards."""
+    """Seed `np.random` and `random` for a while, so that an env that uses them is the same on every rank."""
     of_numpy, of_python = np.random.get_state(), random.getstate()
     seed_global_streams(seed)
     try:

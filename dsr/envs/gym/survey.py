@@ -25,16 +25,22 @@ from dsr.envs.wrappers import observation_wrappers
 from dsr.errors import DsrError, DsrWarning, unknown
 
 STEPS, RESETS = 500, 16
+"""The survey plays this many random steps, and then resets this many times more."""
 GLIMPSE, LAYOUTS = 20, 8
 """Steps that show what kind of view a MiniGrid env has, and layouts that show its objects."""
 MISSIONS = 64
+"""The number of resets for an env that shows text, so that most of its words are seen."""
 CELLS_PER_AXIS = 20
+"""By default, visits to a continuous position are counted in this many cells along each axis."""
 LEAST_SHARE_FOR_NETWORKS, LEAST_SHARE_FOR_MAPS = 1 / 12, 1 / 100
 """Bounds count as placeholders if random play covers less than this share of them."""
 
 
 def fields_of(env: gymnasium.Env, settings: GymSettings, earlier: Sequence[Field] = ()) -> list[Field]:
-    """Where it can be, a part is read as an `earlier` run read it, whose networks will read it here too."""
+    """How to read each part.
+
+    An image is read as the `earlier` run read it, since that run's networks are reused.
+    """
     parts, is_minigrid = (
         parts_of(env.observation_space, settings.keys),
         isinstance(env.unwrapped, MiniGridEnv),

@@ -1,4 +1,7 @@
-"""Envs in processes of their own, which neither die before the trainer has saved nor outlive it."""
+"""Envs in worker processes.
+
+A worker stays alive until the trainer has saved, and ends when the trainer does.
+"""
 
 import atexit
 import multiprocessing
@@ -32,7 +35,7 @@ class EnvWorkers(AsyncVectorEnv):
         super().__init__(starts, context=context, **options)
 
     def close_extras(self, timeout: float | None = None, terminate: bool = False) -> None:
-        """Gymnasium's own waits for an answer, which a failed or stuck worker never gives."""
+        """Close with a timeout. Gymnasium's version would wait for ever for a worker that has failed."""
         for pipe in filter(None, self.parent_pipes):
             with suppress(OSError), pipe:
                 pipe.send(("close", None))
@@ -49,7 +52,7 @@ class EnvWorkers(AsyncVectorEnv):
 
 def _start(make: Callable[[], gymnasium.Env], trainer: int, seed: int) -> gymnasium.Env:
     if os.getpid() != trainer:
-        # The trainer gets these too, and needs its envs until it has saved.
+        # The trainer gets these signals too, and needs its envs until it has saved a checkpoint.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         threading.Thread(target=_end_with_parent, daemon=True).start()

@@ -6,16 +6,34 @@ from dsr.config.trees import Tree
 
 LARGEST_ACTION_BOUND = 1e6
 ADDED_TIME_LIMIT = 1000
+PACKAGES = {
+    "goal_transfer": "training",
+    "subgoal_discovery": "methods.subgoals",
+    **dict.fromkeys(("option_discovery", "infobot_pretrain"), "methods.decision_states"),
+    **dict.fromkeys(("ee_pretrain", "pellet_q"), "methods.pellets"),
+}
+"""Where each module of `dsr.stages` has gone."""
+TRAINED_PARTS = {
+    "bonus.novelty.student.1.bias": "bonus.novelty.",
+    "bonus.metric.potential.1.bias": "bonus.metric.",
+}
+"""The networks of RND and ETD, each under a weight that tells that a run has it."""
+Q_LEARNING_COLUMNS = {"reward": 8, "acted": 4}
+"""Every replay had columns that only Q-learning uses. These are their bytes ahead of two other columns."""
 
 
 def migrate_config(values: Tree) -> Tree:
+    for module, package in PACKAGES.items():
+        values["_target_"] = values["_target_"].replace(f"dsr.stages.{module}.", f"dsr.{package}.{module}.")
     values.get("rollout", {}).pop("step_cost", None)
     if "subgoals_agent" in values:
         values["lr_decay"] = 0.0
     if "id" in (env := values["env"]):
         env |= {"keys": None, "categorical": None, "success_at": "last"}
     bonus = values.get("bonus", {})
-    if bonus.get("_target_") in ("dsr.subgoals.Subgoals", "dsr.bonuses.Subgoals"):
+    if bonus.get("_target_", "").startswith("dsr.bonuses."):
+        bonus["_target_"] = "dsr.subgoals." + bonus["_target_"].rpartition(".")[2]
+    if bonus.get("_target_") == "dsr.subgoals.Subgoals":
         # A stored replay cannot always tell its bonuses from its rewards, so there they stay on.
         bonus |= {"fade": None if "replay" in values else [0.4, 0.7], "loss": None}
     return values
@@ -27,6 +45,11 @@ def migrate_checkpoint(checkpoint: dict[str, Any]) -> None:
     weights.pop("cost_gain.averages", None)
     if "bonus.newest" in weights and "network.critic.weight" in weights:
         _add_bonus_critic(checkpoint)
+    for sign, prefix in TRAINED_PARTS.items():
+        for key in [key for key in weights if sign in weights and key.startswith(prefix)]:
+            weights[key.replace(prefix, "bonus.loss_module.network.")] = weights[key]
+    if not weights.keys() & {"bonus.partitions.count", "lagged.advantage.weight"}:
+        saved["replay_gaps"] = Q_LEARNING_COLUMNS
     for rank in saved["ranks"]:
         rank["routes"] = None
 

@@ -1,1 +1,0 @@
-"""Schedules, checkpoints and the progress bar."""

@@ -1,1 +1,0 @@
-"""Learnt distances between observations, and their learner."""

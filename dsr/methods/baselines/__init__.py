@@ -1,0 +1,1 @@
+"""The bonuses that other methods are compared with: counts, RND and ETD."""

@@ -1,0 +1,1 @@
+"""DS-VIC, "Unsupervised Discovery of Decision States for Transfer in Reinforcement Learning"."""

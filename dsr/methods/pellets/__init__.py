@@ -1,0 +1,1 @@
+"""Dann et al., "Deriving Subgoals Autonomously to Accelerate Learning in Sparse Reward Domains"."""

@@ -1,0 +1,1 @@
+"""Our own method: events and places, found from observations alone."""

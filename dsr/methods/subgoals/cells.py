@@ -1,0 +1,136 @@
+"""From paths of random play to a graph of cells, and the throats through which its traffic must go."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.sparse import csgraph
+from torch import Tensor
+
+from dsr.methods.subgoals.graphs import currents, slow_modes, throat_scores
+
+MOST_CELLS, FEWEST_CELLS, CANDIDATES, CHUNK = 400, 20, 20_000, 10_000
+LONGEST_LOOP, LAGS, MODES, CONTEXT = 4, 12, 4, 4
+MIXED_CORRELATION = 0.3
+PRIOR_VISITS = 5
+NEIGHBOURHOOD = 3
+"""Hops within which only the best cell is a place."""
+LEAST_BEST, SHARE_OF_BEST = 1.6, 0.7
+"""An open room's best cell scores 1.3 to 1.5."""
+WIDEST_NEIGHBOURHOOD = 0.4
+"""Where a neighbourhood holds more of the graph than this, the cells are views of many levels, not places."""
+
+
+class Path(NamedTuple):
+    """Episodes end to end."""
+
+    cell: np.ndarray
+    episode: np.ndarray
+
+    def without(self, cells: np.ndarray) -> "Path":
+        kept = ~cells[self.cell]
+        return Path(self.cell[kept], self.episode[kept])
+
+    def links(self, cells: int, lag: int = 1) -> np.ndarray:
+        """How often two different cells lie `lag` apart, in either order."""
+        together = self.episode[lag:] == self.episode[:-lag]
+        pairs = self.cell[:-lag][together] * cells + self.cell[lag:][together]
+        counts = np.bincount(pairs, minlength=cells**2).reshape(cells, cells).astype(float)
+        np.fill_diagonal(counts, 0)
+        return counts + counts.T
+
+
+@dataclass
+class CellGraph:
+    examples: np.ndarray
+    """For each node, the index of a state at its centre."""
+    visits: np.ndarray
+    scores: np.ndarray
+    """As multiples of the median."""
+    edges: np.ndarray
+    peaks: list[int]
+    radius: float
+
+
+def cover(points: Tensor, finest: float) -> tuple[Tensor, float]:
+    """Centres by farthest-point sampling, and how far any point lies from the nearest."""
+    points = points[:: -(-len(points) // CANDIDATES)]
+    distance, chosen = torch.full((len(points),), torch.inf), list[Tensor]()
+    while len(chosen) < MOST_CELLS and distance.max() > finest:
+        chosen.append(points[distance.argmax()])
+        distance = distance.minimum((points - chosen[-1]).norm(dim=1))
+    return torch.stack(chosen), float(distance.max())
+
+
+def without_loops(path: Path) -> Path:
+    """Standing still and spinning say nothing of how cells are joined."""
+    kept: list[tuple[int, int]] = []
+    for step in zip(path.cell.tolist(), path.episode.tolist(), strict=True):
+        while step in kept[-LONGEST_LOOP:]:
+            kept.pop()
+        kept.append(step)
+    return Path(*np.array(kept).T)
+
+
+def _cell_means(cell: np.ndarray, values: np.ndarray, cells: int) -> np.ndarray:
+    sums = np.stack([np.bincount(cell, column, cells) for column in values.T], 1)
+    return sums / np.bincount(cell, minlength=cells).clip(1)[:, None]
+
+
+def _mean_of_past(values: np.ndarray, episode: np.ndarray) -> np.ndarray:
+    """NaN at an episode's first step."""
+    total, count = np.zeros_like(values), np.zeros((len(values), 1))
+    for lag in range(1, CONTEXT + 1):
+        together = (episode[lag:] == episode[:-lag])[:, None]
+        total[lag:] += values[:-lag] * together
+        count[lag:] += together
+    return total / np.where(count, count, np.nan)
+
+
+def mixed_cells(path: Path, cells: int) -> np.ndarray:
+    """Cells that span a thin wall, or that look alike in two rooms. Either would be a false passage.
+
+    In a true place, the way in says nothing of the way out. In these, a path stays in the room it came from.
+    """
+    path, is_mixed = without_loops(path), np.zeros(cells, bool)
+    for _ in range(2):  # The rooms are clearer without the first round's cells.
+        links = sum(path.without(is_mixed).links(cells, lag) for lag in range(1, LAGS + 1))
+        room = slow_modes(np.asarray(links), MODES, damping=3 * LAGS)[path.cell]
+        past, future = _mean_of_past(room, path.episode), _mean_of_past(room[::-1], path.episode[::-1])[::-1]
+        known = np.isfinite(past + future).all(1)
+        cell = path.cell[known]
+        past, future = (side[known] - _cell_means(cell, side[known], cells)[cell] for side in (past, future))
+        products = np.stack([past * future, past**2, future**2], 1).sum(2)
+        covariance, past_variance, future_variance = _cell_means(cell, products, cells).T
+        is_mixed = covariance > MIXED_CORRELATION * np.sqrt(past_variance * future_variance)
+    return is_mixed
+
+
+def cell_graph(points: Tensor, episode: np.ndarray, finest: float) -> CellGraph | None:
+    """`None` if the states make no map: too few cells, or views of a level that keeps changing."""
+    centres, radius = cover(points, finest)
+    if (cells := len(centres)) < FEWEST_CELLS:
+        return None
+    cell = torch.cat([torch.cdist(part, centres).argmin(1) for part in points.split(CHUNK)]).numpy()
+    path = Path(cell, episode)
+    links = path.without(mixed_cells(path, cells)).links(cells)
+    _, component = csgraph.connected_components(links)
+    nodes = np.flatnonzero(component == np.bincount(component).argmax())
+    links = links[nodes][:, nodes]
+    is_near = csgraph.shortest_path(links > 1, unweighted=True) <= NEIGHBOURHOOD
+    if len(nodes) < FEWEST_CELLS or is_near.mean() > WIDEST_NEIGHBOURHOOD:
+        return None
+    # Or the rooms that random play seldom reaches would hardly conduct.
+    root = np.sqrt(links.sum(1) + PRIOR_VISITS)
+    scores = throat_scores(currents(links / np.outer(root, root)))
+    scores /= np.median(scores)
+    peaks: list[int] = []
+    least = SHARE_OF_BEST * scores.max() if scores.max() >= LEAST_BEST else np.inf
+    for node in np.argsort(-scores):
+        if scores[node] >= least and not is_near[node, peaks].any():
+            peaks.append(int(node))
+    off_centre = np.linalg.norm(points.numpy() - _cell_means(cell, points.numpy(), cells)[cell], axis=1)
+    examples = np.array([np.where(cell == node, off_centre, np.inf).argmin() for node in nodes])
+    visits = np.array([len(np.unique(episode[cell == node])) for node in nodes])
+    return CellGraph(examples, visits, scores, np.argwhere(np.triu(links)), peaks, radius)

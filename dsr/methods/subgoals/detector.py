@@ -1,0 +1,143 @@
+"""Which steps are events: those on which an action that seldom moves the control features does."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from dsr.envs.actions import ActionSpec, Amounts, Choice, Choices
+from dsr.methods.subgoals.equations import slow_directions
+from dsr.methods.subgoals.features import FEATURES, ControlDistance
+from dsr.models.states import States
+
+SMALLEST_MOVE, SMALLEST_EVENT = 0.25, 0.1
+"""As shares of a typical step."""
+RARE_RATE = 0.25
+SURE = 0.5
+FINEST_STEP, RADII_IN_A_SPAN = 0.003, 6
+MOST_COMBINATIONS = 64
+CEILING_MARGIN = 1.3
+MOST_STEPS, MOST_ENTRIES, FEWEST_STEPS = 4096, 1_000_000, 256
+
+
+class RandomSteps(nn.Module):
+    """A sample of random play. Rates and noise are measured on it, since a learner makes nothing rare."""
+
+    actions: Tensor
+    gaps: Tensor
+
+    def __init__(self, shapes: dict[str, tuple[int, ...]], action: ActionSpec) -> None:
+        super().__init__()
+        entries = sum(math.prod(shape) for shape in shapes.values())
+        self.limit = min(MOST_STEPS, max(FEWEST_STEPS, MOST_ENTRIES // entries))
+        self.before, self.after = States(shapes, self.limit), States(shapes, self.limit)
+        self.register_buffer("actions", action.batched(self.limit).zero())
+        is_continuous = isinstance(action, Amounts)
+        self.later = States(shapes, self.limit) if is_continuous else None
+        """For each step, a state from the rest of its episode, `gaps` steps after `before`."""
+        self.register_buffer("gaps", torch.ones(self.limit) if is_continuous else None)
+
+
+class Detector(nn.Module):
+    rare: Tensor
+    lengths: Tensor
+    slow: Tensor | None
+
+    def __init__(self, features: ControlDistance) -> None:
+        super().__init__()
+        self.features, action = features, features.action
+        combinations = math.prod(action.sizes)
+        are_few = isinstance(action, Choices) and combinations <= MOST_COMBINATIONS
+        self.are_told_apart = isinstance(action, Choice) or are_few
+        rows = combinations if self.are_told_apart else 1
+        self.register_buffer("rare", torch.zeros(rows, dtype=torch.bool))
+        self.register_buffer("lengths", torch.ones(4))
+        self.register_buffer("slow", torch.eye(FEATURES) if isinstance(action, Amounts) else None)
+
+    @property
+    def typical(self) -> float:
+        """The length of a step that does something."""
+        return float(self.lengths[0])
+
+    @property
+    def radius(self) -> float:
+        """States that lie nearer than this count as the same."""
+        return float(self.lengths[1])
+
+    @property
+    def ceiling(self) -> float:
+        """Noise alone moves the features less than this."""
+        return float(self.lengths[2])
+
+    @property
+    def noise(self) -> float:
+        """How far the features usually move at most when nothing is done."""
+        return float(self.lengths[3])
+
+    def located(self, features: Tensor) -> Tensor:
+        """Where states are compared for being new, or for being a place."""
+        return features if self.slow is None else features @ self.slow.to(features.device)
+
+    def numbered(self, action: Tensor) -> Tensor:
+        """Each action's row of `rare`, on the CPU. Continuous ones all share one, so none of them is rare."""
+        labels = self.features.action.labels(action.cpu())
+        if not self.are_told_apart:
+            return torch.zeros(labels.shape[:-1], dtype=torch.int64)
+        strides = torch.tensor([1, *self.features.action.sizes[:-1]]).cumprod(0)
+        return (labels * strides).sum(-1)
+
+    def measure(self, before: Tensor, after: Tensor, action: Tensor) -> tuple[Tensor, Tensor]:
+        """How far each step moved the features, and whether they tell its action. Both are on the CPU."""
+        is_told = self.features.action_error(before, after, action).cpu() < -math.log(SURE)
+        return self.features.paired(before, after).float().cpu(), is_told
+
+    def events(self, before: Tensor, after: Tensor, action: Tensor) -> Tensor:
+        """A change that the features have never met still counts, if it is too large for noise."""
+        length, is_told = self.measure(before, after, action)
+        is_real = (length > self.ceiling) | (is_told & (length > SMALLEST_MOVE * self.typical))
+        return self.rare.cpu()[self.numbered(action)] & is_real
+
+    @torch.no_grad()
+    def calibrate(self, steps: RandomSteps) -> None:
+        taken = steps.actions[: len(steps.before)]
+        before, after = (self.features.embed(states.rows()) for states in (steps.before, steps.after))
+        length, is_told = self.measure(before, after, taken)
+        action = self.numbered(taken)
+        by_action = {int(each): length[action == each] for each in action.unique()}
+        typical = max(1e-6, *(float(lengths.quantile(0.75)) for lengths in by_action.values()))
+        smallest = SMALLEST_MOVE * typical
+        usual_tries = len(taken) / len(by_action)
+
+        def is_seldom_longer(action: int, least: float) -> bool:
+            # An action that a mask allows only where it works is tried seldom, and is rare for that reason.
+            lengths = by_action[action]
+            return int((lengths > least).sum()) < RARE_RATE * max(len(lengths), usual_tries)
+
+        rare = [each for each in by_action if is_seldom_longer(each, smallest)]
+        # An event that is not yet told passes for noise, so the quietest action is the best witness.
+        untold = [length[(action == each) & ~is_told] for each in rare]
+        noise = min(untold, key=_loudness, default=torch.zeros(0))
+        noise = noise if len(noise) else torch.zeros(1)
+        usual_noise = float(noise.quantile(0.98))
+        radius = max(smallest, usual_noise)
+        ceiling = min(typical, max(SMALLEST_EVENT * typical, CEILING_MARGIN * float(noise.max())))
+        self.lengths.copy_(torch.tensor([typical, radius, ceiling, usual_noise]))
+        is_rare = [each in rare and is_seldom_longer(each, ceiling) for each in range(len(self.rare))]
+        self.rare.copy_(torch.tensor(is_rare))
+        if self.slow is not None and steps.later is not None:
+            spans = self.features.embed(steps.later.rows()) - before
+            self.slow.copy_(
+                self._slow_map((after - before).cpu(), spans.cpu(), steps.gaps[: len(spans)].cpu())
+            )
+
+    def _slow_map(self, steps: Tensor, spans: Tensor, gaps: Tensor) -> Tensor:
+        """A force mostly changes a speed, and by any amount, so that each of its steps would be new."""
+        directions = slow_directions(steps, spans, gaps, FINEST_STEP * self.typical)
+        usual_span = float((spans @ directions).norm(dim=1).median())
+        return (
+            directions * (self.radius * RADII_IN_A_SPAN / usual_span) if usual_span else torch.eye(FEATURES)
+        )
+
+
+def _loudness(lengths: Tensor) -> float:
+    return float(lengths.max()) if len(lengths) else math.inf

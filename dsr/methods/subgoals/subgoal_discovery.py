@@ -1,0 +1,146 @@
+"""`stage=subgoal_discovery`: control features, events and places, from random play."""
+
+from typing import Any
+
+import torch
+from lightning.pytorch import Callback
+from tensordict import TensorDict
+from torch.optim import Optimizer
+
+from dsr import ranks
+from dsr.analysis.results import Evaluation
+from dsr.analysis.run import Run
+from dsr.config.types import Count, Repeats, Section, Size
+from dsr.envs.spec import EnvSpec
+from dsr.methods.subgoals.finder import PAIR_KEYS, Finder
+from dsr.methods.subgoals.random_play import HoldingActor
+from dsr.models.actors import Actor
+from dsr.runs.snapshot import Snapshot
+from dsr.training.off_policy import OffPolicyConfig, OffPolicyStage
+from dsr.training.schedules import LinearDecay
+
+SCORED_STEPS = 1000
+SURVEY_BYTES = 1000
+"""What the search for places needs for each stored step, beside the step itself."""
+NOTHING_FOUND = "It found no event and no place, so its bonus pays only for new states."
+
+
+class FeatureSettings(Section):
+    batch: Size
+    """Pairs of states in an update."""
+    every: Count
+    """Steps between updates."""
+
+
+class PlaySettings(Section):
+    length: Repeats
+    """Steps of each env in a batch."""
+    longest_hold: Repeats
+    """The most steps for which random play holds an action."""
+
+
+class SubgoalConfig(OffPolicyConfig):
+    features: FeatureSettings
+    play: PlaySettings
+
+
+class SubgoalDiscovery(OffPolicyStage):
+    config: SubgoalConfig
+    network: Finder
+    config_class = SubgoalConfig
+    losses = ("inverse",)
+    curves = ("action_confidence", "loss_order")
+    return_name = "return"
+    next_stages = ("goal_transfer",)
+    has_task = False
+    later_loss_key = "bonus.loss"
+
+    def __init__(self, config: SubgoalConfig, spec: EnvSpec, source: Snapshot | None) -> None:
+        super().__init__(config, spec, source)
+        self.length = config.play.length
+        self.network = self.build_network(config, spec)
+        self.loss = self.build_loss(PAIR_KEYS, network=self.network.detector.features, age=self.network.age)
+        self._surveyed_at = 0
+
+    def learn(self, batch: TensorDict) -> None:
+        self.store(batch)
+        settings = self.config.features
+        for _ in range(self.crossed(settings.every) if self.is_warm else 0):
+            self.descent.update(
+                self.loss, self.replay.sample_near_pairs(ranks.share(settings.batch)), "features"
+            )
+
+    def find_subgoals(self) -> None:
+        """Find the events and places that the play so far shows. All ranks call this together."""
+        if not self.is_warm or self._surveyed_at == self.steps:
+            return
+        history = self._history_of_all_ranks()
+        if "position" not in history:
+            history["position"] = history["vector"] if self.spec.position else torch.zeros(len(history), 0)
+        self.network.survey(history)
+        self._surveyed_at = self.steps
+
+    def _history_of_all_ranks(self) -> TensorDict:
+        own = self.replay.history()
+        if ranks.world_size() == 1:
+            return own
+        parts = ranks.gather(own.to_dict())
+        history = TensorDict({key: torch.cat([part[key] for part in parts]) for key in parts[0]})
+        return history.auto_batch_size_(1)
+
+    def on_train_epoch_end(self) -> None:
+        self.find_subgoals()
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Any checkpoint can turn out to be a run's last."""
+        self.find_subgoals()
+        checkpoint["state_dict"] = self.state_dict()
+        super().on_save_checkpoint(checkpoint)
+
+    def peak_bytes_per_step(self, stored: int, world_size: int) -> float:
+        """Every rank makes a copy of the whole replay to find the subgoals, and a second one to gather it."""
+        copies = 1 if world_size == 1 else 2
+        local_ranks = world_size / self.config.trainer.num_nodes
+        gathered = local_ranks * (copies * stored + SURVEY_BYTES)
+        return copies * super().peak_bytes_per_step(stored, world_size) + gathered
+
+    def stored_spec(self) -> EnvSpec:
+        """With positions, which only label the places that have been found."""
+        spec, position = super().stored_spec(), self.spec.position
+        if not position or position.source == "vector":
+            return spec
+        return spec.model_copy(update={"shapes": spec.shapes | {"position": (len(position.low),)}})
+
+    def make_actor(self) -> Actor:
+        return HoldingActor(self.spec.action, list(self.spec.shapes), self.config.play.longest_hold)
+
+    def make_optimizers(self) -> dict[str, Optimizer]:
+        return {"features": self.make_optimizer(self.loss.parameters())}
+
+    def schedules(self) -> list[Callback]:
+        return [LinearDecay("features")]
+
+    @classmethod
+    def build_network(cls, config: SubgoalConfig, spec: EnvSpec) -> Finder:
+        return Finder(spec, config.model)
+
+    @classmethod
+    def handed_bonus(cls, config: SubgoalConfig) -> str:
+        return "subgoals"
+
+    @classmethod
+    def trained_actor(cls, snapshot: Snapshot) -> Actor:
+        assert isinstance(snapshot.config, SubgoalConfig)
+        return HoldingActor(
+            snapshot.spec.action, list(snapshot.spec.shapes), snapshot.config.play.longest_hold
+        )
+
+    @classmethod
+    def episode_limit(cls, config: SubgoalConfig) -> float:
+        return SCORED_STEPS
+
+    @classmethod
+    def evaluate(cls, run: Run, seeds: range) -> Evaluation:
+        kinds = [each.kind for each in run.findings_on(seeds).found]
+        metrics = {"event_kinds": float(kinds.count("event")), "places": float(kinds.count("place"))}
+        return Evaluation(metrics, caveats=[] if kinds else [NOTHING_FOUND])

@@ -1,0 +1,85 @@
+"""What a stage's class knows of its finished runs. None of this needs the stage to be built."""
+
+from typing import Any, ClassVar, Literal
+
+from torch import Tensor, nn
+
+from dsr.analysis.evaluation import score_task
+from dsr.analysis.results import Evaluation
+from dsr.analysis.run import Run
+from dsr.config.schema import Config
+from dsr.envs.spec import EnvSpec
+from dsr.errors import DsrError
+from dsr.models.actors import Actor, SamplingActor
+from dsr.runs.snapshot import Snapshot
+from dsr.training.bonus import Bonus
+from dsr.training.frozen import handed_bonus, trained_bonus
+
+
+class TrainedStage:
+    config_class: ClassVar[type[Config]] = Config
+    losses: ClassVar[tuple[str, ...]] = ()
+    """The files of `conf/loss` that suit it. If empty, any loss is accepted."""
+    curves: ClassVar[tuple[str, ...]] = ("success_rate", "return")
+    """What a report plots. The progress bar shows the first that is known."""
+    return_name: ClassVar[str] = "return"
+    gif_episodes: ClassVar[int] = 1
+    next_stages: ClassVar[tuple[str, ...]] = ()
+    """The stages that take a run of this one as `pretrained`. The first that suits the env is suggested."""
+    inherits_env: ClassVar[Literal["never", "unless_named", "always"]] = "never"
+    """Whether it takes over the pretrained run's env.
+
+    With `always`, the user's settings override that run's. With `unless_named`, it does not if the user names
+    an env, or if that run used a built-in gridworld.
+    """
+    has_own_level: ClassVar[bool] = False
+    """On the gridworlds it trains on another level than the next stage does."""
+    has_task: ClassVar[bool] = True
+    """It learns from the task's reward. A stage that does not is not shown the task's mission either."""
+    later_loss_key: ClassVar[str | None] = None
+    """The setting with which a later stage goes on training this one's network."""
+    needs_one_choice: ClassVar[bool] = False
+    """It takes only `Discrete` actions."""
+
+    @classmethod
+    def build_network(cls, config: Any, spec: EnvSpec) -> nn.Module:
+        raise NotImplementedError
+
+    @classmethod
+    def blank_network(cls, snapshot: Snapshot) -> nn.Module:
+        """A network that the run's weights fit."""
+        return cls.build_network(snapshot.config, snapshot.spec)
+
+    @classmethod
+    def handed_weights(cls, checkpoint: dict[str, Any]) -> dict[str, Tensor]:
+        """The weights of `network` and `bonus` that are scored and handed on."""
+        state = checkpoint["state_dict"]
+        return {key: value for key, value in state.items() if key.startswith(("network.", "bonus."))}
+
+    @classmethod
+    def handed_bonus(cls, config: Any) -> str | None:
+        """The name of the bonus that this pre-training is for; `None` if the run has a bonus of its own."""
+        return None
+
+    @classmethod
+    def trained_actor(cls, snapshot: Snapshot) -> Actor:
+        return SamplingActor(snapshot.network())
+
+    @classmethod
+    def option_actor(cls, snapshot: Snapshot, option: int) -> Actor:
+        raise DsrError(f"A run of {snapshot.config.stage} has no options, so it has no option {option}.")
+
+    @classmethod
+    def episode_limit(cls, config: Any) -> float:
+        """The steps after which a scored episode ends, whatever the env says."""
+        return float("inf")
+
+    @classmethod
+    def evaluate(cls, run: Run, seeds: range) -> Evaluation:
+        return score_task(run, seeds)
+
+    @classmethod
+    def frozen_bonus(cls, snapshot: Snapshot) -> Bonus:
+        """The run's bonus, which also tells its subgoals."""
+        name = cls.handed_bonus(snapshot.config)
+        return handed_bonus(snapshot, name) if name else trained_bonus(snapshot)

@@ -1,0 +1,92 @@
+"""The bonus fades out, and leaves a policy that is trained for the task's own return."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import fit, tiny
+from tensordict import TensorDict
+from torch.testing import assert_close
+
+import dsr
+from dsr.envs.actions import Choice
+from dsr.training.fading import PAID_EPISODES, BonusFade
+from dsr.training.policy_gradient import advantages_with_neutral_endings
+from dsr.training.rewards import ActionCosts
+
+T = torch.tensor
+TRAITS = "env=gym env.id=benchmarks.trait_envs:"
+
+
+def outcomes(rewards, successes=()):
+    """One step for each reward. The first steps end their episodes, one for each entry of `successes`."""
+    done = torch.arange(len(rewards)) < len(successes)
+    success = T([*successes, *[0] * (len(rewards) - len(successes))])
+    return TensorDict(reward=T(rewards), done=done, success=success)
+
+
+def test_the_schedule_waits_for_the_first_reward_and_spans_what_is_left():
+    fade = BonusFade([0.4, 0.7], budget=1200)
+    fade.observe(outcomes([0.0]), steps=100)
+    assert fade.weight(1100) == 1
+    fade.observe(outcomes([1.0]), steps=200)
+    assert [fade.weight(steps) for steps in (600, 750, 900, 1200)] == pytest.approx([1, 0.5, 0, 0])
+
+
+def test_success_fades_the_bonus_sooner():
+    fade = BonusFade([0.4, 0.7], budget=10**6)
+    fade.observe(outcomes([1.0] * 1000, [1, 1, 1, 0] * 250), steps=1000)
+    assert fade.weight(1000) == pytest.approx(0.25, abs=1e-3)
+
+
+def test_an_ending_is_worth_as_much_to_the_bonus_as_standing_still():
+    """The state is worth 4, and the discount is a half. What follows a termination must not matter."""
+    value, yes, no = T([[4.0]]), T([[True]]), T([[False]])
+    staying = advantages_with_neutral_endings(0 * value, value, value, no, no, 0.5, 1)[0]
+    for following in (0, 100):
+        ending = advantages_with_neutral_endings(0 * value, value, 0 * value + following, yes, yes, 0.5, 1)[0]
+        assert ending == staying == -2
+
+
+def test_only_a_price_on_actions_is_refunded():
+    def refund(rewards):
+        reached = {"reward": T(rewards).view(1, 4, 1), "terminated": torch.zeros(1, 4, 1, dtype=torch.bool)}
+        batch = TensorDict({"action": T([[0, 1, 0, 1]]), "next": reached}, [1, 4])
+        return ActionCosts(Choice(count=2)).refund(batch).flatten()
+
+    assert_close(refund([-1.0, -3, -1, -3]), T([0.0, 2, 0, 2]))
+    assert_close(refund([-1.0, -1, -3, -3]), torch.zeros(4))
+
+
+@pytest.fixture(scope="module")
+def two_prizes(tmp_path_factory):
+    """The way to the right has many new states and levers, and the smaller prize."""
+    folder = tmp_path_factory.mktemp("two_prizes")
+    fit(tiny("subgoal_discovery", "steps=2560 replay.size=4000", f"{TRAITS}Playground-v0"), folder)
+    return folder
+
+
+@pytest.mark.parametrize("fades", [True, False])
+def test_the_better_prize_is_chosen_only_if_the_bonus_fades(fades, two_prizes, tmp_path):
+    words = f"bonus=subgoals pretrained={two_prizes} bonus.scale=60 bonus.state=0.05 steps=8000 num_envs=16"
+    words += " rollout.minibatches=1 optimizer.lr=0.02 eval_episodes=20"
+    fit(tiny("goal_transfer", words + ("" if fades else " bonus.fade=null"), env=""), tmp_path)
+    score = dsr.load(tmp_path).summary["metrics"]["return"]
+    assert score > 0.9 if fades else score < 0.5
+
+
+def test_the_wrapper_pays_for_no_ending_and_fades_as_the_task_pays(two_prizes):
+    run = dsr.load(two_prizes)
+    env, totals = dsr.SubgoalBonus(run.make_env(), run), []
+    for _ in range(PAID_EPISODES + 1):
+        env.reset()
+        bonuses = [env.step(0)[4]["bonus"] for _ in range(4)]
+        assert bonuses[-1] == 0
+        totals.append(sum(bonuses))
+    assert totals[0] > 0 and totals[-1] == 0 and (np.diff(totals) < 0).all()
+
+
+def test_a_replay_keeps_no_bonus_once_it_has_faded(two_prizes):
+    stage = fit(tiny("pellet_q", f"bonus=subgoals pretrained={two_prizes} reward_scale=1", env=""))
+    stored = stage.replay.storage.arrays
+    np.testing.assert_allclose(stored["reward"], stored["task_reward"], atol=1e-6)
+    assert stored["task_reward"].any()
