@@ -14,7 +14,6 @@ TASKS = {
     "continuous_car": "MountainCarContinuous",
     "continuous_key": "Point maze, continuous",
     "continuous_maze": "PointMaze_Medium",
-    "freeway": "Freeway",
     "freeway_500k": "Freeway",
     "montezuma_revenge": "Montezuma's Revenge",
     "venture": "Venture",

@@ -106,7 +106,7 @@ def with_untrained_features(run: Run) -> Run:
     bonus: Any = run.bonus
     torch.manual_seed(run.config.seed)
     bonus.detector.features = ControlDistance(run.snapshot.spec, run.config.model)
-    bonus.detector.calibrate(bonus.finder.random_steps)
+    bonus.detector.calibrate(bonus.model.random_steps)
     return run
 
 

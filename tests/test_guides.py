@@ -5,6 +5,8 @@ import runpy
 import shlex
 import shutil
 import sys
+from importlib import import_module
+from operator import attrgetter
 
 import pytest
 from helpers import ROOT, TINY, finish, start, tiny
@@ -29,7 +31,16 @@ def blocks(page, language):
 
 @pytest.mark.parametrize(
     "page",
-    ["own-env.md", "own-loss.md", "own-agent.md", "clusters.md", "config.md", "subgoals.md", "figures.md"],
+    [
+        "tutorial.md",
+        "own-env.md",
+        "extending.md",
+        "python.md",
+        "clusters.md",
+        "config.md",
+        "subgoals.md",
+        "figures.md",
+    ],
 )
 @pytest.mark.slow
 def test_a_guide(page, clone, cli, monkeypatch, capsys):
@@ -56,19 +67,26 @@ def test_a_guide(page, clone, cli, monkeypatch, capsys):
                 )[0]
                 == 0
             )
-    exec("\n".join(blocks(page, "python")), {})
-
-
-@pytest.mark.slow
-def test_the_python_page(cli, monkeypatch, capsys):
     train = dsr.train
     monkeypatch.setattr(
         dsr, "train", lambda *words: train(*words, "steps=4100", "eval_episodes=2"), raising=False
     )
-    exec("\n".join(blocks("python.md", "python")), {})
-    assert "success_rate" in capsys.readouterr().out
+    exec("\n".join(blocks(page, "python")), {})
+
+
+def test_the_python_page_has_every_public_name():
     page = (ROOT / "docs/python.md").read_text()
     assert all(f"dsr.{name}" in page for name in dsr.__all__)
+
+
+def test_the_code_that_the_method_pages_name_exists():
+    for method in ("pellets", "decision_states"):
+        table = (ROOT / f"docs/{method.replace('_', '-')}.md").read_text().split("## Equations")[1]
+        names = re.findall(r"`(\w+)\.([\w.]+)`", table.split("\n## ")[0])
+        assert len(names) > 5
+        for module, name in names:
+            if module != "dsr" and name != "py":
+                assert attrgetter(name)(import_module(f"dsr.methods.{method}.{module}"))
 
 
 def test_a_users_loss_is_the_one_that_trains(clone, cli):

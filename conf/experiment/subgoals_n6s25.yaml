@@ -4,7 +4,7 @@ defaults:
   - parts/subgoal_task
   - _self_
 
-steps: 200_000
+steps: 250_000
 when:
   bonus=observation_count|etd|count|decision_states|none:
     steps: 450_000

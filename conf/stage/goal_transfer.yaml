@@ -13,6 +13,7 @@ num_envs: 64
 log_every: 10_240
 eval_episodes: 200
 reward_scale: 1
+reward_size: null
 lr_decay: 0
 subgoals_agent: false
 optimizer: {lr: 1.5e-3}

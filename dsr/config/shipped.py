@@ -10,22 +10,24 @@ from dsr.config.trees import Tree
 
 
 @cache
-def _shipped(group: str) -> dict[str, Tree]:
+def shipped_files(group: str) -> dict[str, Tree]:
     files = {path.stem: yaml.safe_load(path.read_bytes()) for path in sorted((CONF / group).glob("*.yaml"))}
     return {name: values.get(group, values) for name, values in files.items()}
 
 
 def is_as_shipped(group: str, values: Tree) -> bool:
-    return values in _shipped(group).values()
+    return values in shipped_files(group).values()
 
 
 def shipped_name(group: str, values: Tree) -> str | None:
     """The name of our file with the same class, or its nearest base class, and the most equal arguments."""
-    if values.get("name") in _shipped(group) or "_target_" not in values:
+    if values.get("name") in shipped_files(group) or "_target_" not in values:
         return values.get("name")
     # Every bonus inherits from the class of `bonus=none`, so that class is no match.
-    classes = {name: find_class(group, ours["_target_"]) for name, ours in _shipped(group).items()}
-    candidates = {name: ours for name, ours in _shipped(group).items() if not does_nothing(classes[name])}
+    classes = {name: find_class(group, ours["_target_"]) for name, ours in shipped_files(group).items()}
+    candidates = {
+        name: ours for name, ours in shipped_files(group).items() if not does_nothing(classes[name])
+    }
 
     def likeness(name: str) -> tuple[int, int]:
         same = [value for key, value in candidates[name].items() if values.get(key) == value]

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from dsr.config.networks import MemorySettings, NetworkSettings, PolicySettings, unread_model_keys
 from dsr.config.schema import Config, RewardConfig
 from dsr.config.sections import EntropySettings, RolloutSettings
-from dsr.config.types import Share
+from dsr.config.types import Positive, Share
 from dsr.envs.spec import EnvSpec
 from dsr.models.actor_critic import ActorCritic
 from dsr.models.torchrl_modules import actor_critic_modules
@@ -21,7 +21,7 @@ from dsr.training.fading import BonusFade
 from dsr.training.loss import Key, keys_read
 from dsr.training.parts import build_bonus, env_keys
 from dsr.training.policy_gradient import advantages, advantages_with_neutral_endings, standardized_across_envs
-from dsr.training.rewards import ActionCosts, ReturnSize
+from dsr.training.rewards import ActionCosts, ReturnSize, RewardSize
 from dsr.training.schedules import EntropyAnnealing, LinearDecay
 from dsr.training.stage import Stage
 
@@ -42,6 +42,8 @@ class TransferConfig(RewardConfig):
     entropy: EntropySettings
     lr_decay: Share = 0
     """The last share of the budget, over which the learning rate falls to zero so that the policy settles."""
+    reward_size: Positive | None = None
+    """Rescale the task's rewards so that a typical one is this large. `null` leaves them as they are."""
     subgoals_agent: bool = False
     """Give any bonus the agent's settings that `bonus=subgoals` has, to compare the two fairly."""
 
@@ -69,6 +71,8 @@ class GoalTransfer(Stage):
         self.network = self.build_network(config, spec)
         self.bonus = build_bonus(config, spec, source)
         self.return_size = ReturnSize(config.rollout.gamma) if config.rollout.largest_return else None
+        self.reward_size = RewardSize() if config.reward_size else None
+        self.task_scale = config.reward_scale
         self.bonus.prepare_to_learn(self.build_loss)
         self.fade = BonusFade(self.bonus.fade, config.steps) if self.bonus.fade else None
         if self.fade:
@@ -83,17 +87,24 @@ class GoalTransfer(Stage):
 
     def learn(self, batch: TensorDict) -> None:
         if self.fade:
-            self.fade.observe(batch["next"], self.steps)
+            self.fade.observe(batch["next", "reward"], self.steps)
         next_values = self.next_values(batch)
+        self.follow_reward_size(batch["next", "reward"])
         self.estimate_advantages(batch, self.in_critics_units(batch, self.reward(batch)), next_values)
         if self.fade:
             self.add_fading_bonus(batch, self.fade, next_values["bonus_value"])
         for minibatch in self.minibatches(batch):
             self.descent.step(self.loss_terms(minibatch), "policy")
 
+    def follow_reward_size(self, reward: Tensor) -> None:
+        """Set the factor on the task's reward, so that a typical reward has the size `reward_size`."""
+        config = self.config
+        if self.reward_size and config.reward_size:
+            self.task_scale = config.reward_scale * config.reward_size / self.reward_size.update(reward)
+
     def reward(self, batch: TensorDict) -> Tensor:
         """Task reward plus bonus (DS-VIC, Eq. 8). A bonus that fades is left to its own critic."""
-        reward = self.config.reward_scale * batch["next", "reward"]
+        reward = self.task_scale * batch["next", "reward"]
         if weight := self.config.rollout.entropy_reward:
             reward = reward - weight * batch["action_log_prob"].unsqueeze(-1)
         return reward if self.fade else reward + self.pay_bonus(batch)
@@ -112,7 +123,7 @@ class GoalTransfer(Stage):
         ):
             scale = min(scale, limit / size)
         if self.fade and (weight := self.fade.weight(self.steps)):
-            reward = reward + weight * self.config.reward_scale * self.action_costs.refund(batch)
+            reward = reward + weight * self.task_scale * self.action_costs.refund(batch)
         return scale * reward
 
     @torch.no_grad()
@@ -150,10 +161,13 @@ class GoalTransfer(Stage):
     def add_fading_bonus(self, batch: TensorDict, fade: BonusFade, next_value: Tensor) -> None:
         """Add the bonus's advantage, at its current weight, to the task's."""
         reached, config = batch["next"], self.config
-        weight = fade.weight(self.steps)
-        self.meter.add("bonus_weight", weight)
-        if not fade.scheduled(self.steps):
+        if not (scheduled := fade.weight(self.steps)):
+            self.meter.add("bonus_weight", 0.0)
             return
+        # A shaped reward leads the way itself, and the bonus would only distract. The square was chosen on
+        # Pendulum, where it leaves a tenth of the weight.
+        weight = scheduled * (1 - self.action_costs.guidance(batch)) ** 2
+        self.meter.add("bonus_weight", weight)
         bonus = config.rollout.value_scale * self.pay_bonus(batch).squeeze(-1)
         done, terminated = reached["done"].squeeze(-1), reached["terminated"].squeeze(-1)
         value, rates = batch["bonus_value"].squeeze(-1), (config.rollout.gamma, config.rollout.gae_lambda)

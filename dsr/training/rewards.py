@@ -9,6 +9,8 @@ from dsr.envs.actions import ActionSpec
 
 LEAST_ENDINGS = 1e-3
 """With no discount and no termination, a return counts as 1,000 steps long."""
+RECENT_BATCHES = 50
+"""The size of rewards is a moving average over about this many batches that had one."""
 
 
 class RewardUnit(nn.Module):
@@ -31,6 +33,28 @@ class RewardUnit(nn.Module):
             return before, before
         self.largest.fill_(seen)
         return before, seen
+
+
+class RewardSize(nn.Module):
+    """The size of a typical recent reward.
+
+    It is the mean of the absolute rewards, each weighted by itself. So steps without a reward do not count,
+    and a rare prize counts for more than many small costs.
+    """
+
+    moments: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("moments", torch.zeros(2))
+
+    def update(self, reward: Tensor) -> float:
+        """Returns the size, which is 1 until there has been a reward. All ranks call this together."""
+        moments = ranks.mean(torch.stack([reward.abs().mean(), reward.square().mean()]))
+        if moments[0] > 0:
+            self.moments += (moments - self.moments) / RECENT_BATCHES
+        first, second = self.moments.tolist()
+        return second / first if second else 1.0
 
 
 class ReturnSize(nn.Module):
@@ -82,13 +106,29 @@ class ActionCosts(nn.Module):
         the agent where to go is left nearly as it is.
         """
         reward, goes_on = batch["next", "reward"].cpu(), ~batch["next", "terminated"].cpu()
-        effort = self.action.encoded(batch["action"].cpu()).square().double()
+        effort = self._effort(batch)
         rows = (torch.cat([torch.ones_like(reward), effort, reward], -1) * goes_on).flatten(0, 1)
         self.moments += ranks.mean(rows.T @ rows)
         prices, explained = self._fit()
         fitted = (effort @ prices).unsqueeze(-1)
         refund = explained * (fitted.max() - fitted) * goes_on
         return refund.float().to(batch["next", "reward"].device)
+
+    def guidance(self, batch: TensorDict) -> float:
+        """How densely this batch's rewards tell the agent where to go, from 0 to 1.
+
+        It is the squared mean of the absolute errors of the fit, over the rewards' variance. That is about
+        0.7 for a shaped reward. It is near 0 for a rare prize, for a constant and for a price on actions.
+        """
+        goes_on = ~batch["next", "terminated"].cpu().squeeze(-1)
+        reward = batch["next", "reward"].cpu().squeeze(-1)[goes_on].double()
+        if len(reward) < 2 or not reward.var() > 0:
+            return 0.0
+        errors = reward - self._effort(batch)[goes_on] @ self._fit()[0]
+        return min(1.0, float((errors - errors.mean()).abs().mean().square() / reward.var(correction=0)))
+
+    def _effort(self, batch: TensorDict) -> Tensor:
+        return self.action.encoded(batch["action"].cpu()).square().double()
 
     def _fit(self) -> tuple[Tensor, Tensor]:
         products = self.moments / self.moments[0, 0].clamp(min=1)

@@ -15,14 +15,20 @@ when:
     loss: {entropy_coeff: 0, barrier_coeff: 2.5e-3, normalize_advantage: false, clip_epsilon: 0.3}
     rollout: {gamma: 0.98, gae_lambda: 0.85, value_scale: 3}
   subgoals_agent=true: *agent
-  # Once the bonus has faded, the task's reward alone must outweigh the barrier.
-  recipe=fast bonus=subgoals: &alone
-    reward_scale: 8
+  recipe=fast bonus=subgoals: &settling
     lr_decay: 0.4
-  subgoals_agent=true bonus=none: *alone
+  subgoals_agent=true bonus=none: *settling
+  # The agent's advantages are not standardised, so it needs rewards of a known size.
+  recipe=fast bonus=subgoals reward_scale=1: &sized
+    reward_size: 2.5
+  subgoals_agent=true bonus=none reward_scale=1: *sized
   kind=vector recipe=fast bonus=subgoals|observation_count|etd: &faster
     optimizer: {lr: 4.0e-3}
   kind=vector subgoals_agent=true: *faster
+  # A cost on every step leaves tiny advantages, which the barrier would drown. Acrobot is such a task.
+  kind=vector actions=discrete recipe=fast bonus=subgoals: &standardised
+    loss: {normalize_advantage: true, barrier_coeff: 0.01}
+  kind=vector actions=discrete subgoals_agent=true bonus=none: *standardised
   # Steps are small, so the goal is far off. With a shorter sight, PointMaze is learnt and lost in turns.
   actions=continuous recipe=fast bonus=subgoals|observation_count|etd: &calmer
     optimizer: {lr: 1.0e-3}

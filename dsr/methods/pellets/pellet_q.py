@@ -179,7 +179,7 @@ class PelletQ(PelletStage):
 
     def faded_weight(self, batch: TensorDict, fade: BonusFade, task_scale: float) -> float:
         """The bonus's weight. When it falls, so do the bonuses that the replay already holds."""
-        fade.observe(batch["next"], self.steps)
+        fade.observe(batch["next", "reward"], self.steps)
         weight = math.ceil(FADE_LEVELS * fade.weight(self.steps)) / FADE_LEVELS
         if weight < (before := float(self.bonus_weight)) - 1e-6:
             self.replay.scale_bonuses(weight / before, task_scale)

@@ -1,4 +1,9 @@
-"""From paths of random play to a graph of cells, and the throats through which its traffic must go."""
+"""Finding passages, such as doorways, in the paths of random play.
+
+The visited states are covered with cells, and the steps between cells make a graph. A passage is a cell
+through which much of the graph's traffic must go. The constants were chosen on four rooms, in a grid and
+continuous, and on the point maze.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,22 +13,36 @@ import torch
 from scipy.sparse import csgraph
 from torch import Tensor
 
-from dsr.methods.subgoals.graphs import currents, slow_modes, throat_scores
+from dsr.methods.subgoals.graphs import currents, passage_scores, slow_modes
 
-MOST_CELLS, FEWEST_CELLS, CANDIDATES, CHUNK = 400, 20, 20_000, 10_000
-LONGEST_LOOP, LAGS, MODES, CONTEXT = 4, 12, 4, 4
+MOST_CELLS, FEWEST_CELLS = 400, 20
+"""A graph has at most the first number of cells. With fewer than the second, it has no places."""
+CANDIDATES = 20_000
+"""The centres of the cells are chosen among this many states."""
+CHUNK = 10_000
+"""States whose distances to all centres are computed at once."""
+LONGEST_LOOP = 4
+"""A path that returns to a cell within this many cells has only turned on the spot."""
+LAGS, MODES = 12, 4
+"""Rooms are described by `MODES` slow functions of the graph that links cells up to `LAGS` steps apart."""
+CONTEXT = 4
+"""The steps before and after a visit that show which room a path came from, and which it went to."""
 MIXED_CORRELATION = 0.3
+"""A cell is mixed if those two rooms correlate by more than this."""
 PRIOR_VISITS = 5
+"""Added to each cell's visits, so that a cell that was seen once does not get strong edges."""
 NEIGHBOURHOOD = 3
-"""Hops within which only the best cell is a place."""
-LEAST_BEST, SHARE_OF_BEST = 1.6, 0.7
-"""An open room's best cell scores 1.3 to 1.5."""
+"""Within this many hops, only the best cell is a place."""
+LEAST_BEST = 1.6
+"""A graph has places only if its best cell scores this much. An open room's best scores 1.3 to 1.5."""
+SHARE_OF_BEST = 0.7
+"""A place scores at least this share of the best one's score."""
 WIDEST_NEIGHBOURHOOD = 0.4
 """Where a neighbourhood holds more of the graph than this, the cells are views of many levels, not places."""
 
 
 class Path(NamedTuple):
-    """Episodes end to end."""
+    """The cell and the episode of each step, with the episodes one after another."""
 
     cell: np.ndarray
     episode: np.ndarray
@@ -47,7 +66,7 @@ class CellGraph:
     """For each node, the index of a state at its centre."""
     visits: np.ndarray
     scores: np.ndarray
-    """As multiples of the median."""
+    """Each node's `passage_scores`, as a multiple of the median."""
     edges: np.ndarray
     peaks: list[int]
     radius: float
@@ -64,7 +83,7 @@ def cover(points: Tensor, finest: float) -> tuple[Tensor, float]:
 
 
 def without_loops(path: Path) -> Path:
-    """Standing still and spinning say nothing of how cells are joined."""
+    """Remove standing still and turning on the spot, which say nothing about how cells are joined."""
     kept: list[tuple[int, int]] = []
     for step in zip(path.cell.tolist(), path.episode.tolist(), strict=True):
         while step in kept[-LONGEST_LOOP:]:
@@ -79,7 +98,7 @@ def _cell_means(cell: np.ndarray, values: np.ndarray, cells: int) -> np.ndarray:
 
 
 def _mean_of_past(values: np.ndarray, episode: np.ndarray) -> np.ndarray:
-    """NaN at an episode's first step."""
+    """For each step, the mean of `values` over the `CONTEXT` steps before. It is NaN at a first step."""
     total, count = np.zeros_like(values), np.zeros((len(values), 1))
     for lag in range(1, CONTEXT + 1):
         together = (episode[lag:] == episode[:-lag])[:, None]
@@ -121,9 +140,9 @@ def cell_graph(points: Tensor, episode: np.ndarray, finest: float) -> CellGraph 
     is_near = csgraph.shortest_path(links > 1, unweighted=True) <= NEIGHBOURHOOD
     if len(nodes) < FEWEST_CELLS or is_near.mean() > WIDEST_NEIGHBOURHOOD:
         return None
-    # Or the rooms that random play seldom reaches would hardly conduct.
+    # Divide by the visits, so that rooms that random play seldom reaches carry current too.
     root = np.sqrt(links.sum(1) + PRIOR_VISITS)
-    scores = throat_scores(currents(links / np.outer(root, root)))
+    scores = passage_scores(currents(links / np.outer(root, root)))
     scores /= np.median(scores)
     peaks: list[int] = []
     least = SHARE_OF_BEST * scores.max() if scores.max() >= LEAST_BEST else np.inf

@@ -1,4 +1,9 @@
-"""Which steps are events: those on which an action that seldom moves the control features does."""
+"""The event detector. An action is *rare* if it seldom moves the control features, as "pick up" seldom does.
+An *event* is a step on which a rare action does move them.
+
+The constants were chosen on MiniGrid with and without flicker, and those for continuous actions on
+MountainCarContinuous and the point mazes.
+"""
 
 import math
 
@@ -10,18 +15,28 @@ from dsr.methods.subgoals.equations import slow_directions
 from dsr.methods.subgoals.features import FEATURES, ControlDistance
 from dsr.models.states import States
 
-SMALLEST_MOVE, SMALLEST_EVENT = 0.25, 0.1
-"""As shares of a typical step."""
-RARE_RATE = 0.25
-SURE = 0.5
-FINEST_STEP, RADII_IN_A_SPAN = 0.003, 6
-MOST_COMBINATIONS = 64
+SMALLEST_MOVE = 0.25
+"""A step moves the features if it changes them by this share of a typical step."""
+SMALLEST_EVENT = 0.1
+"""The lowest that the noise ceiling can be, as a share of a typical step."""
 CEILING_MARGIN = 1.3
+"""The noise ceiling is this many times the largest change that noise has made."""
+RARE_RATE = 0.25
+"""An action is rare if it moves the features on less than this share of its steps."""
+SURE = 0.5
+"""An action counts as predicted if the inverse model gives it this probability."""
+FINEST_STEP = 0.003
+"""With continuous actions, changes below this share of a typical step are not magnified any further."""
+RADII_IN_A_SPAN = 6
+"""With continuous actions, two states of an episode of random play usually lie this many radii apart."""
+MOST_COMBINATIONS = 64
+"""A `MultiDiscrete` space with more actions than this has no rare ones."""
 MOST_STEPS, MOST_ENTRIES, FEWEST_STEPS = 4096, 1_000_000, 256
+"""The sample of random play has as many steps as fit in `MOST_ENTRIES` numbers, within these two limits."""
 
 
 class RandomSteps(nn.Module):
-    """A sample of random play. Rates and noise are measured on it, since a learner makes nothing rare."""
+    """A sample of random play. Rates are measured on it, since a trained agent seldom wastes an action."""
 
     actions: Tensor
     gaps: Tensor
@@ -75,7 +90,7 @@ class Detector(nn.Module):
         return float(self.lengths[3])
 
     def located(self, features: Tensor) -> Tensor:
-        """Where states are compared for being new, or for being a place."""
+        """The features in the space in which states are compared, for novelty and for places."""
         return features if self.slow is None else features @ self.slow.to(features.device)
 
     def numbered(self, action: Tensor) -> Tensor:
@@ -87,21 +102,22 @@ class Detector(nn.Module):
         return (labels * strides).sum(-1)
 
     def measure(self, before: Tensor, after: Tensor, action: Tensor) -> tuple[Tensor, Tensor]:
-        """How far each step moved the features, and whether they tell its action. Both are on the CPU."""
-        is_told = self.features.action_error(before, after, action).cpu() < -math.log(SURE)
-        return self.features.paired(before, after).float().cpu(), is_told
+        """How far each step moved the features, and whether its action is predicted. Both are on the CPU."""
+        is_predicted = self.features.action_error(before, after, action).cpu() < -math.log(SURE)
+        return self.features.paired(before, after).float().cpu(), is_predicted
 
     def events(self, before: Tensor, after: Tensor, action: Tensor) -> Tensor:
-        """A change that the features have never met still counts, if it is too large for noise."""
-        length, is_told = self.measure(before, after, action)
-        is_real = (length > self.ceiling) | (is_told & (length > SMALLEST_MOVE * self.typical))
+        """Which steps are events. The action must be predicted, or the change be too large for noise."""
+        length, is_predicted = self.measure(before, after, action)
+        is_real = (length > self.ceiling) | (is_predicted & (length > SMALLEST_MOVE * self.typical))
         return self.rare.cpu()[self.numbered(action)] & is_real
 
     @torch.no_grad()
     def calibrate(self, steps: RandomSteps) -> None:
+        """Find the rare actions, and measure a typical step and the noise."""
         taken = steps.actions[: len(steps.before)]
         before, after = (self.features.embed(states.rows()) for states in (steps.before, steps.after))
-        length, is_told = self.measure(before, after, taken)
+        length, is_predicted = self.measure(before, after, taken)
         action = self.numbered(taken)
         by_action = {int(each): length[action == each] for each in action.unique()}
         typical = max(1e-6, *(float(lengths.quantile(0.75)) for lengths in by_action.values()))
@@ -114,9 +130,10 @@ class Detector(nn.Module):
             return int((lengths > least).sum()) < RARE_RATE * max(len(lengths), usual_tries)
 
         rare = [each for each in by_action if is_seldom_longer(each, smallest)]
-        # An event that is not yet told passes for noise, so the quietest action is the best witness.
-        untold = [length[(action == each) & ~is_told] for each in rare]
-        noise = min(untold, key=_loudness, default=torch.zeros(0))
+        # Estimate noise from steps whose action is not predicted. Some of those are real events, so use
+        # the action with the smallest changes.
+        unpredicted = [length[(action == each) & ~is_predicted] for each in rare]
+        noise = min(unpredicted, key=_largest, default=torch.zeros(0))
         noise = noise if len(noise) else torch.zeros(1)
         usual_noise = float(noise.quantile(0.98))
         radius = max(smallest, usual_noise)
@@ -131,7 +148,7 @@ class Detector(nn.Module):
             )
 
     def _slow_map(self, steps: Tensor, spans: Tensor, gaps: Tensor) -> Tensor:
-        """A force mostly changes a speed, and by any amount, so that each of its steps would be new."""
+        """Compare states mainly by position. A force changes the speed, so every step would be new."""
         directions = slow_directions(steps, spans, gaps, FINEST_STEP * self.typical)
         usual_span = float((spans @ directions).norm(dim=1).median())
         return (
@@ -139,5 +156,5 @@ class Detector(nn.Module):
         )
 
 
-def _loudness(lengths: Tensor) -> float:
+def _largest(lengths: Tensor) -> float:
     return float(lengths.max()) if len(lengths) else math.inf

@@ -1,4 +1,4 @@
-"""What control features and the arrow of time minimise."""
+"""The equations behind the control features and the age."""
 
 import torch
 from torch import Tensor
@@ -9,7 +9,7 @@ from dsr.shapes import expect
 
 
 def inverse_error(logits: Tensor, labels: Tensor, sizes: list[int]) -> Tensor:
-    """How badly two states tell the first action between them (multi-step inverse dynamics).
+    """The error in predicting the first action between two states (Lamb et al. 2022, multi-step inverse).
 
     It is the cross-entropy, summed over the action's parts. Their logits lie end to end.
     """

@@ -14,6 +14,7 @@ from dsr.analysis.subgoal import Found
 from dsr.runs.run import SavedRun
 
 MOST_COLUMNS, FRAME_SIDE, MOST_ENTRIES = 8, 640, 4
+"""The subgoals in a figure, the side of a frame in pixels, and the entries of a vector that are listed."""
 MARGIN = 0.09
 """What a close-up shows around the change, as a share of the frame."""
 Moment = tuple[Episode, int]
@@ -28,7 +29,7 @@ class Column(NamedTuple):
 
 
 def kinds(run: SavedRun, found: Numbered, episodes: list[Episode]) -> Figure:
-    """Successful episodes set the order. A subgoal that none of them passes comes last."""
+    """Every subgoal, in the order in which successful episodes pass them. One that none passes comes last."""
     counted = {index for index, episode in enumerate(episodes) if episode.success} or set(
         range(len(episodes))
     )
@@ -45,7 +46,7 @@ def kinds(run: SavedRun, found: Numbered, episodes: list[Episode]) -> Figure:
 
 
 def one_episode(run: SavedRun, found: Numbered, episodes: list[Episode]) -> Figure:
-    """Of those that pass the most kinds, a short and successful one."""
+    """The subgoals of one episode. It prefers a successful one, then many kinds, then a short one."""
     passed: dict[int, list[Column]] = {}
     for number, each in found:
         for index, step in each.moments:
@@ -95,7 +96,10 @@ def _action_name(run: SavedRun, moment: Moment) -> str:
 
 
 def _frames(run: SavedRun, moment: Moment) -> list[np.ndarray]:
-    """By playing the episode again. An env that cannot draw, or goes another way, shows its observations."""
+    """The frames before and after a step, drawn by playing its episode again.
+
+    If the env cannot draw, or the episode goes another way this time, they are the observed images.
+    """
     (episode, step), spec, frames = moment, run.snapshot.spec, []
     env, observation, info = episode.backend.started(episode.seed, render=True)
     with closing(env):

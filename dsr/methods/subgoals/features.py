@@ -1,4 +1,4 @@
-"""Control features: what is left of an observation when all that no action changes is taken out."""
+"""Two networks: control features, which keep only what the agent's actions change, and the age."""
 
 import torch
 from torch import Tensor, nn
@@ -12,8 +12,9 @@ from dsr.models.layers import linear, mlp
 
 FEATURES, HEAD_WIDTH, AGE_WIDTH = 32, 128, 64
 FIRST_LENGTH = 0.3
-"""How far one input moves untrained features. Inputs that are never seen keep it, so new things count."""
+"""How far one input moves untrained features. An input that training never saw keeps that effect."""
 CHANGE_GAIN = 4
+"""The inverse model reads the change in the features this much magnified, since changes are small."""
 
 
 class ControlDistance(Distance):
@@ -35,7 +36,7 @@ class ControlDistance(Distance):
     def action_error(
         self, first: Tensor, last: Tensor, action: Tensor, is_far: Tensor | None = None
     ) -> Tensor:
-        """How badly they tell the action at `first`. `is_far` marks pairs that are over one step apart."""
+        """The error in predicting the action at `first`. `is_far` marks pairs over one step apart."""
         far = first.new_zeros(first.shape[:-1]) if is_far is None else is_far.to(first.dtype)
         logits = self.inverse(torch.cat([first, CHANGE_GAIN * (last - first), far.unsqueeze(-1)], -1))
         return inverse_error(logits.float(), self.action.labels(action.to(first.device)), self.action.sizes)
@@ -44,7 +45,7 @@ class ControlDistance(Distance):
 class Age(nn.Module):
     """The arrow of time: a number that grows by much on a step that random play never takes back.
 
-    It has an encoder of its own, since it follows whatever only drifts one way, and features must not.
+    It has its own encoder. The age must follow anything that drifts one way, which the features must ignore.
     """
 
     def __init__(self, spec: EnvSpec, model: EncoderSettings) -> None:

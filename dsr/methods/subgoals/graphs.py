@@ -17,7 +17,7 @@ def currents(weights: np.ndarray) -> np.ndarray:
     return flows + flows.T
 
 
-def throat_scores(flows: np.ndarray) -> np.ndarray:
+def passage_scores(flows: np.ndarray) -> np.ndarray:
     """Current-flow betweenness, in a geometric mean with that of the nodes that the current goes on to.
 
     Betweenness alone peaks beside a doorway, where turning adds to the current. This peaks inside it.

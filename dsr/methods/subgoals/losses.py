@@ -1,4 +1,4 @@
-"""The loss of `stage=subgoal_discovery`."""
+"""The loss that trains the control features, in discovery and afterwards."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -13,7 +13,14 @@ from dsr.training.loss import Key, KeyedLoss
 
 
 class InverseLoss(KeyedLoss):
-    """Features keep what tells the action, and pay for any change. Ages tell which state came later."""
+    """Inverse dynamics with a penalty on any change in the features, and the age network's loss.
+
+    The features of two states must predict the first action between them. The penalty then removes
+    whatever does not help with that, such as noise. The ages of two states must say which came later.
+
+    `on_policy` is set when the steps come from a learning agent. Its steps do not show what can be taken
+    back, so the age is then not trained.
+    """
 
     @dataclass
     class _AcceptedKeys:
@@ -29,21 +36,27 @@ class InverseLoss(KeyedLoss):
         network: nn.Module,
         age: nn.Module,
         length_coeff: Annotated[Weight, Field(description="Weight of the features' change in one step.")],
+        on_policy: bool = False,
     ) -> None:
         super().__init__(network)
-        self.age, self.length_coeff = age, length_coeff
+        self.age = None if on_policy else age
+        self.length_coeff, self.on_policy = length_coeff, on_policy
 
     def forward(self, batch: TensorDict) -> TensorDict:
         keys = self.tensor_keys
         first, last = self.network.embed(batch[keys.pair]).unbind(1)
         is_step = batch[keys.length] == 1
         error = self.network.action_error(first, last, batch[keys.action], ~is_step)
-        step_length = (self.network.paired(first, last) * is_step).sum() / is_step.sum().clamp(min=1)
-        # No ending is ever taken back, and that makes no subgoal of it.
-        disorder = order_error(*self.age(batch[keys.pair]).unbind(1)) * ~batch[keys.terminated]
-        return TensorDict(
-            loss_inverse=error.mean(),
-            loss_length=self.length_coeff * step_length,
-            loss_order=disorder.mean(),
-            action_confidence=(-error.detach()).exp().mean(),
-        )
+        confidence = (-error.detach()).exp()
+        change = self.network.paired(first, last)
+        if self.on_policy:
+            # A confident policy's action can be predicted from the first state alone, so a full penalty would
+            # shrink every feature. Penalise a change only where the action is predicted badly.
+            change = (1 - confidence) * change
+        step_length = (change * is_step).sum() / is_step.sum().clamp(min=1)
+        terms = {"loss_inverse": error.mean(), "loss_length": self.length_coeff * step_length}
+        if self.age is not None:
+            # Leave out terminations. They are never taken back either, but that does not make them subgoals.
+            disorder = order_error(*self.age(batch[keys.pair]).unbind(1)) * ~batch[keys.terminated]
+            terms["loss_order"] = disorder.mean()
+        return TensorDict(terms | {"action_confidence": confidence.mean()})

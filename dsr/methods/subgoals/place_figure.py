@@ -9,29 +9,29 @@ from dsr.analysis.drawing import PANEL
 from dsr.analysis.plane import RING, Plane
 from dsr.methods.subgoals.places import Places
 
-STAGE_TITLES = ("Places", "Places, after one lasting event", "Places, after two lasting events")
+PHASE_TITLES = ("Places", "Places, after one lasting event", "Places, after two lasting events")
 
 
 def place_graphs(places: Places, first_number: int, plane: Plane | None) -> Figure:
     """A graph that was found on other layouts is no map of this one, so it is laid out by its edges."""
     if plane and not (plane.level.owns_subgoals and places.keeps_positions):
         plane = None
-    stages = places.stages[: len(places)].numpy()
-    shown = np.unique(stages)
+    phases = places.phases[: len(places)].numpy()
+    shown = np.unique(phases)
     figure = Figure((1.2 * PANEL[0] * len(shown), 1.2 * PANEL[1]), layout="constrained")
-    for axes, stage in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
-        scores, edges = places.node_scores[stage].numpy(), places.edges[stage].long().numpy()
+    for axes, phase in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
+        scores, edges = places.node_scores[phase].numpy(), places.edges[phase].long().numpy()
         scores, edges = scores[scores > 0], edges[edges[:, 0] != edges[:, 1]]
-        points = places.node_positions[stage, : len(scores)].numpy()
+        points = places.node_positions[phase, : len(scores)].numpy()
         points = np.stack(plane.spread(points), 1) if plane else _laid_out(edges, len(scores))
         axes.add_collection(LineCollection(list(points[edges]), colors="grey", linewidths=0.4, alpha=0.5))
         order = scores.argsort()
         dots = axes.scatter(*points[order].T, c=scores[order], s=16, cmap="magma_r", zorder=3, clip_on=False)
         figure.colorbar(dots, label="current, times the median", shrink=0.8)
-        for index in np.flatnonzero(stages == stage):
+        for index in np.flatnonzero(phases == phase):
             x, y = points[places.nodes[index]]
             axes.text(x, y, str(first_number + index), ha="center", va="center", bbox=RING, zorder=5)
-        axes.set_title(STAGE_TITLES[stage])
+        axes.set_title(PHASE_TITLES[phase])
         if plane:
             plane.frame(axes)
         else:

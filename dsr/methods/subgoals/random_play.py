@@ -10,7 +10,10 @@ from dsr.models.actors import Actor, is_allowed
 
 
 class HoldingActor(Actor):
-    """Random play that holds each action for a zeta(2) time, or until it changes nothing that it can see."""
+    """Random play that repeats each action for a zeta(2) number of steps (Dabney et al. 2020).
+
+    It stops repeating an action as soon as that leaves the observation unchanged.
+    """
 
     def __init__(self, action: ActionSpec, observed: Sequence[str], longest_hold: int) -> None:
         super().__init__(observed)

@@ -12,7 +12,9 @@ from dsr.analysis.results import Evaluation
 from dsr.analysis.run import Run
 from dsr.config.types import Count, Repeats, Section, Size
 from dsr.envs.spec import EnvSpec
-from dsr.methods.subgoals.finder import PAIR_KEYS, Finder
+from dsr.methods.subgoals.kinds import MOST_KINDS
+from dsr.methods.subgoals.model import PAIR_KEYS, SubgoalModel
+from dsr.methods.subgoals.places import MOST_PLACES
 from dsr.methods.subgoals.random_play import HoldingActor
 from dsr.models.actors import Actor
 from dsr.runs.snapshot import Snapshot
@@ -20,9 +22,12 @@ from dsr.training.off_policy import OffPolicyConfig, OffPolicyStage
 from dsr.training.schedules import LinearDecay
 
 SCORED_STEPS = 1000
-SURVEY_BYTES = 1000
+"""Held-out episodes of random play are cut at this length."""
+SEARCH_BYTES = 1000
 """What the search for places needs for each stored step, beside the step itself."""
 NOTHING_FOUND = "It found no event and no place, so its bonus pays only for new states."
+KINDS_CAPPED = f"It lists the {MOST_KINDS} commonest kinds of event. There may be more, which are still paid."
+PLACES_CAPPED = f"It keeps only its {MOST_PLACES} best places. There may be more."
 
 
 class FeatureSettings(Section):
@@ -46,7 +51,7 @@ class SubgoalConfig(OffPolicyConfig):
 
 class SubgoalDiscovery(OffPolicyStage):
     config: SubgoalConfig
-    network: Finder
+    network: SubgoalModel
     config_class = SubgoalConfig
     losses = ("inverse",)
     curves = ("action_confidence", "loss_order")
@@ -60,7 +65,7 @@ class SubgoalDiscovery(OffPolicyStage):
         self.length = config.play.length
         self.network = self.build_network(config, spec)
         self.loss = self.build_loss(PAIR_KEYS, network=self.network.detector.features, age=self.network.age)
-        self._surveyed_at = 0
+        self._fitted_at = 0
 
     def learn(self, batch: TensorDict) -> None:
         self.store(batch)
@@ -72,13 +77,13 @@ class SubgoalDiscovery(OffPolicyStage):
 
     def find_subgoals(self) -> None:
         """Find the events and places that the play so far shows. All ranks call this together."""
-        if not self.is_warm or self._surveyed_at == self.steps:
+        if not self.is_warm or self._fitted_at == self.steps:
             return
         history = self._history_of_all_ranks()
         if "position" not in history:
             history["position"] = history["vector"] if self.spec.position else torch.zeros(len(history), 0)
-        self.network.survey(history)
-        self._surveyed_at = self.steps
+        self.network.fit(history)
+        self._fitted_at = self.steps
 
     def _history_of_all_ranks(self) -> TensorDict:
         own = self.replay.history()
@@ -101,11 +106,11 @@ class SubgoalDiscovery(OffPolicyStage):
         """Every rank makes a copy of the whole replay to find the subgoals, and a second one to gather it."""
         copies = 1 if world_size == 1 else 2
         local_ranks = world_size / self.config.trainer.num_nodes
-        gathered = local_ranks * (copies * stored + SURVEY_BYTES)
+        gathered = local_ranks * (copies * stored + SEARCH_BYTES)
         return copies * super().peak_bytes_per_step(stored, world_size) + gathered
 
     def stored_spec(self) -> EnvSpec:
-        """With positions, which only label the places that have been found."""
+        """The replay also stores positions. They say where to draw a place, and no network reads them."""
         spec, position = super().stored_spec(), self.spec.position
         if not position or position.source == "vector":
             return spec
@@ -121,8 +126,8 @@ class SubgoalDiscovery(OffPolicyStage):
         return [LinearDecay("features")]
 
     @classmethod
-    def build_network(cls, config: SubgoalConfig, spec: EnvSpec) -> Finder:
-        return Finder(spec, config.model)
+    def build_network(cls, config: SubgoalConfig, spec: EnvSpec) -> SubgoalModel:
+        return SubgoalModel(spec, config.model)
 
     @classmethod
     def handed_bonus(cls, config: SubgoalConfig) -> str:
@@ -143,4 +148,9 @@ class SubgoalDiscovery(OffPolicyStage):
     def evaluate(cls, run: Run, seeds: range) -> Evaluation:
         kinds = [each.kind for each in run.findings_on(seeds).found]
         metrics = {"event_kinds": float(kinds.count("event")), "places": float(kinds.count("place"))}
-        return Evaluation(metrics, caveats=[] if kinds else [NOTHING_FOUND])
+        applies = {
+            NOTHING_FOUND: not kinds,
+            KINDS_CAPPED: kinds.count("event") == MOST_KINDS,
+            PLACES_CAPPED: kinds.count("place") == MOST_PLACES,
+        }
+        return Evaluation(metrics, caveats=[caveat for caveat in applies if applies[caveat]])

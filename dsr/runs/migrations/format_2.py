@@ -16,8 +16,11 @@ PACKAGES = {
 TRAINED_PARTS = {
     "bonus.novelty.student.1.bias": "bonus.novelty.",
     "bonus.metric.potential.1.bias": "bonus.metric.",
+    "bonus.learner.projection.weight": "bonus.learner.",
 }
-"""The networks of RND and ETD, each under a weight that tells that a run has it."""
+"""The networks that bonuses train, each under a weight that shows that a run has it."""
+RENAMED_WEIGHTS = {"bonus.finder.": "bonus.model.", ".places.stages": ".places.phases"}
+RENAMED_MEMORIES = {"ledger": "memory", "purses": "budgets"}
 Q_LEARNING_COLUMNS = {"reward": 8, "acted": 4}
 """Every replay had columns that only Q-learning uses. These are their bytes ahead of two other columns."""
 
@@ -27,7 +30,7 @@ def migrate_config(values: Tree) -> Tree:
         values["_target_"] = values["_target_"].replace(f"dsr.stages.{module}.", f"dsr.{package}.{module}.")
     values.get("rollout", {}).pop("step_cost", None)
     if "subgoals_agent" in values:
-        values["lr_decay"] = 0.0
+        values |= {"lr_decay": 0.0, "reward_size": None}
     if "id" in (env := values["env"]):
         env |= {"keys": None, "categorical": None, "success_at": "last"}
     bonus = values.get("bonus", {})
@@ -42,6 +45,7 @@ def migrate_config(values: Tree) -> Tree:
 def migrate_checkpoint(checkpoint: dict[str, Any]) -> None:
     saved, weights = checkpoint["dsr"], checkpoint["state_dict"]
     _migrate_snapshot(saved)
+    _rename_weights(weights)
     weights.pop("cost_gain.averages", None)
     if "bonus.newest" in weights and "network.critic.weight" in weights:
         _add_bonus_critic(checkpoint)
@@ -52,6 +56,14 @@ def migrate_checkpoint(checkpoint: dict[str, Any]) -> None:
         saved["replay_gaps"] = Q_LEARNING_COLUMNS
     for rank in saved["ranks"]:
         rank["routes"] = None
+        if "bonus.newest" in weights:
+            rank["bonus"] = {RENAMED_MEMORIES.get(key, key): value for key, value in rank["bonus"].items()}
+
+
+def _rename_weights(weights: dict[str, Any]) -> None:
+    for old, new in RENAMED_WEIGHTS.items():
+        for key in [key for key in weights if old in key]:
+            weights[key.replace(old, new)] = weights.pop(key)
 
 
 def _migrate_snapshot(saved: dict[str, Any]) -> None:
@@ -68,6 +80,7 @@ def _migrate_snapshot(saved: dict[str, Any]) -> None:
     spec["added_time_limit"] = ADDED_TIME_LIMIT
     if source := saved["source"]:
         source["config"] = migrate_config(source["config"])
+        _rename_weights(source["weights"])
         _migrate_snapshot(source)
 
 
@@ -79,7 +92,7 @@ def _add_bonus_critic(checkpoint: dict[str, Any]) -> None:
     width = action.get("count") or sum(action.get("sizes", ())) or len(action["low"])
     for key in [key for key in weights if key.endswith(("network.critic.weight", "network.critic.bias"))]:
         weights[key.replace("network.critic.", "network.bonus_critic.")] = weights[key] * 0
-    weights["fade.first_reward_at"], weights["fade.success_rate"] = torch.tensor(-1), torch.tensor(0.0)
+    weights["fade.first_reward_at"] = torch.tensor(-1)
     weights["action_costs._extra_state"] = torch.zeros(width + 2, width + 2, dtype=torch.float64)
     for optimizer in checkpoint["optimizer_states"][:1]:
         numbers = optimizer["param_groups"][0]["params"]

@@ -11,31 +11,26 @@ import dsr
 from dsr.envs.actions import Choice
 from dsr.training.fading import PAID_EPISODES, BonusFade
 from dsr.training.policy_gradient import advantages_with_neutral_endings
-from dsr.training.rewards import ActionCosts
+from dsr.training.rewards import ActionCosts, RewardSize
 
 T = torch.tensor
 TRAITS = "env=gym env.id=benchmarks.trait_envs:"
 
 
-def outcomes(rewards, successes=()):
-    """One step for each reward. The first steps end their episodes, one for each entry of `successes`."""
-    done = torch.arange(len(rewards)) < len(successes)
-    success = T([*successes, *[0] * (len(rewards) - len(successes))])
-    return TensorDict(reward=T(rewards), done=done, success=success)
-
-
 def test_the_schedule_waits_for_the_first_reward_and_spans_what_is_left():
     fade = BonusFade([0.4, 0.7], budget=1200)
-    fade.observe(outcomes([0.0]), steps=100)
+    fade.observe(T([0.0]), steps=100)
     assert fade.weight(1100) == 1
-    fade.observe(outcomes([1.0]), steps=200)
+    fade.observe(T([1.0]), steps=200)
     assert [fade.weight(steps) for steps in (600, 750, 900, 1200)] == pytest.approx([1, 0.5, 0, 0])
 
 
-def test_success_fades_the_bonus_sooner():
-    fade = BonusFade([0.4, 0.7], budget=10**6)
-    fade.observe(outcomes([1.0] * 1000, [1, 1, 1, 0] * 250), steps=1000)
-    assert fade.weight(1000) == pytest.approx(0.25, abs=1e-3)
+def test_the_size_of_rewards_ignores_empty_steps_and_follows_a_rare_prize():
+    size = RewardSize()
+    assert size.update(T([0.0, 0])) == 1
+    assert size.update(T([0.0, 0, -0.2, 0.2])) == pytest.approx(0.2) == size.update(T([0.0]))
+    # (100 * 0.1^2 + 100^2) / (100 * 0.1 + 100).
+    assert RewardSize().update(T([*[-0.1] * 100, 100])) == pytest.approx(10_001 / 110)
 
 
 def test_an_ending_is_worth_as_much_to_the_bonus_as_standing_still():
@@ -47,11 +42,32 @@ def test_an_ending_is_worth_as_much_to_the_bonus_as_standing_still():
         assert ending == staying == -2
 
 
+def alternating(rewards):
+    """A batch in which the actions 0 and 1 take turns."""
+    steps = len(rewards)
+    reached = {"reward": T(rewards).view(1, -1, 1), "terminated": torch.zeros(1, steps, 1, dtype=torch.bool)}
+    return TensorDict({"action": torch.arange(steps)[None] % 2, "next": reached}, [1, steps])
+
+
+@pytest.mark.parametrize(
+    ("rewards", "expected"),
+    [
+        ([-1.0] * 4, 0),
+        ([-1.0, -3] * 2, 0),
+        ([-1.0, -1, -3, -3], 1),
+        ([0.0, 0, 1, 1, 2, 2], 2 / 3),
+        ([1.0, 1] + [0] * 198, 4 * 0.01 * 0.99),
+    ],
+)
+def test_only_a_shaped_reward_counts_as_guidance(rewards, expected):
+    costs, batch = ActionCosts(Choice(count=2)), alternating(rewards)
+    costs.refund(batch)
+    assert costs.guidance(batch) == pytest.approx(expected, abs=1e-6)
+
+
 def test_only_a_price_on_actions_is_refunded():
     def refund(rewards):
-        reached = {"reward": T(rewards).view(1, 4, 1), "terminated": torch.zeros(1, 4, 1, dtype=torch.bool)}
-        batch = TensorDict({"action": T([[0, 1, 0, 1]]), "next": reached}, [1, 4])
-        return ActionCosts(Choice(count=2)).refund(batch).flatten()
+        return ActionCosts(Choice(count=2)).refund(alternating(rewards)).flatten()
 
     assert_close(refund([-1.0, -3, -1, -3]), T([0.0, 2, 0, 2]))
     assert_close(refund([-1.0, -1, -3, -3]), torch.zeros(4))

@@ -1,4 +1,4 @@
-"""The equations and the books of the subgoal method, against worked numbers and plain loops."""
+"""The equations and the episode memory of the subgoal method, against worked numbers and plain loops."""
 
 import math
 from itertools import combinations
@@ -6,15 +6,17 @@ from itertools import combinations
 import numpy as np
 import pytest
 import torch
+from tensordict import TensorDict
 from torch.testing import assert_close
 
 from dsr.envs.actions import Choice
 from dsr.envs.base import as_tensordict
 from dsr.methods.subgoals import cells
 from dsr.methods.subgoals.budgets import pay
+from dsr.methods.subgoals.episode_memory import EpisodeMemory, Readings
 from dsr.methods.subgoals.equations import inverse_error, order_error, slow_directions
 from dsr.methods.subgoals.graphs import currents
-from dsr.methods.subgoals.ledger import Ledger, Signs
+from dsr.methods.subgoals.kinds import Event, kinds_of
 from dsr.methods.subgoals.random_play import HoldingActor
 from dsr.models.distributions import log_barrier
 from dsr.models.memory import next_trace
@@ -68,11 +70,11 @@ def test_an_open_room_has_no_place():
     assert cells.cell_graph(*walks(has_wall=False), 0.01).peaks == []
 
 
-def marks_of(*steps, jumps=(), near=(), stages=(0,)):
+def marks_of(*steps, jumps=(), near=(), phases=(0,)):
     """Each step is an action and the change that it makes. All actions but LEFT are events."""
     actions, changes = (np.array(column)[None] for column in zip(*steps, strict=True))
     after, time = changes.cumsum(1).astype(np.float32), np.arange(len(steps))[None]
-    signs = Signs(
+    readings = Readings(
         is_init=time == 0,
         action=actions,
         before=(after - changes).astype(np.float32),
@@ -82,7 +84,7 @@ def marks_of(*steps, jumps=(), near=(), stages=(0,)):
         jump=np.array([[dict(jumps).get(t, -np.inf) for t in range(len(steps))]], np.float32),
         near=np.isin(time, near)[..., None],
     )
-    marks = Ledger.empty(1, 3, 1).record(signs, np.array(stages))
+    marks = EpisodeMemory.empty(1, 3, 1).record(readings, np.array(phases))
     return type(marks)(*(column[0].astype(int).tolist() for column in marks))
 
 
@@ -105,7 +107,7 @@ def test_a_dial_that_goes_round_pays_for_one_turn():
 
 def test_a_lasting_event_renews_the_states_and_opens_its_places():
     assert marks_of(WALK, STAY, BACK, WALK).is_new == [1, 0, 0, 0]
-    marks = marks_of(WALK, WALK, BACK, BACK, WALK, jumps={1: 1}, near=[0, 2, 4], stages=[1])
+    marks = marks_of(WALK, WALK, BACK, BACK, WALK, jumps={1: 1}, near=[0, 2, 4], phases=[1])
     assert marks.is_new == [1, 1, 1, 1, 0] and marks.is_progress == [0, 1, 0, 0, 0]
     assert marks.place == [-1, -1, 0, -1, -1]
 
@@ -120,7 +122,7 @@ def paid(shares):
     return pay(np.zeros(1), np.array([shares], float), time == 0)[0]
 
 
-def test_a_purse_pays_shares_of_what_is_left():
+def test_a_budget_pays_shares_of_what_is_left():
     assert paid([0.5, 0, 0.5, 0.1]).tolist() == [0.5, 0, 0.25, 0.025]
     assert paid([0.1] * 1000).sum() == pytest.approx(1)
 
@@ -149,3 +151,11 @@ def test_slow_directions_keep_a_position_and_drop_noise_and_a_clock():
     directions = slow_directions(states[:, 200] - states[:, 199], spans, gaps, floor=1e-3)
     position, *others = directions.norm(dim=1) * spans.std(0)
     assert all(other < 0.1 * position for other in others)
+
+
+def test_listed_kinds_follow_the_action_and_the_direction():
+    changes = [(TOGGLE, (1, 0)), (TOGGLE, (1, 0.5)), (TOGGLE, (0, -1)), (PICK_UP, (1, 0)), (TOGGLE, (2, 0))]
+    events = [Event(i, 0, action, np.float32(change)) for i, (action, change) in enumerate(changes)]
+    episodes = [TensorDict({"next": {"vector": torch.zeros(1, 1, 2)}}, [1, 1])] * 5
+    kinds = [(kind.action, [episode for episode, _ in kind.moments]) for kind in kinds_of(events, episodes)]
+    assert kinds == [(TOGGLE, [0, 1, 4]), (TOGGLE, [2]), (PICK_UP, [3])]

@@ -13,7 +13,10 @@ from PIL import Image, ImageSequence
 import dsr
 from dsr.analysis.gif import record_gif
 from dsr.api import auto
+from dsr.envs.grid.tiles import WALL
 from dsr.envs.observations import read, rebuilt
+from dsr.methods.decision_states.scores import doorways_and_junctions
+from dsr.methods.subgoals.subgoal_discovery import SubgoalDiscovery
 
 VAULT = "env=gym env.id=toys:Vault-v0"
 LEARNS = "model.hidden=[] num_envs=16 steps=8000 replay.size=9000"
@@ -161,9 +164,41 @@ def test_an_example_comes_back_as_the_env_gave_it(space):
     np.testing.assert_equal(rebuilt(fields, read(fields, observation), space.sample()), observation)
 
 
-def test_pellet_q_learns_with_subgoals(trained):
-    stage = fit(words_for("pellet_q", trained, "bonus=subgoals steps=200"))
-    assert stage.replay.storage.arrays["reward"].sum() > 0 and stage.latest["loss_bonus"] > 0
+@together
+@pytest.mark.slow
+def test_q_learning_finds_the_way_to_the_key_from_the_bonus_alone(vault):
+    def share_with_the_key(more):
+        batches = []
+        words = f"bonus=subgoals pretrained={vault.folder} steps=8000 num_envs=16 replay.size=9000"
+        words += " q.batch=64 q.every=16 q.target_every=200 optimizer.lr=0.005 model.hidden=[32]"
+        words = tiny("pellet_q", f"{words} epsilon.steps=3000 epsilon.patience=100 {more}", VAULT)
+        fit(words, callbacks=[AfterBatch(lambda _, batch: batches.append(batch["next"]))])
+        reached = torch.cat(batches, 1)[:, -150:]
+        return reached["vector"][reached["done"][..., 0]][:, 2].mean()
+
+    assert share_with_the_key("") > 0.8 > 0.6 > share_with_the_key("bonus.scale=0")
+
+
+@pytest.mark.slow
+def test_discovery_finds_the_doorways_of_four_rooms(tmp_path):
+    fit(["stage=subgoal_discovery", "env=four_rooms", "eval_episodes=1"], tmp_path)
+    run = dsr.load(tmp_path)
+    places = {tuple(each.position.tolist()) for each in run.subgoals() if each.kind == "place"}
+    doorways = {tuple(cell) for cell in np.argwhere(doorways_and_junctions(run.backend.level() != WALL))}
+    assert len(doorways) == 4 and len(places & doorways) >= 3 and len(places - doorways) <= 2
+
+
+@pytest.mark.parametrize(
+    ("cap", "words"), [("MOST_KINDS", "commonest kinds"), ("MOST_PLACES", "best places")]
+)
+@together
+def test_a_run_says_when_a_cap_may_have_dropped_subgoals(cap, words, vault, monkeypatch):
+    def caveats():
+        return " ".join(SubgoalDiscovery.evaluate(vault, range(2**31, 2**31 + 10)).caveats)
+
+    assert words not in caveats()
+    monkeypatch.setattr(f"{SubgoalDiscovery.__module__}.{cap}", 2 if cap == "MOST_KINDS" else 0)
+    assert words in caveats()
 
 
 @pytest.mark.parametrize(

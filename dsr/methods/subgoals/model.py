@@ -1,4 +1,8 @@
-"""All that `stage=subgoal_discovery` learns, and reading steps with it."""
+"""The model that `stage=subgoal_discovery` learns: an event detector, an age network, and places.
+
+A *lasting event* is a step that random play never takes back, such as walking onto a key. It shows as a jump
+in the age. Each one begins a new *phase* of its episode, which has places of its own.
+"""
 
 import numpy as np
 import torch
@@ -9,22 +13,25 @@ from dsr.analysis.subgoal import Found
 from dsr.config.networks import EncoderSettings
 from dsr.envs.spec import EnvSpec
 from dsr.methods.subgoals.detector import Detector, RandomSteps
-from dsr.methods.subgoals.events import Event, kinds_of
+from dsr.methods.subgoals.episode_memory import NO_PLACE, EpisodeMemory, Marks, Readings, is_rise
 from dsr.methods.subgoals.features import FEATURES, Age, ControlDistance
-from dsr.methods.subgoals.ledger import NO_PLACE, Ledger, Marks, Signs, is_rise
+from dsr.methods.subgoals.kinds import Event, kinds_of
 from dsr.methods.subgoals.places import MOST_PLACES, Places
 
 LEAST_JUMP, JUMP_MARGIN = 2.0, 4
-"""A step is never taken back if its age grows by this many nats, and by this many times the usual."""
+"""A lasting event raises the age by `LEAST_JUMP` nats, and by `JUMP_MARGIN` times the change that 95% of
+steps stay under. Both were chosen on the point maze."""
 PLACE_SALIENCE = 0.5
+"""An event's salience is 1, so a place ranks below any event."""
 CHUNK = 1024
+"""States that go through a network at once."""
 PAIR_KEYS = ["pair", "length", "action", "terminated"]
 """What a loss that trains the features can read."""
 
 
-class Finder(nn.Module):
+class SubgoalModel(nn.Module):
     least_jump: Tensor
-    """0 if random play had no lasting event."""
+    """The rise in age that makes a step a lasting event. It is 0 if random play had none."""
 
     def __init__(self, spec: EnvSpec, model: EncoderSettings) -> None:
         super().__init__()
@@ -36,8 +43,8 @@ class Finder(nn.Module):
         self.places = Places(shapes, len(spec.position.low) if spec.position else 0)
 
     @torch.no_grad()
-    def survey(self, history: TensorDict) -> None:
-        """Measure rates and noise on a replay of random play, and find its places."""
+    def fit(self, history: TensorDict) -> None:
+        """Set the detector's thresholds from a replay of random play, and find its places."""
         self._sample_steps(history)
         self.detector.calibrate(self.random_steps)
         device, features = self.least_jump.device, self.detector.features
@@ -50,16 +57,19 @@ class Finder(nn.Module):
 
         is_first = np.roll(~history["acted"].numpy(), 1)
         episode = is_first.cumsum() - 1
-        stage = _stages(episode, np.flatnonzero(growth > least), age / least)
+        phase = _phases(episode, np.flatnonzero(growth > least), age / least)
         has_lost_its_start = history["step"].numpy()[is_first] > 0
-        stage[has_lost_its_start[episode]] = -1
+        phase[has_lost_its_start[episode]] = -1
         typical = self.detector.typical
         self.places.fit(
-            history, self.detector.located(points) / typical, episode, stage, self.detector.noise / typical
+            history, self.detector.located(points) / typical, episode, phase, self.detector.noise / typical
         )
 
     def _sample_steps(self, history: TensorDict) -> None:
-        """Only steps that begin a hold, or a wall would make a rare action of walking."""
+        """Keep a sample of random play, without the steps that repeat the action before them.
+
+        Holding "forward" against a wall changes nothing, so "forward" would seem to have an effect rarely.
+        """
         action, steps = history["action"], self.random_steps
         is_held = (action == action.roll(1, 0)).view(len(action), -1).all(1) & history["acted"].roll(1)
         rows = (history["acted"] & ~is_held).nonzero().flatten()
@@ -75,8 +85,8 @@ class Finder(nn.Module):
             steps.later.fill(history[rows + gaps])
             steps.gaps[: len(rows)] = gaps.to(steps.gaps)
 
-    def signs(self, batch: TensorDict, detector: Detector) -> Signs:
-        """For a batch [envs, time] on this module's device."""
+    def readings(self, batch: TensorDict, detector: Detector) -> Readings:
+        """Run the networks on a batch [envs, time] that lies on this module's device."""
         features, action = detector.features, batch["action"]
         states = [features.single(side) for side in (batch, batch["next"])]
         before, after = (features.embed(side).float() for side in states)
@@ -92,7 +102,7 @@ class Finder(nn.Module):
             centres = detector.located(features.embed(self.places.examples.rows()))
             gaps = features.paired(after.unsqueeze(-2), centres)
             near[..., :places] = (gaps < detector.typical * self.places.reach[:places]).cpu()
-        return Signs(
+        return Readings(
             is_init=batch["is_init"].squeeze(-1).cpu().numpy().copy(),
             action=detector.numbered(action).numpy(),
             before=before.cpu().numpy(),
@@ -103,39 +113,39 @@ class Finder(nn.Module):
             near=near.numpy(),
         )
 
-    def ledger(self, envs: int) -> Ledger:
-        return Ledger.empty(envs, FEATURES, MOST_PLACES)
+    def empty_memory(self, envs: int) -> EpisodeMemory:
+        return EpisodeMemory.empty(envs, FEATURES, MOST_PLACES)
 
-    def record(self, ledger: Ledger, signs: Signs) -> Marks:
-        return ledger.record(signs, self.places.stages.cpu().numpy())
+    def record(self, memory: EpisodeMemory, readings: Readings) -> Marks:
+        return memory.record(readings, self.places.phases.cpu().numpy())
 
     def salience(self, episode: TensorDict, detector: Detector) -> Tensor:
-        marks = self.record(self.ledger(1), self.signs(episode, detector))
+        marks = self.record(self.empty_memory(1), self.readings(episode, detector))
         return torch.tensor(np.maximum(marks.is_forward, PLACE_SALIENCE * (marks.place != NO_PLACE))[0])
 
     def found(self, episodes: list[TensorDict], detector: Detector) -> list[Found]:
         places, events = self.places.found(), []
         for index, episode in enumerate(episodes):
-            signs = self.signs(episode, detector)
-            marks = self.record(self.ledger(1), signs)
+            readings = self.readings(episode, detector)
+            marks = self.record(self.empty_memory(1), readings)
             for step in np.flatnonzero(marks.place != NO_PLACE).tolist():
                 places[marks.place[0, step]].moments.append((index, step))
             for step in np.flatnonzero(marks.is_progress).tolist():
-                if np.isfinite(signs.jump[0, step]):
+                if np.isfinite(readings.jump[0, step]):
                     sides = (detector.features.single(side[0, step]) for side in (episode, episode["next"]))
                     before, after = map(self.age.encoder, sides)
-                    events.append(Event(index, step, None, after - before))
+                    events.append(Event(index, step, None, (after - before).float().numpy()))
                 else:
-                    change = torch.from_numpy(signs.after[0, step] - signs.before[0, step])
-                    events.append(Event(index, step, int(signs.action[0, step]), change))
+                    change = readings.after[0, step] - readings.before[0, step]
+                    events.append(Event(index, step, int(readings.action[0, step]), change))
         return kinds_of(events, episodes) + places
 
 
-def _stages(episode: np.ndarray, jumps: np.ndarray, age: np.ndarray) -> np.ndarray:
-    """How many lasting events each state's episode has had, as a ledger counts them."""
-    stage, top_ages = np.zeros(len(episode), np.int64), dict[int, float]()
+def _phases(episode: np.ndarray, jumps: np.ndarray, age: np.ndarray) -> np.ndarray:
+    """For each state, how many lasting events its episode has had. `EpisodeMemory` counts them alike."""
+    phase, top_ages = np.zeros(len(episode), np.int64), dict[int, float]()
     for row in jumps:
         if is_rise(float(age[row]), top_ages.get(episode[row], -np.inf)):
             top_ages[episode[row]] = float(age[row])
-            stage[row : np.searchsorted(episode, episode[row], "right")] += 1
-    return stage
+            phase[row : np.searchsorted(episode, episode[row], "right")] += 1
+    return phase

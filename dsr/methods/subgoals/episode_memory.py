@@ -1,6 +1,5 @@
-"""What each env's episode has reached so far, so that nothing counts twice."""
+"""The memory of each env's current episode: its states, events and places so far. Each is paid only once."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,74 +8,82 @@ from numba import njit
 from torch import Tensor
 
 from dsr.compiled import compiled
+from dsr.methods.subgoals.kinds import COLUMNS, HIGH, MOST_EVENTS, NET, assign_kind
 
-MOST_STATES, MOST_EVENTS = 512, 64
-SAME_KIND, EXACT_REVERSE = 0.4, -0.85
-"""Cosines between changes. One action's are a kind either way round; another's must undo it closely."""
-REPEAT = 0.99
-STATES, EVENTS, PAID, STAGE = range(4)
+MOST_STATES = 512
+"""States that an episode remembers in one phase. Once it has that many, no state is new."""
+STATES, EVENTS, PAID, PHASE = range(4)
+"""The columns of `EpisodeMemory.counts`."""
 LEAST_RISE = 0.5
-ACTION, KIND, SIGN, NET, HIGH = range(5)
+"""How far above the episode's last lasting event the next must end, in units of `SubgoalModel.least_jump`."""
 NO_PLACE = -1
 
 
-class Signs(NamedTuple):
-    """What the networks say of each step [envs, time]."""
+class Readings(NamedTuple):
+    """What the networks say about each step [envs, time], with no memory of its episode."""
 
     is_init: np.ndarray
     action: np.ndarray
     before: np.ndarray
     after: np.ndarray
+    """The features of the state that the step reached. `before` has those of the state that it left."""
     radius: np.ndarray
+    """States whose features lie nearer than this count as the same."""
     is_event: np.ndarray
     jump: np.ndarray
-    """On a step that random play never takes back, the age that it reached, in least jumps. Else -inf."""
+    """After a lasting event, the age, in units of `SubgoalModel.least_jump`. On any other step, -inf."""
     near: np.ndarray
-    """[envs, time, places]."""
+    """Whether the step ended within reach of each place: [envs, time, places]."""
 
 
 class Marks(NamedTuple):
-    """What each step was to its episode."""
+    """What each step [envs, time] achieved, given the earlier steps of its episode."""
 
     is_forward: np.ndarray
-    """An event, and not the undoing of one."""
+    """It was an event, and did not undo one. Opening a door is forward, and closing it is not."""
     is_progress: np.ndarray
-    """Such an event, that took its kind to a new high and reached a new state."""
+    """It was a forward event that is paid: its kind's net count is at a new high, in a new state."""
     place: np.ndarray
     """The place that it reached for the first time."""
     is_new: np.ndarray
 
 
-class Ledger(NamedTuple):
+class EpisodeMemory(NamedTuple):
+    """Tables of a fixed size, with one row for each env."""
+
     counts: Tensor
+    """How much of `states`, `events` and `paid_states` is in use, and the episode's phase."""
     top_ages: Tensor
+    """The age after the episode's latest lasting event."""
     states: Tensor
     paid_states: Tensor
+    """The states in which an event was paid."""
     directions: Tensor
     events: Tensor
-    """Each stored event's action, kind and sign. A kind's first holds its net and highest count."""
+    """With `directions`, the table of `assign_kind`."""
     reached: Tensor
+    """For each place, whether the episode has been there."""
 
     @classmethod
-    def empty(cls, envs: int, features: int, places: int) -> "Ledger":
+    def empty(cls, envs: int, features: int, places: int) -> "EpisodeMemory":
         return cls(
             counts=torch.zeros(envs, 4, dtype=torch.int64),
             top_ages=torch.zeros(envs),
             states=torch.zeros(envs, MOST_STATES, features),
             paid_states=torch.zeros(envs, MOST_EVENTS, features),
             directions=torch.zeros(envs, MOST_EVENTS, features),
-            events=torch.zeros(envs, MOST_EVENTS, 5, dtype=torch.int64),
+            events=torch.zeros(envs, MOST_EVENTS, COLUMNS, dtype=torch.int64),
             reached=torch.zeros(envs, places, dtype=torch.bool),
         )
 
-    def record(self, signs: Signs, place_stages: np.ndarray) -> Marks:
-        is_forward, is_progress, is_new = np.zeros((3, *signs.is_init.shape), bool)
-        marks = Marks(is_forward, is_progress, np.full(signs.is_init.shape, NO_PLACE), is_new)
+    def record(self, readings: Readings, place_phases: np.ndarray) -> Marks:
+        is_forward, is_progress, is_new = np.zeros((3, *readings.is_init.shape), bool)
+        marks = Marks(is_forward, is_progress, np.full(readings.is_init.shape, NO_PLACE), is_new)
         arrays: list[Any] = [
             *(part.numpy() for part in self),
-            *signs,
-            signs.after - signs.before,
-            place_stages,
+            *readings,
+            readings.after - readings.before,
+            place_phases,
             marks,
         ]
         _record(*arrays)
@@ -85,21 +92,13 @@ class Ledger(NamedTuple):
 
 @compiled
 def is_rise(age: float, top_age: float) -> bool:
-    """A jump begins the episode's next stage only if it ends above the last, or a loop would."""
+    """Does a jump end above the last one? If not, the agent has gone round a loop, and no phase begins."""
     return age > top_age + LEAST_RISE
 
 
 @njit
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
-@njit
 def _add_if_new(known: np.ndarray, counts: np.ndarray, column: int, state: np.ndarray, radius: float) -> bool:
-    """Once the memory is full, nothing is new."""
+    """Store `state` unless a known one lies within `radius`. Once the memory is full, nothing is new."""
     if counts[column] == len(known):
         return False
     for row in range(counts[column] - 1, -1, -1):
@@ -120,25 +119,10 @@ def _add_if_new(known: np.ndarray, counts: np.ndarray, column: int, state: np.nd
 def _count_event(
     directions: np.ndarray, events: np.ndarray, counts: np.ndarray, change: np.ndarray, action: int
 ) -> tuple[bool, bool]:
-    """Give an event the kind of the most alike so far. Returns whether it is forward, and a new high.
-
-    A kind's first event is forward: a door is opened before it is closed.
-    """
-    stored, length = counts[EVENTS], math.sqrt(_dot(change, change))
-    kind, sign, likeness = stored, 1, SAME_KIND
-    for row in range(stored):
-        cosine = _dot(directions[row], change) / length
-        if abs(cosine) > likeness and (events[row, ACTION] == action or cosine < EXACT_REVERSE):
-            kind, likeness = events[row, KIND], abs(cosine)
-            sign = events[row, SIGN] if cosine > 0 else -events[row, SIGN]
-    if kind == MOST_EVENTS:
+    """Count an event for or against its kind. Returns whether it is forward, and whether it is a new high."""
+    kind, sign, counts[EVENTS] = assign_kind(directions, events, counts[EVENTS], change, action)
+    if kind == len(events):
         return True, False
-    if stored < MOST_EVENTS and likeness < REPEAT:
-        for i in range(len(change)):
-            directions[stored, i] = change[i] / length
-        events[stored, ACTION], events[stored, KIND], events[stored, SIGN] = action, kind, sign
-        events[stored, NET] = events[stored, HIGH] = 0
-        counts[EVENTS] += 1
     events[kind, NET] += sign
     is_high = events[kind, NET] > events[kind, HIGH]
     events[kind, HIGH] += is_high
@@ -163,7 +147,7 @@ def _record(
     jump: np.ndarray,
     near: np.ndarray,
     change: np.ndarray,
-    place_stages: np.ndarray,
+    place_phases: np.ndarray,
     marks: Marks,
 ) -> None:
     is_forward, is_progress, place, is_new = marks
@@ -182,11 +166,11 @@ def _record(
             if is_rise(jump[env, t], top_ages[env]):
                 # The world has changed for good, whether or not the features show it.
                 top_ages[env], counts[STATES], forward, is_high = jump[env, t], 0, True, True
-                counts[STAGE] += 1
+                counts[PHASE] += 1
             is_forward[env, t] = forward
             is_progress[env, t] = is_high and _add_if_new(paid_states[env], counts, PAID, state, same)
             is_new[env, t] = _add_if_new(states[env], counts, STATES, state, same)
-            for index in range(len(place_stages)):
-                if near[env, t, index] and place_stages[index] == counts[STAGE] and not reached[env, index]:
+            for index in range(len(place_phases)):
+                if near[env, t, index] and place_phases[index] == counts[PHASE] and not reached[env, index]:
                     reached[env, index], place[env, t] = True, index
                     break
