@@ -28,7 +28,7 @@ from dsr.training.stage import Stage
 ADDED_KEYS: list[Key] = ["action_log_prob", "state_value", "advantage", "value_target", ("next", "bonus")]
 BONUS_CRITIC_KEYS = ["bonus_target", "bonus_weight"]
 BONUS_CRITIC_COEFF = 0.5
-"""The weight of the bonus critic's error, if the loss is not one of ours."""
+"""The weight of the bonus critic's error, for a loss that does not train that critic itself."""
 
 
 def take(batch: TensorDict, rows: Tensor) -> TensorDict:
@@ -45,7 +45,7 @@ class TransferConfig(RewardConfig):
     reward_size: Positive | None = None
     """Rescale the task's rewards so that a typical one is this large. `null` leaves them as they are."""
     subgoals_agent: bool = False
-    """Give any bonus the agent's settings that `bonus=subgoals` has, to compare the two fairly."""
+    """Use the PPO settings of `bonus=subgoals` with any other bonus, to compare the two fairly."""
 
     def networks(self) -> list[type[NetworkSettings]]:
         return [*super().networks(), PolicySettings]
@@ -71,7 +71,7 @@ class GoalTransfer(Stage):
         self.network = self.build_network(config, spec)
         self.bonus = build_bonus(config, spec, source)
         self.return_size = ReturnSize(config.rollout.gamma) if config.rollout.largest_return else None
-        self.reward_size = RewardSize() if config.reward_size else None
+        self.typical_reward = RewardSize() if config.reward_size else None
         self.task_scale = config.reward_scale
         self.bonus.prepare_to_learn(self.build_loss)
         self.fade = BonusFade(self.bonus.fade, config.steps) if self.bonus.fade else None
@@ -93,14 +93,16 @@ class GoalTransfer(Stage):
         self.estimate_advantages(batch, self.in_critics_units(batch, self.reward(batch)), next_values)
         if self.fade:
             self.add_fading_bonus(batch, self.fade, next_values["bonus_value"])
+        if self.config.rollout.standardize_each_step:
+            batch["advantage"] = standardized_across_envs(batch["advantage"].squeeze(-1)).unsqueeze(-1)
         for minibatch in self.minibatches(batch):
             self.descent.step(self.loss_terms(minibatch), "policy")
 
     def follow_reward_size(self, reward: Tensor) -> None:
         """Set the factor on the task's reward, so that a typical reward has the size `reward_size`."""
         config = self.config
-        if self.reward_size and config.reward_size:
-            self.task_scale = config.reward_scale * config.reward_size / self.reward_size.update(reward)
+        if self.typical_reward and config.reward_size:
+            self.task_scale = config.reward_scale * config.reward_size / self.typical_reward.update(reward)
 
     def reward(self, batch: TensorDict) -> Tensor:
         """Task reward plus bonus (DS-VIC, Eq. 8). A bonus that fades is left to its own critic."""
@@ -110,18 +112,17 @@ class GoalTransfer(Stage):
         return reward if self.fade else reward + self.pay_bonus(batch)
 
     def in_critics_units(self, batch: TensorDict, reward: Tensor) -> Tensor:
-        """Scale the reward for the critic.
+        """Scale the reward for the critic, and refund the costs of actions while a fading bonus lasts.
 
-        Large targets give it large gradients, which would take over the layers that it shares with the
-        policy.
+        Large targets give the critic large gradients, which would take over the layers that it shares with
+        the policy.
         """
         scale, limit = self.config.rollout.value_scale, self.config.rollout.largest_return
-        if (
-            limit
-            and self.return_size
-            and (size := self.return_size.update(reward, batch["next", "terminated"]))
-        ):
-            scale = min(scale, limit / size)
+        if limit and self.return_size:
+            # Sizes are summed in fixed units, since `task_scale` changes as the rewards do.
+            unit = self.task_scale / self.config.reward_scale if self.config.reward_scale else 1
+            if size := unit * self.return_size.update(reward / unit, batch["next", "terminated"]):
+                scale = min(scale, limit / size)
         if self.fade and (weight := self.fade.weight(self.steps)):
             reward = reward + weight * self.task_scale * self.action_costs.refund(batch)
         return scale * reward
@@ -154,8 +155,6 @@ class GoalTransfer(Stage):
         advantage, target = advantages(
             reward.squeeze(-1), *values, done, terminated, rollout.gamma, rollout.gae_lambda
         )
-        if rollout.standardize_each_step:
-            advantage = standardized_across_envs(advantage)
         batch["advantage"], batch["value_target"] = advantage.unsqueeze(-1), target.unsqueeze(-1)
 
     def add_fading_bonus(self, batch: TensorDict, fade: BonusFade, next_value: Tensor) -> None:
@@ -164,8 +163,8 @@ class GoalTransfer(Stage):
         if not (scheduled := fade.weight(self.steps)):
             self.meter.add("bonus_weight", 0.0)
             return
-        # A shaped reward leads the way itself, and the bonus would only distract. The square was chosen on
-        # Pendulum, where it leaves a tenth of the weight.
+        # Lower the weight where the reward is dense, since the bonus would only distract from it. The
+        # exponent was chosen on Pendulum, where it leaves a tenth of the weight.
         weight = scheduled * (1 - self.action_costs.guidance(batch)) ** 2
         self.meter.add("bonus_weight", weight)
         bonus = config.rollout.value_scale * self.pay_bonus(batch).squeeze(-1)

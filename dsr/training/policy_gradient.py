@@ -35,9 +35,9 @@ def advantages_with_neutral_endings(
     """The same for a bonus, to which a termination is worth as much as a step that stays where it is.
 
     If an ending were worth nothing, the agent would put off the goal. If it led on to the next episode's
-    bonus, the agent would learn to die.
+    bonus, or paid a bonus itself, the agent would learn to die.
     """
-    next_value = torch.where(terminated, value, next_value)
+    reward, next_value = reward.masked_fill(terminated, 0), torch.where(terminated, value, next_value)
     return advantages(reward, value, next_value, done, torch.zeros_like(done), gamma, gae_lambda)
 
 

@@ -9,6 +9,8 @@ from dsr.envs.actions import ActionSpec
 
 LEAST_ENDINGS = 1e-3
 """With no discount and no termination, a return counts as 1,000 steps long."""
+LEAST_VARIANCE = 1e-10
+"""Rewards with less variance than this count as constant."""
 RECENT_BATCHES = 50
 """The size of rewards is a moving average over about this many batches that had one."""
 
@@ -90,7 +92,7 @@ class ActionCosts(nn.Module):
         super().__init__()
         self.action = action
         self.moments = torch.zeros(action.width + 2, action.width + 2, dtype=torch.float64)
-        """The sum over steps of the outer product of [1, squared action, reward] with itself."""
+        """A weighted sum over steps of the outer product of [1, squared action, reward] with itself."""
 
     # The moments are no buffer, since they must stay on the CPU: some devices have no float64.
     def get_extra_state(self) -> Tensor:
@@ -105,36 +107,48 @@ class ActionCosts(nn.Module):
         It is weighted by the share of the reward's variance that the price explains. So a reward that tells
         the agent where to go is left nearly as it is.
         """
-        reward, goes_on = batch["next", "reward"].cpu(), ~batch["next", "terminated"].cpu()
-        effort = self._effort(batch)
-        rows = (torch.cat([torch.ones_like(reward), effort, reward], -1) * goes_on).flatten(0, 1)
-        self.moments += ranks.mean(rows.T @ rows)
-        prices, explained = self._fit()
-        fitted = (effort @ prices).unsqueeze(-1)
-        refund = explained * (fitted.max() - fitted) * goes_on
+        moments = self._moments_of(batch)
+        # Weigh each batch by the inverse of its rewards' variance, or one rare prize would swamp the fit.
+        variance = _covariance(moments)[-1, -1]
+        self.moments += ranks.mean(moments / variance if variance > LEAST_VARIANCE else 0 * moments)
+        prices, explained = _fit(self.moments)
+        fitted = (self._effort(batch) @ prices).unsqueeze(-1)
+        refund = explained * (fitted.max() - fitted) * ~batch["next", "terminated"].cpu()
         return refund.float().to(batch["next", "reward"].device)
 
     def guidance(self, batch: TensorDict) -> float:
         """How densely this batch's rewards tell the agent where to go, from 0 to 1.
 
-        It is the squared mean of the absolute errors of the fit, over the rewards' variance. That is about
-        0.7 for a shaped reward. It is near 0 for a rare prize, for a constant and for a price on actions.
+        It fits a price to this batch alone, and divides the square of the mean absolute error by the rewards'
+        variance. That is about 0.7 for a shaped reward, and near 0 for a rare prize, a constant or a price.
         """
-        goes_on = ~batch["next", "terminated"].cpu().squeeze(-1)
-        reward = batch["next", "reward"].cpu().squeeze(-1)[goes_on].double()
-        if len(reward) < 2 or not reward.var() > 0:
+        moments = self._moments_of(batch)
+        if (variance := _covariance(moments)[-1, -1]) <= LEAST_VARIANCE:
             return 0.0
-        errors = reward - self._effort(batch)[goes_on] @ self._fit()[0]
-        return min(1.0, float((errors - errors.mean()).abs().mean().square() / reward.var(correction=0)))
+        errors = batch["next", "reward"].cpu().squeeze(-1) - self._effort(batch) @ _fit(moments)[0]
+        errors = errors[~batch["next", "terminated"].cpu().squeeze(-1)]
+        return min(1.0, float((errors - errors.mean()).abs().mean().square() / variance))
 
     def _effort(self, batch: TensorDict) -> Tensor:
         return self.action.encoded(batch["action"].cpu()).square().double()
 
-    def _fit(self) -> tuple[Tensor, Tensor]:
-        products = self.moments / self.moments[0, 0].clamp(min=1)
-        means = products[0, 1:]
-        covariance = products[1:, 1:] - torch.outer(means, means)
-        with_reward, variance = covariance[:-1, -1], covariance[-1, -1]
-        prices = torch.linalg.pinv(covariance[:-1, :-1], atol=1e-9, hermitian=True) @ with_reward
-        explained = (prices @ with_reward / variance.clamp(min=1e-12)).clamp(0, 1)
-        return prices, explained
+    def _moments_of(self, batch: TensorDict) -> Tensor:
+        """Steps that terminate are left out, since their rewards are prizes."""
+        reward, goes_on = batch["next", "reward"].cpu(), ~batch["next", "terminated"].cpu()
+        rows = (torch.cat([torch.ones_like(reward), self._effort(batch), reward], -1) * goes_on).flatten(0, 1)
+        return rows.T @ rows
+
+
+def _covariance(moments: Tensor) -> Tensor:
+    """The covariance of [squared action, reward]."""
+    products = moments / moments[0, 0] if moments[0, 0] else moments
+    means = products[0, 1:]
+    return products[1:, 1:] - torch.outer(means, means)
+
+
+def _fit(moments: Tensor) -> tuple[Tensor, Tensor]:
+    """The least-squares prices, and the share of the reward's variance that they explain."""
+    covariance = _covariance(moments)
+    with_reward, variance = covariance[:-1, -1], covariance[-1, -1]
+    prices = torch.linalg.pinv(covariance[:-1, :-1], atol=1e-9, hermitian=True) @ with_reward
+    return prices, (prices @ with_reward / variance.clamp(min=LEAST_VARIANCE)).clamp(0, 1)

@@ -75,10 +75,10 @@ class Survey:
         self.source = self._position_source()
         self.seen: list[Arrays] = []
         self.positions: list[np.ndarray] = []
-        self.goes_on: list[bool] = []
+        self.continues_episode: list[bool] = []
         self.lengths: list[int] = []
         """Of the episodes that ended."""
-        self.unfinished = 0
+        self.longest_episode = 0
         """The length of the longest episode, ended or not."""
         self.flags: set[str] = set()
         """The keys of `info` that could mark success."""
@@ -101,10 +101,10 @@ class Survey:
         for step in survey_play(self.env, STEPS, 0 if self.is_minigrid else RESETS):
             self.flags.update(str(name) for name, value in step.info.items() if _is_flag(value))
             self.has_mask |= has_mask(self.action, step)
-            self.unfinished = max(self.unfinished, step.length)
+            self.longest_episode = max(self.longest_episode, step.length)
             if step.has_ended:
                 self.lengths.append(step.length)
-            self.goes_on.append(step.length > 0)
+            self.continues_episode.append(step.length > 0)
             self.seen.append(read(self.fields, step.observation))
             position = locate(self.source, key, self.env, step.observation, step.info, self.seen[-1])
             self.positions.append(position)
@@ -133,9 +133,10 @@ class Survey:
         )
 
     def _clocks(self) -> list[int]:
-        if "vector" not in self.seen[0] or sum(self.goes_on) < GLIMPSE:
+        """The entries of `vector` that change by the same amount on every step."""
+        if "vector" not in self.seen[0] or sum(self.continues_episode) < GLIMPSE:
             return []
-        changes = np.diff([row["vector"] for row in self.seen], axis=0)[self.goes_on[1:]]
+        changes = np.diff([row["vector"] for row in self.seen], axis=0)[self.continues_episode[1:]]
         is_steady = np.isclose(changes, changes[0], rtol=0.01, atol=0).all(0)
         return np.flatnonzero(is_steady & (changes[0] != 0)).tolist()
 
@@ -163,13 +164,16 @@ class Survey:
                 return
 
     def _episode_steps(self, added_limit: int | None) -> int:
-        """The longest episode of random play, or the time limit if that one had not ended."""
+        """How long an episode lasts: the longest of random play.
+
+        If that one had not ended, it is the time limit, unless that is only our own very long one.
+        """
         limit = stated_limit(self.env) or added_limit or 0
         if isinstance(self.env.unwrapped, AtariEnv) and not self.lengths:
             self._play_to_an_end()  # Its limit is half an hour of play, which few games last.
-        if self.lengths and max(self.lengths) >= self.unfinished:
+        if self.lengths and max(self.lengths) >= self.longest_episode:
             return max(self.lengths)
-        return self.unfinished if added_limit == LONGEST_EPISODE else limit
+        return self.longest_episode if added_limit == LONGEST_EPISODE else limit
 
     def _objects(self) -> list[str]:
         found: set[str] = set()
@@ -179,7 +183,7 @@ class Survey:
         return sorted(found)
 
     def _vector_range(self, least_share: float) -> np.ndarray:
-        """For each entry of `vector`: its low and high, whether the env states those, and if it is whole."""
+        """For each entry of `vector`: low, high, whether those are declared, and if it is an integer."""
         columns, start = [np.empty((4, 0))], 0
         for field in self.fields:
             if not field.vector_width:
@@ -200,7 +204,7 @@ class Survey:
         return np.concatenate(columns, axis=1)
 
     def _position(self, low: np.ndarray, high: np.ndarray, stated: np.ndarray, whole: Any) -> Position:
-        """The arguments describe `vector`."""
+        """The range and the cells of the position. The arguments apply only if it is `vector`."""
         key, positions = self.settings.position_key, np.stack(self.positions)
         if self.source == "agent":
             world = self.env.unwrapped

@@ -13,15 +13,15 @@ from dsr.methods.pellets.routes import Route, Routes
 SAME_PLACE, ON_ROUTE = 0.013, 0.025
 """The player is at a point of a route within the first distance, and can join it within the second.
 
-Distances are in sides of the frame. All numbers here were chosen on Montezuma's Revenge.
+Distances are in widths of the frame. All numbers here were chosen on Montezuma's Revenge.
 """
 ASTRAY, STEPS_ASTRAY = 0.15, 3
 """The player leaves a route after this many steps in a row this far from it.
 
-The detector can miss for two.
+It is three, since the finder can lose the player for two steps.
 """
 TRIES = 8
-"""The routes that one episode may join. Several are often wasted where the last life ended."""
+"""The routes that one episode may join. It needs several, since many attempts go astray."""
 BURST_CHANCE = 0.5
 """The chance of a burst of random play at a rare goal.
 
@@ -46,7 +46,7 @@ class Guide:
         self.tries = [0] * envs
 
     def step(self, points: Tensor, scores: list[float], done: Tensor) -> tuple[Tensor, Tensor]:
-        """From each env's latest state: its next action or `FREE`, and whether random play begins."""
+        """Each env's next action, which is `FREE` if the policy chooses, and whether random play begins."""
         for env in done.nonzero().flatten().tolist():
             self.walks.pop(env, None)
             self.tries[env] = TRIES if self.rng.random() < self.share else 0
@@ -66,7 +66,7 @@ class Guide:
         return actions, explores
 
     def _join_routes(self, points: Tensor, scores: list[float], can_join: Tensor) -> None:
-        """An env with tries left joins a route that passes through its place, at the route's last pass."""
+        """An env with tries left joins a nearby route, at that route's last visit to the env's position."""
         envs = [env for env, tries in enumerate(self.tries) if tries and env not in self.walks]
         routes = self.routes.all()
         if not envs or not routes:

@@ -88,6 +88,8 @@ class PelletQ(PelletStage):
         self.unit = RewardUnit() if config.q.normalize_reward and not config.q.clip_reward else None
         self.bonus.prepare_to_learn(self.build_loss)
         self.fade = BonusFade(self.bonus.fade, config.steps) if self.bonus.fade else None
+        if self.fade and self.slots.count:
+            raise DsrError("In stage=pellet_q, a bonus can have `slots` or `fade`, but not both.")
         self.register_buffer("bonus_weight", torch.tensor(1.0) if self.fade else None)
         modules = q_value_modules(self.network)
         self.loss = self.build_loss(self.sample_keys(), network=self.network, lagged=self.lagged, **modules)
@@ -177,6 +179,10 @@ class PelletQ(PelletStage):
             bonus = self.faded_weight(batch, self.fade, scale) * bonus
         return scale * reward if "pellet" in batch else scale * reward + bonus
 
+    def is_fading(self) -> bool:
+        """Is a bonus on its way out? The average that is handed on must not keep weights from then."""
+        return self.fade is not None and 0 < float(self.bonus_weight) < 1
+
     def faded_weight(self, batch: TensorDict, fade: BonusFade, task_scale: float) -> float:
         """The bonus's weight. When it falls, so do the bonuses that the replay already holds."""
         fade.observe(batch["next", "reward"], self.steps)
@@ -232,7 +238,7 @@ class PelletQ(PelletStage):
         schedules: list[Callback] = [EpsilonDecay(config.epsilon)]
         schedules.append(TargetCopy(config.q.target_every, self.copy_targets))
         if self.averaged and config.q.average:
-            schedules.append(WeightAveraging(self.averaged, config.q.average))
+            schedules.append(WeightAveraging(self.averaged, config.q.average, self.is_fading))
         if self.learner:
             schedules.append(TargetCopy(config.metric.target_every, self.learner.publish))
         return [*schedules, *self.bonus.schedules()]

@@ -62,17 +62,20 @@ class TargetCopy(Schedule):
 
 
 class WeightAveraging(Schedule):
-    """A plain mean of the weights since the warm-up, and an exponential one once `span` has passed."""
+    """A plain mean of the weights since the warm-up, and an exponential one once `span` has passed.
 
-    def __init__(self, averaged: nn.Module, span: int) -> None:
-        self.averaged, self.span = averaged, span
+    While `must_wait` holds, it only copies the latest weights.
+    """
+
+    def __init__(self, averaged: nn.Module, span: int, must_wait: Callable[[], bool] = lambda: False) -> None:
+        self.averaged, self.span, self.must_wait = averaged, span, must_wait
 
     @torch.no_grad()
     def after_batch(self, stage: OffPolicyStage, outputs: dict[str, float]) -> None:
         if not stage.is_warm:
             return
         earlier_batches = (stage.steps - stage.config.replay.warmup) // stage.steps_per_batch
-        if not earlier_batches:
+        if not earlier_batches or self.must_wait():
             self.averaged.load_state_dict(stage.network.state_dict())
             return
         share = max(1 / (earlier_batches + 1), min(1, stage.steps_per_batch / self.span))

@@ -17,8 +17,8 @@ from dsr.models.states import States
 
 SMALLEST_MOVE = 0.25
 """A step moves the features if it changes them by this share of a typical step."""
-SMALLEST_EVENT = 0.1
-"""The lowest that the noise ceiling can be, as a share of a typical step."""
+LOWEST_CEILING = 0.1
+"""Even with no noise, the noise ceiling is at least this share of a typical step."""
 CEILING_MARGIN = 1.3
 """The noise ceiling is this many times the largest change that noise has made."""
 RARE_RATE = 0.25
@@ -26,7 +26,7 @@ RARE_RATE = 0.25
 SURE = 0.5
 """An action counts as predicted if the inverse model gives it this probability."""
 FINEST_STEP = 0.003
-"""With continuous actions, changes below this share of a typical step are not magnified any further."""
+"""The `floor` of `slow_directions`, as a share of a typical step."""
 RADII_IN_A_SPAN = 6
 """With continuous actions, two states of an episode of random play usually lie this many radii apart."""
 MOST_COMBINATIONS = 64
@@ -63,8 +63,8 @@ class Detector(nn.Module):
         self.features, action = features, features.action
         combinations = math.prod(action.sizes)
         are_few = isinstance(action, Choices) and combinations <= MOST_COMBINATIONS
-        self.are_told_apart = isinstance(action, Choice) or are_few
-        rows = combinations if self.are_told_apart else 1
+        self.has_action_indices = isinstance(action, Choice) or are_few
+        rows = combinations if self.has_action_indices else 1
         self.register_buffer("rare", torch.zeros(rows, dtype=torch.bool))
         self.register_buffer("lengths", torch.ones(4))
         self.register_buffer("slow", torch.eye(FEATURES) if isinstance(action, Amounts) else None)
@@ -86,17 +86,17 @@ class Detector(nn.Module):
 
     @property
     def noise(self) -> float:
-        """How far the features usually move at most when nothing is done."""
+        """The 98th percentile of the changes that noise alone makes."""
         return float(self.lengths[3])
 
-    def located(self, features: Tensor) -> Tensor:
+    def project(self, features: Tensor) -> Tensor:
         """The features in the space in which states are compared, for novelty and for places."""
         return features if self.slow is None else features @ self.slow.to(features.device)
 
-    def numbered(self, action: Tensor) -> Tensor:
+    def action_index(self, action: Tensor) -> Tensor:
         """Each action's row of `rare`, on the CPU. Continuous ones all share one, so none of them is rare."""
         labels = self.features.action.labels(action.cpu())
-        if not self.are_told_apart:
+        if not self.has_action_indices:
             return torch.zeros(labels.shape[:-1], dtype=torch.int64)
         strides = torch.tensor([1, *self.features.action.sizes[:-1]]).cumprod(0)
         return (labels * strides).sum(-1)
@@ -110,7 +110,7 @@ class Detector(nn.Module):
         """Which steps are events. The action must be predicted, or the change be too large for noise."""
         length, is_predicted = self.measure(before, after, action)
         is_real = (length > self.ceiling) | (is_predicted & (length > SMALLEST_MOVE * self.typical))
-        return self.rare.cpu()[self.numbered(action)] & is_real
+        return self.rare.cpu()[self.action_index(action)] & is_real
 
     @torch.no_grad()
     def calibrate(self, steps: RandomSteps) -> None:
@@ -118,14 +118,15 @@ class Detector(nn.Module):
         taken = steps.actions[: len(steps.before)]
         before, after = (self.features.embed(states.rows()) for states in (steps.before, steps.after))
         length, is_predicted = self.measure(before, after, taken)
-        action = self.numbered(taken)
+        action = self.action_index(taken)
         by_action = {int(each): length[action == each] for each in action.unique()}
         typical = max(1e-6, *(float(lengths.quantile(0.75)) for lengths in by_action.values()))
         smallest = SMALLEST_MOVE * typical
         usual_tries = len(taken) / len(by_action)
 
         def is_seldom_longer(action: int, least: float) -> bool:
-            # An action that a mask allows only where it works is tried seldom, and is rare for that reason.
+            # Compare with at least the mean number of tries. Otherwise an action that a mask allows only
+            # where it works would always have an effect, and could never be rare.
             lengths = by_action[action]
             return int((lengths > least).sum()) < RARE_RATE * max(len(lengths), usual_tries)
 
@@ -137,7 +138,7 @@ class Detector(nn.Module):
         noise = noise if len(noise) else torch.zeros(1)
         usual_noise = float(noise.quantile(0.98))
         radius = max(smallest, usual_noise)
-        ceiling = min(typical, max(SMALLEST_EVENT * typical, CEILING_MARGIN * float(noise.max())))
+        ceiling = min(typical, max(LOWEST_CEILING * typical, CEILING_MARGIN * float(noise.max())))
         self.lengths.copy_(torch.tensor([typical, radius, ceiling, usual_noise]))
         is_rare = [each in rare and is_seldom_longer(each, ceiling) for each in range(len(self.rare))]
         self.rare.copy_(torch.tensor(is_rare))
@@ -148,7 +149,7 @@ class Detector(nn.Module):
             )
 
     def _slow_map(self, steps: Tensor, spans: Tensor, gaps: Tensor) -> Tensor:
-        """Compare states mainly by position. A force changes the speed, so every step would be new."""
+        """Give less weight to features that change fast, such as a speed, or every state would look new."""
         directions = slow_directions(steps, spans, gaps, FINEST_STEP * self.typical)
         usual_span = float((spans @ directions).norm(dim=1).median())
         return (

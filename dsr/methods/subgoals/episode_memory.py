@@ -26,12 +26,12 @@ class Readings(NamedTuple):
     action: np.ndarray
     before: np.ndarray
     after: np.ndarray
-    """The features of the state that the step reached. `before` has those of the state that it left."""
+    """With `before`, the features on either side of the step."""
     radius: np.ndarray
     """States whose features lie nearer than this count as the same."""
     is_event: np.ndarray
-    jump: np.ndarray
-    """After a lasting event, the age, in units of `SubgoalModel.least_jump`. On any other step, -inf."""
+    age_after_jump: np.ndarray
+    """After a lasting event, the age network's output, in units of `SubgoalModel.least_jump`. Else -inf."""
     near: np.ndarray
     """Whether the step ended within reach of each place: [envs, time, places]."""
 
@@ -42,7 +42,7 @@ class Marks(NamedTuple):
     is_forward: np.ndarray
     """It was an event, and did not undo one. Opening a door is forward, and closing it is not."""
     is_progress: np.ndarray
-    """It was a forward event that is paid: its kind's net count is at a new high, in a new state."""
+    """It is paid: in a new state, its kind's times done minus times undone set a record for the episode."""
     place: np.ndarray
     """The place that it reached for the first time."""
     is_new: np.ndarray
@@ -60,7 +60,7 @@ class EpisodeMemory(NamedTuple):
     """The states in which an event was paid."""
     directions: Tensor
     events: Tensor
-    """With `directions`, the table of `assign_kind`."""
+    """With `directions`, the episode's different events and their kinds, as `assign_kind` stores them."""
     reached: Tensor
     """For each place, whether the episode has been there."""
 
@@ -92,7 +92,7 @@ class EpisodeMemory(NamedTuple):
 
 @compiled
 def is_rise(age: float, top_age: float) -> bool:
-    """Does a jump end above the last one? If not, the agent has gone round a loop, and no phase begins."""
+    """Is the age clearly above that of the last lasting event? If not, the agent has only gone in a loop."""
     return age > top_age + LEAST_RISE
 
 
@@ -144,7 +144,7 @@ def _record(
     after: np.ndarray,
     radius: np.ndarray,
     is_event: np.ndarray,
-    jump: np.ndarray,
+    age_after_jump: np.ndarray,
     near: np.ndarray,
     change: np.ndarray,
     place_phases: np.ndarray,
@@ -154,22 +154,22 @@ def _record(
     for env in range(len(is_init)):
         counts = all_counts[env]
         for t in range(is_init.shape[1]):
-            state, same = after[env, t], radius[env, t]
+            state, same_radius = after[env, t], radius[env, t]
             if is_init[env, t]:
                 counts[:], reached[env], top_ages[env] = 0, False, -np.inf
-                _add_if_new(states[env], counts, STATES, before[env, t], same)
+                _add_if_new(states[env], counts, STATES, before[env, t], same_radius)
             forward = is_high = False
             if is_event[env, t]:
                 forward, is_high = _count_event(
                     directions[env], events[env], counts, change[env, t], action[env, t]
                 )
-            if is_rise(jump[env, t], top_ages[env]):
+            if is_rise(age_after_jump[env, t], top_ages[env]):
                 # The world has changed for good, whether or not the features show it.
-                top_ages[env], counts[STATES], forward, is_high = jump[env, t], 0, True, True
+                top_ages[env], counts[STATES], forward, is_high = age_after_jump[env, t], 0, True, True
                 counts[PHASE] += 1
             is_forward[env, t] = forward
-            is_progress[env, t] = is_high and _add_if_new(paid_states[env], counts, PAID, state, same)
-            is_new[env, t] = _add_if_new(states[env], counts, STATES, state, same)
+            is_progress[env, t] = is_high and _add_if_new(paid_states[env], counts, PAID, state, same_radius)
+            is_new[env, t] = _add_if_new(states[env], counts, STATES, state, same_radius)
             for index in range(len(place_phases)):
                 if near[env, t, index] and place_phases[index] == counts[PHASE] and not reached[env, index]:
                     reached[env, index], place[env, t] = True, index

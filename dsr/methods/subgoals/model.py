@@ -62,7 +62,7 @@ class SubgoalModel(nn.Module):
         phase[has_lost_its_start[episode]] = -1
         typical = self.detector.typical
         self.places.fit(
-            history, self.detector.located(points) / typical, episode, phase, self.detector.noise / typical
+            history, self.detector.project(points) / typical, episode, phase, self.detector.noise / typical
         )
 
     def _sample_steps(self, history: TensorDict) -> None:
@@ -91,7 +91,7 @@ class SubgoalModel(nn.Module):
         states = [features.single(side) for side in (batch, batch["next"])]
         before, after = (features.embed(side).float() for side in states)
         is_event = detector.events(before, after, action)
-        before, after = detector.located(before), detector.located(after)
+        before, after = detector.project(before), detector.project(after)
         jump = np.full(batch.batch_size, -np.inf, np.float32)
         if self.least_jump:
             earlier, later = (self.age(side) / self.least_jump for side in states)
@@ -99,17 +99,17 @@ class SubgoalModel(nn.Module):
             jump = later.masked_fill(~is_jump, -torch.inf).cpu().numpy()
         near = torch.zeros(*batch.batch_size, MOST_PLACES, dtype=torch.bool)
         if places := len(self.places):
-            centres = detector.located(features.embed(self.places.examples.rows()))
+            centres = detector.project(features.embed(self.places.examples.rows()))
             gaps = features.paired(after.unsqueeze(-2), centres)
             near[..., :places] = (gaps < detector.typical * self.places.reach[:places]).cpu()
         return Readings(
             is_init=batch["is_init"].squeeze(-1).cpu().numpy().copy(),
-            action=detector.numbered(action).numpy(),
+            action=detector.action_index(action).numpy(),
             before=before.cpu().numpy(),
             after=after.cpu().numpy(),
             radius=np.full(batch.batch_size, detector.radius),
             is_event=is_event.contiguous().numpy(),
-            jump=jump,
+            age_after_jump=jump,
             near=near.numpy(),
         )
 
@@ -131,7 +131,7 @@ class SubgoalModel(nn.Module):
             for step in np.flatnonzero(marks.place != NO_PLACE).tolist():
                 places[marks.place[0, step]].moments.append((index, step))
             for step in np.flatnonzero(marks.is_progress).tolist():
-                if np.isfinite(readings.jump[0, step]):
+                if np.isfinite(readings.age_after_jump[0, step]):
                     sides = (detector.features.single(side[0, step]) for side in (episode, episode["next"]))
                     before, after = map(self.age.encoder, sides)
                     events.append(Event(index, step, None, (after - before).float().numpy()))

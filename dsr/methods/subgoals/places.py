@@ -58,14 +58,14 @@ class Places(nn.Module):
         return self.node_positions[self.node_scores > 0].numpy()
 
     def fit(
-        self, states: TensorDict, points: Tensor, episode: np.ndarray, phase: np.ndarray, noise: float
+        self, states: TensorDict, points: Tensor, episode: np.ndarray, phases: np.ndarray, noise: float
     ) -> None:
         """Find the places. `points` are the features of `states`. They and `noise` are in typical steps."""
         for buffer in self.buffers():
             buffer.zero_()
         peaks, finest = [], max(FINEST_CELL, 2 * noise)
         for phase in range(MOST_PHASES):
-            rows = np.flatnonzero(phase == phase)
+            rows = np.flatnonzero(phases == phase)
             if len(rows) >= FEWEST_STEPS and (graph := cell_graph(points[rows], episode[rows], finest)):
                 graph.examples = rows[graph.examples]
                 self._keep(phase, graph, states["position"])

@@ -34,11 +34,12 @@ def test_the_size_of_rewards_ignores_empty_steps_and_follows_a_rare_prize():
 
 
 def test_an_ending_is_worth_as_much_to_the_bonus_as_standing_still():
-    """The state is worth 4, and the discount is a half. What follows a termination must not matter."""
+    """The state is worth 4, and the discount is a half. Neither an ending's bonus nor what follows counts."""
     value, yes, no = T([[4.0]]), T([[True]]), T([[False]])
     staying = advantages_with_neutral_endings(0 * value, value, value, no, no, 0.5, 1)[0]
     for following in (0, 100):
-        ending = advantages_with_neutral_endings(0 * value, value, 0 * value + following, yes, yes, 0.5, 1)[0]
+        after = 0 * value + following
+        ending = advantages_with_neutral_endings(after, value, after, yes, yes, 0.5, 1)[0]
         assert ending == staying == -2
 
 
@@ -71,6 +72,14 @@ def test_only_a_price_on_actions_is_refunded():
 
     assert_close(refund([-1.0, -3, -1, -3]), T([0.0, 2, 0, 2]))
     assert_close(refund([-1.0, -1, -3, -3]), torch.zeros(4))
+
+
+def test_a_rare_prize_ends_neither_the_refund_nor_the_bonus():
+    costs, usual = ActionCosts(Choice(count=2)), alternating([-0.01, -0.03] * 50)
+    for batch in (usual, alternating([100.0, -0.03] + [-0.01, -0.03] * 49)):
+        costs.refund(batch)
+    assert costs.refund(usual)[0, 1].item() == pytest.approx(0.02, rel=0.4)
+    assert costs.guidance(usual) == pytest.approx(0, abs=1e-6)
 
 
 @pytest.fixture(scope="module")

@@ -81,7 +81,7 @@ def marks_of(*steps, jumps=(), near=(), phases=(0,)):
         after=after,
         radius=np.full(time.shape, 0.25),
         is_event=actions != LEFT,
-        jump=np.array([[dict(jumps).get(t, -np.inf) for t in range(len(steps))]], np.float32),
+        age_after_jump=np.array([[dict(jumps).get(t, -np.inf) for t in range(len(steps))]], np.float32),
         near=np.isin(time, near)[..., None],
     )
     marks = EpisodeMemory.empty(1, 3, 1).record(readings, np.array(phases))

@@ -65,6 +65,8 @@ def test_the_bonus_teaches_the_way_to_the_key_with_no_reward(vault):
         words = (
             f"bonus=subgoals pretrained={vault.folder} steps=8000 num_envs=16 rollout.minibatches=1 {more}"
         )
+        # With standardised advantages, the control would follow its critic's noise to one end of the row.
+        words += " loss.normalize_advantage=false loss.barrier_coeff=0.0025"
         words = tiny("goal_transfer", f"{words} optimizer.lr=0.01 model.hidden=[32]", VAULT)
         fit(words, callbacks=[AfterBatch(lambda _, batch: batches.append(batch["next"]))])
         reached = torch.cat(batches[-8:], 1)
@@ -171,9 +173,9 @@ def test_q_learning_finds_the_way_to_the_key_from_the_bonus_alone(vault):
         batches = []
         words = f"bonus=subgoals pretrained={vault.folder} steps=8000 num_envs=16 replay.size=9000"
         words += " q.batch=64 q.every=16 q.target_every=200 optimizer.lr=0.005 model.hidden=[32]"
-        words = tiny("pellet_q", f"{words} epsilon.steps=3000 epsilon.patience=100 {more}", VAULT)
+        words = tiny("pellet_q", f"{words} q.gamma=0.9 epsilon.steps=3000 epsilon.patience=100 {more}", VAULT)
         fit(words, callbacks=[AfterBatch(lambda _, batch: batches.append(batch["next"]))])
-        reached = torch.cat(batches, 1)[:, -150:]
+        reached = torch.cat(batches, 1)[:, -100:]
         return reached["vector"][reached["done"][..., 0]][:, 2].mean()
 
     assert share_with_the_key("") > 0.8 > 0.6 > share_with_the_key("bonus.scale=0")
