@@ -3,7 +3,7 @@ _target_: dsr.subgoals.Subgoals
 scale: 1.5
 event: 0.1
 place: 0.05
-state: 0.003
+state: 0.006
 keep_learning: true
 fade: [0.4, 0.7]
 loss: null

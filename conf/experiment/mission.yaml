@@ -14,4 +14,4 @@ hydra:
   sweeper:
     params:
       bonus: subgoals,none
-      seed: 10,11,12
+      seed: 13,14,15

@@ -10,7 +10,7 @@ subgoals_agent: true
 steps: 100_000
 eval_episodes: 50
 when:
-  env.id=Pendulum-v1|LunarLander-v3|Taxi-v4:
+  env.id=Pendulum-v1|LunarLander-v3:
     steps: 200_000
 
 hydra:
@@ -22,4 +22,4 @@ hydra:
         benchmarks.trait_envs:Playground-v0, benchmarks.trait_envs:Hover-v0,
         benchmarks.trait_envs:HoverContinuous-v0, benchmarks.trait_envs:FaintPole-v0
       bonus: subgoals,none
-      seed: 10,11,12
+      seed: 13,14,15

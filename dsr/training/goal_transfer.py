@@ -22,7 +22,7 @@ from dsr.training.loss import Key, keys_read
 from dsr.training.parts import build_bonus, env_keys
 from dsr.training.policy_gradient import advantages, advantages_with_neutral_endings, standardized_across_envs
 from dsr.training.rewards import ActionCosts, ReturnSize, RewardSize
-from dsr.training.schedules import EntropyAnnealing, LinearDecay
+from dsr.training.schedules import BarrierFade, EntropyAnnealing, LinearDecay
 from dsr.training.stage import Stage
 
 ADDED_KEYS: list[Key] = ["action_log_prob", "state_value", "advantage", "value_target", ("next", "bonus")]
@@ -201,8 +201,12 @@ class GoalTransfer(Stage):
 
     def schedules(self) -> list[Callback]:
         config = self.config
-        schedules = [EntropyAnnealing(config.entropy, config.loss), *self.bonus.schedules()]
-        return [*schedules, LinearDecay("policy", config.lr_decay)] if config.lr_decay else [*schedules]
+        schedules: list[Callback] = [EntropyAnnealing(config.entropy, config.loss), *self.bonus.schedules()]
+        if self.fade:
+            schedules.append(BarrierFade(self.fade, config.loss))
+        if config.lr_decay:
+            schedules.append(LinearDecay("policy", config.lr_decay))
+        return schedules
 
     @classmethod
     def build_network(cls, config: TransferConfig, spec: EnvSpec) -> nn.Module:

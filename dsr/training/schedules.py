@@ -6,6 +6,7 @@ from lightning.pytorch import Callback, Trainer
 from torch import Tensor
 
 from dsr.config.sections import EntropySettings, LossSettings
+from dsr.training.fading import BonusFade
 from dsr.training.stage import Stage
 
 
@@ -48,6 +49,24 @@ class EntropyAnnealing(Schedule):
             stage.loss.entropy_coeff.fill_(weight)
         else:
             stage.loss.entropy_coeff = weight
+
+
+class BarrierFade(Schedule):
+    """Lowers the loss's barrier as a bonus fades.
+
+    An agent that begins to fail after the fade has no reward at all. The full barrier would then push it to
+    random play, from which it cannot recover.
+    """
+
+    LEAST_SHARE = 0.2
+    """Some barrier stays, so that the agent can still find a better prize. It was chosen on N6S25."""
+
+    def __init__(self, fade: BonusFade, loss: LossSettings) -> None:
+        self.fade, self.full = fade, loss.arguments.get("barrier_coeff")
+
+    def before_batch(self, stage: Stage) -> None:
+        if self.full:
+            stage.loss.barrier_coeff = self.full * max(self.LEAST_SHARE, self.fade.weight(stage.steps))
 
 
 class LinearDecay(Schedule):

@@ -11,4 +11,4 @@ hydra:
   sweeper:
     params:
       bonus: subgoals,observation_count,etd,count,decision_states,none
-      seed: 10,11,12
+      seed: 13,14,15

@@ -25,15 +25,16 @@ when:
   kind=vector recipe=fast bonus=subgoals|observation_count|etd: &faster
     optimizer: {lr: 4.0e-3}
   kind=vector subgoals_agent=true: *faster
-  # A cost on every step leaves tiny advantages, which the barrier would drown. Acrobot is such a task.
-  kind=vector actions=discrete recipe=fast bonus=subgoals: &standardised
-    loss: {normalize_advantage: true, barrier_coeff: 0.01}
-  kind=vector actions=discrete subgoals_agent=true bonus=none: *standardised
-  # Steps are small, so the goal is far off. With a shorter sight, PointMaze is learnt and lost in turns.
+  # Steps are small in most vector envs, so a new state is several steps away, and the goal is many.
+  kind=vector recipe=fast bonus=subgoals: &farsighted
+    rollout: {gamma: 0.99, gae_lambda: 0.9}
+  kind=vector subgoals_agent=true bonus=none: *farsighted
+  kind=vector bonus=subgoals:
+    bonus: {state: 0.01}
+  # With a higher rate or shorter rollouts, PointMaze is learnt and lost in turns.
   actions=continuous recipe=fast bonus=subgoals|observation_count|etd: &calmer
     optimizer: {lr: 1.0e-3}
     rollout: {length: 64, gamma: 0.99, gae_lambda: 0.9}
   actions=continuous subgoals_agent=true: *calmer
   actions=continuous bonus=subgoals:
-    # A new state takes several steps to reach.
     bonus: {state: 0.01}

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import fit, tiny
+from helpers import AfterBatch, fit, tiny
 from tensordict import TensorDict
 from torch.testing import assert_close
 
@@ -115,3 +115,11 @@ def test_a_replay_keeps_no_bonus_once_it_has_faded(two_prizes):
     stored = stage.replay.storage.arrays
     np.testing.assert_allclose(stored["reward"], stored["task_reward"], atol=1e-6)
     assert stored["task_reward"].any()
+
+
+def test_the_barrier_fades_with_the_bonus(two_prizes):
+    barriers = []
+    watch = AfterBatch(lambda stage, _: barriers.append(stage.loss.barrier_coeff))
+    words = f"bonus=subgoals pretrained={two_prizes} loss.barrier_coeff=0.01"
+    fit(tiny("goal_transfer", words, env=""), callbacks=[watch])
+    assert barriers[0] == 0.01 and barriers[-1] == pytest.approx(0.002) and (np.diff(barriers) <= 0).all()

@@ -65,8 +65,6 @@ def test_the_bonus_teaches_the_way_to_the_key_with_no_reward(vault):
         words = (
             f"bonus=subgoals pretrained={vault.folder} steps=8000 num_envs=16 rollout.minibatches=1 {more}"
         )
-        # With standardised advantages, the control would follow its critic's noise to one end of the row.
-        words += " loss.normalize_advantage=false loss.barrier_coeff=0.0025"
         words = tiny("goal_transfer", f"{words} optimizer.lr=0.01 model.hidden=[32]", VAULT)
         fit(words, callbacks=[AfterBatch(lambda _, batch: batches.append(batch["next"]))])
         reached = torch.cat(batches[-8:], 1)
