@@ -38,7 +38,7 @@ SETTINGS = {
     r"bonus\.estimate-mixture.*": "Decision states, by the mixture",
     r"(?:pretrained-.*)?bottleneck\.beta-(.*)": r"Beta \1",
     r"env\.rooms-(\d+)": r"on N\1S4",
-    r"env\.id-(\w+)-v\d": r"on \1",
+    r"env\.id-(?:benchmarks\.trait_envs-)?(\w+)-v\d": r"on \1",
     r"env\.game-venture": "Venture",
     r"env\.game-montezuma_revenge": "Montezuma's Revenge",
     "bonus-subgoals": "Subgoals",
@@ -90,9 +90,11 @@ def row_name(experiment: str, job: str) -> str:
     return name.replace("_", " ")
 
 
-def row_rank(job: str) -> int:
+def row_order(job: str) -> tuple[str, int]:
+    """The rows of one env stand together, in the order of the bonuses in `SETTINGS`."""
     bonuses = [pattern for pattern in SETTINGS if pattern.startswith("bonus-")]
-    return next((rank for rank, bonus in enumerate(bonuses) if job.startswith(bonus)), 0)
+    rank = next((rank for rank, bonus in enumerate(bonuses) if job.startswith(bonus)), 0)
+    return job.partition("env.id-")[2], rank
 
 
 def column_name(name: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import atari_ram
 from first_to_finish import first_to_finish
-from names import column_name, row_name, row_rank, task_name
+from names import column_name, row_name, row_order, task_name
 
 from dsr.analysis.records import Record, find_records
 from dsr.analysis.scores import number, steps_to_success
@@ -97,7 +97,7 @@ def table(experiments: list[str], columns: list[str]) -> str:
     last_task = None
     for experiment in experiments:
         rows = kept(experiment)
-        for job in sorted(dict.fromkeys(row["job"] for row in rows), key=row_rank):
+        for job in sorted(dict.fromkeys(row["job"] for row in rows), key=row_order):
             runs = [row for row in rows if row["job"] == job]
             if not any(cells := [cell(runs, name) for name in columns]):  # A file can serve several tables.
                 continue

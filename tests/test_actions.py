@@ -66,7 +66,7 @@ def test_large_bounds_are_used_in_full(low, high):
 
 
 def test_clip_action_does_not_hide_the_range():
-    clipped = gymnasium.wrappers.ClipAction(gymnasium.make("Yard-v0"))
+    clipped = gymnasium.wrappers.ClipAction(gymnasium.make("toys:Yard-v0"))
     spec = action_spec(effective_action_space(gymnasium.wrappers.RecordEpisodeStatistics(clipped)))
     assert spec.to_env([-1, 1]).tolist() == [2, 10]
 
@@ -95,7 +95,7 @@ def test_each_kind_of_discovery_hands_on_its_bonus(stage, actions, cli):
 
 def test_the_wrapper_listens_under_a_rescaled_action(tmp_path):
     fit(tiny("subgoal_discovery", "steps=320", YARD), tmp_path)
-    rescaled = gymnasium.wrappers.RescaleAction(gymnasium.make("Yard-v0"), np.float32(-1), np.float32(1))
+    rescaled = gymnasium.wrappers.RescaleAction(gymnasium.make("toys:Yard-v0"), np.float32(-1), np.float32(1))
     env = dsr.SubgoalBonus(rescaled, tmp_path)
     env.reset(seed=0)
     assert env.step(np.float32([1, 1]))[4]["bonus"] > 0
