@@ -92,7 +92,7 @@ def two_prizes(tmp_path_factory):
 
 @pytest.mark.parametrize("fades", [True, False])
 def test_the_better_prize_is_chosen_only_if_the_bonus_fades(fades, two_prizes, tmp_path):
-    words = f"bonus=subgoals pretrained={two_prizes} bonus.scale=60 bonus.state=0.05 steps=8000 num_envs=16"
+    words = f"bonus=subgoals pretrained={two_prizes} bonus.scale=80 bonus.state=0.05 steps=8000 num_envs=16"
     words += " rollout.minibatches=1 optimizer.lr=0.02 eval_episodes=20"
     fit(tiny("goal_transfer", words + ("" if fades else " bonus.fade=null"), env=""), tmp_path)
     score = dsr.load(tmp_path).summary["metrics"]["return"]
