@@ -136,3 +136,9 @@ def test_a_label_never_becomes_a_formula(label, trained, cli, tmp_path, monkeypa
     for path in tmp_path.glob("*.csv"):
         with path.open() as file:
             assert {row["label"] for row in csv.DictReader(file)} == {f"'{label}"}
+
+
+def test_a_preset_s_escaped_interpolation_is_resolved_in_each_job(cli, trained):
+    shutil.copytree(trained("option_discovery"), "runs/beta/bottleneck.beta-0_seed-10")
+    words = tiny("goal_transfer", "experiment=beta_transfer seed=10 out=sweep")
+    assert "bottleneck.beta-0.0001_seed-10 is not a run folder" in cli("-m", *words)[0]

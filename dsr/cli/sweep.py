@@ -56,9 +56,11 @@ def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
 def _expand(words: list[str], preset: dict[str, str]) -> tuple[list[list[str]], set[str]]:
     """Each job's words, and the swept keys that name its folder. The command's values replace a preset's."""
     given = set(map(key_of, words))
-    combinations = expanded(
-        [*words, *(f"{key}={values}" for key, values in preset.items() if key_of(key) not in given)]
-    )
+    # As in Hydra, a preset escapes an interpolation that each job is to resolve for itself.
+    sweeps = [
+        f"{key}={values}".replace("\\${", "${") for key, values in preset.items() if key_of(key) not in given
+    ]
+    combinations = expanded([*words, *sweeps])
     shared = set(combinations[0]).intersection(*combinations)
     varied = {key_of(word) for job in combinations for word in job if word not in shared}
     # A preset's keys always name its jobs, so that it can be run in parts.
