@@ -1,50 +1,74 @@
-"""How well `stage=subgoal_discovery` finds known subgoals. It writes results/subgoals_found.csv."""
+"""How well dsr finds known subgoals. Each row is added to results/subgoals_found.csv as it comes.
+
+MiniHack, FetchPush and Seaquest need packages of their own; docs/results/subgoals.md names them.
+"""
 
 import argparse
 import csv
-import sys
+import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
+from filelock import FileLock
 
 import dsr
+from benchmarks import truth_envs
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
 from dsr.analysis.run import Run
+from dsr.analysis.truth import Agreement, agreement
 from dsr.api.fit import fit
 from dsr.cli.process import prepare_process
 from dsr.envs.grid.dynamics import AHEAD, DROP, FORWARD, PICK_UP, TOGGLE, TURN_LEFT, TURN_RIGHT
 from dsr.envs.grid.tiles import WALL
 from dsr.methods.decision_states.scores import doorways_and_junctions
-from dsr.methods.subgoals.features import ControlDistance
 
-PROBE = "env=gym env.id=benchmarks.probe_envs:"
-NOISY = f"{PROBE}Noisy-v0 env.kwargs.inner="
+RESULTS = Path(__file__).parent / "results/subgoals_found.csv"
+DISCOVER = "stage=subgoal_discovery"
+EVENTS = f"{DISCOVER} features.every=20000 eval_episodes=4 env=gym env.id="
+"""Events do not depend on the features, so these runs hardly train them."""
+TRUTH = f"{EVENTS}benchmarks.truth_envs:"
 CORRIDOR = "MiniGrid-KeyCorridorS6R3-v0"
-EVENT_TASKS = {
-    "KeyCorridorS6R3": f"env=gym env.id={CORRIDOR}",
-    "KeyCorridorS6R3 with flicker": f"{NOISY}{CORRIDOR}",
-    "KeyCorridorS6R3 with random colours": f"{NOISY}{CORRIDOR} env.kwargs.noise=colours",
-    "KeyCorridorS6R3 with salt": f"{NOISY}{CORRIDOR} env.kwargs.noise=salt",
-    "N6S25": "env.rooms=6 env.room_size=25",
-    "N6S25 with flicker": f"{NOISY}N6S25",
-}
-PLACE_TASKS = {"Four rooms": "env=four_rooms", "Continuous four rooms": f"{PROBE}PointRooms-v0"}
-KEY_TASKS = {
-    "KeyDoor": f"{PROBE}KeyDoor-v0",
-    "KeyDoor in pixels": f"{PROBE}KeyDoor-v0 env.kwargs.pixels=true env.position_key=place",
-}
-EPISODES, STEPS, RANDOM_SHARE = 30, 200, 0.4
-Episode = tuple[list[Any], list[int], list[bool]]
+NOISY = f"benchmarks.probe_envs:Noisy-v0 steps=120000 env.kwargs.inner={CORRIDOR} env.kwargs.noise="
+LEARN = "stage=goal_transfer bonus=subgoals pretrained=auto eval_episodes=4 env=gym env.id="
+KEY_DOOR = f"{DISCOVER} env=gym env.id=benchmarks.truth_envs:LabelledKeyDoor-v0"
+CRAFTS = ["collect_sapling", "place_plant", "collect_wood", "place_table"]
+SCRIPTED_EPISODES, SCRIPTED_STEPS, RANDOM_SHARE = 30, 400, 0.4
+Scores = dict[str, float]
 
 
-def trained(stage: str, words: str, seed: int, folder: Path) -> Run:
-    if not (folder / "summary.json").exists():
-        fit(dsr.configure(f"stage={stage}", *words.split(), f"seed={seed}", f"out={folder}"), resume=False)
-    return dsr.load(folder)
+def scores_of(scores: Agreement, labels: list[str] | None = None) -> Scores:
+    return {"events": len(scores.names), "precision": scores.precision(), "recall": scores.recall(labels)}
+
+
+def on_own_play(episodes: int, run: Run) -> Agreement:
+    """What `dsr-eval --truth truth` prints."""
+    scores = agreement(run, "truth", range(FIRST_HELD_OUT_SEED, FIRST_HELD_OUT_SEED + episodes))
+    print(scores, flush=True)
+    return scores
+
+
+def played(episodes: int, labels: list[str] | None = None) -> Callable[[Run], Scores]:
+    return lambda run: scores_of(on_own_play(episodes, run), labels)
+
+
+def crafter_scores(run: Run) -> Scores:
+    scores = on_own_play(100, run)
+    more = {"drinking": "collect_drink", "sleep": "fall_asleep"}
+    recalls = {name: scores.recall([label]) for name, label in more.items()}
+    return scores_of(scores, CRAFTS) | recalls | {"table": scores.recall(["place_table"])}
+
+
+def diver_scores(run: Run) -> Scores:
+    scores = on_own_play(300, run)
+    flagged = sum(count for id, count in scores.flagged.items() if scores.meaning(id)[1] > count / 2)
+    return scores_of(scores) | {"diver_precision": scores.found("diver") / max(1, flagged)}
+
+
+def event_count(run: Run) -> Scores:
+    return {"events": len(run.bonus.named_events())}
 
 
 def errand(world: Any, rng: np.random.Generator) -> int:
@@ -71,63 +95,27 @@ def errand(world: Any, rng: np.random.Generator) -> int:
     return int(rng.choice([FORWARD, DROP]))
 
 
-def scripted_episodes(run: Run) -> Iterator[Episode]:
-    """Errands mixed with random actions. A step is true if it opens a door or picks something up."""
-    env, rng = run.make_env(), np.random.default_rng(0)
-    world: Any = env.unwrapped
-    for seed in range(FIRST_HELD_OUT_SEED, FIRST_HELD_OUT_SEED + EPISODES):
+def on_errands(run: Run) -> Scores:
+    """Errands mixed with random actions, so that every run is scored on the same steps."""
+    scores = Agreement({each.id: each.name for each in run.bonus.named_events() if each.id is not None})
+    env, rng = truth_envs.labelled_minigrid(run.make_env()), np.random.default_rng(0)
+    for seed in range(FIRST_HELD_OUT_SEED, FIRST_HELD_OUT_SEED + SCRIPTED_EPISODES):
         observations, actions, truths = [env.reset(seed=seed)[0]], [], []
-        for _ in range(STEPS):
-            action = int(rng.integers(7)) if rng.random() < RANDOM_SHARE else errand(world, rng)
-            thing, was_empty = world.grid.get(*world.front_pos), world.carrying is None
-            was_shut = thing is not None and thing.type == "door" and not thing.is_open
-            observation, _, terminated, truncated, _ = env.step(action)
+        for _ in range(SCRIPTED_STEPS):
+            actions.append(
+                int(rng.integers(7)) if rng.random() < RANDOM_SHARE else errand(env.unwrapped, rng)
+            )
+            observation, _, terminated, truncated, info = env.step(actions[-1])
             observations.append(observation)
-            actions.append(action)
-            truths.append(bool((was_shut and thing.is_open) or (was_empty and world.carrying)))
+            truths.append([info["truth"]] if info["truth"] else [])
             if terminated or truncated:
                 break
-        yield observations, actions, truths
+        scores.add(run.events(observations, actions).tolist(), truths)
+    print(scores, flush=True)
+    return scores_of(scores) | {"unlocking": scores.recall(["unlock"])}
 
 
-def precision_and_recall(run: Run, episodes: list[Episode], threshold: float | None) -> tuple[float, float]:
-    """With no threshold, at the one that suits this run best on these very episodes."""
-    salience = np.concatenate([run.salience(observations, actions) for observations, actions, _ in episodes])
-    truth = np.concatenate([truths for _, _, truths in episodes])
-    pairs = []
-    for least in [threshold] if threshold else np.quantile(salience, np.linspace(0, 1, 200)):
-        hits = (truth & (salience >= least)).sum()
-        pairs.append((hits / max(1, (salience >= least).sum()), hits / truth.sum()))
-    return max(pairs, key=lambda pair: pair[0] * pair[1] / max(sum(pair), 1e-9))
-
-
-def with_untrained_features(run: Run) -> Run:
-    run = dsr.load(run.folder)
-    bonus: Any = run.bonus
-    torch.manual_seed(run.config.seed)
-    bonus.detector.features = ControlDistance(run.snapshot.spec, run.config.model)
-    bonus.detector.calibrate(bonus.model.random_steps)
-    return run
-
-
-def event_scores(task: str, run: Run, root: Path | None) -> dict[str, float]:
-    """With a `root` to keep its runs in, DS-VIC is scored too."""
-    episodes, scores = list(scripted_episodes(run)), {}
-    for name, scored in (("", run), ("untrained_", with_untrained_features(run))):
-        scores[f"{name}precision"], scores[f"{name}recall"] = precision_and_recall(scored, episodes, 1)
-    if root is None:
-        return scores
-    # DS-VIC needs 50 times the steps, so it trains on the compiled env, without the noise.
-    clean = task.split()[0]
-    words = "" if clean == "N6S25" else EVENT_TASKS[clean]
-    options = trained(
-        "option_discovery", f"{words} eval_episodes=20", run.config.seed, root / f"options {clean}"
-    )
-    scores["ds_vic_precision"], scores["ds_vic_recall"] = precision_and_recall(options, episodes, None)
-    return scores
-
-
-def doorways_found(run: Run) -> dict[str, float]:
+def doorways_found(run: Run) -> Scores:
     """A place must lie in the doorway's cell or, where there are no cells, within 1 of its middle."""
     best = [each.position for each in run.subgoals() if each.kind == "place"][:6]
     level, env = run.backend.level(), run.make_env()
@@ -140,7 +128,7 @@ def doorways_found(run: Run) -> dict[str, float]:
     return {"doorways": sum(any(np.linalg.norm(at - doorway) < near for at in best) for doorway in doorways)}
 
 
-def key_and_door_ranks(run: Run) -> dict[str, float]:
+def key_and_door_ranks(run: Run) -> Scores:
     ranks: dict[str, float] = {}
     for rank, each in enumerate(run.subgoals(), 1):
         assert each.position is not None
@@ -148,32 +136,68 @@ def key_and_door_ranks(run: Run) -> dict[str, float]:
             ranks.setdefault("key_rank", rank)
         if each.kind == "place" and np.abs(each.position[:2] - 5).max() <= 1:
             ranks.setdefault("door_rank", rank)
-    return {"key_rank": np.inf, "door_rank": np.inf} | ranks
+    return {"key_rank": np.inf, "door_rank": np.inf} | ranks | played(50)(run)
+
+
+TASKS: dict[str, tuple[str, Callable[[Run], Scores]]] = {
+    "Crafter, pixels": (f"{TRUTH}LabelledCrafter-v0 env.kwargs.observation=pixels", crafter_scores),
+    "Crafter, symbols": (f"{TRUTH}LabelledCrafter-v0 env.kwargs.observation=symbols", crafter_scores),
+    "MiniHack": (f"{TRUTH}LabelledKeyRoom-v0 steps=20000", played(40, ["key"])),
+    "MiniHack, inventory": (
+        f"{TRUTH}LabelledKeyRoom-v0 env.kwargs.inventory=true steps=20000",
+        played(40, ["key"]),
+    ),
+    "KeyCorridorS6R3, random play": (f"{EVENTS}{CORRIDOR}", on_errands),
+    "KeyCorridorS6R3": (f"{LEARN}{CORRIDOR} steps=800000", on_errands),
+    "KeyCorridorS6R3, flicker": (f"{LEARN}{NOISY}row", on_errands),
+    "KeyCorridorS6R3, random colours": (f"{LEARN}{NOISY}colours", on_errands),
+    "KeyCorridorS6R3, salt": (f"{LEARN}{NOISY}salt", on_errands),
+    "Sokoban": (f"{TRUTH}Sokoban-v0", played(300)),
+    "FetchPush": (f"{TRUTH}LabelledFetchPush-v0", played(100)),
+    "Seaquest": (f"{TRUTH}LabelledSeaquest-v0", diver_scores),
+    "Taxi": (f"{TRUTH}LabelledTaxi-v0", played(50)),
+    "CartPole": (f"{EVENTS}CartPole-v1", event_count),
+    "Pendulum": (f"{EVENTS}Pendulum-v1", event_count),
+    "Noise": (f"{TRUTH}Noise-v0", event_count),
+    "Four rooms": (f"{DISCOVER} env=four_rooms", doorways_found),
+    "Continuous four rooms": (
+        f"{DISCOVER} env=gym env.id=benchmarks.probe_envs:PointRooms-v0",
+        doorways_found,
+    ),
+    "Point maze": (KEY_DOOR, key_and_door_ranks),
+    "Point maze, pixels": (f"{KEY_DOOR} env.kwargs.pixels=true env.position_key=place", key_and_door_ranks),
+}
+
+
+def keep(task: str, seed: int, scores: Scores) -> None:
+    """The new row replaces its own, and leaves the others."""
+    with FileLock(RESULTS.with_suffix(".lock")):
+        old = list(csv.DictReader(RESULTS.read_text().splitlines())) if RESULTS.exists() else []
+        rows = {(row["job"], int(row["seed"])): row for row in old}
+        rows[task, seed] = {"job": task, "seed": seed} | {
+            name: f"{value:.3g}" for name, value in scores.items()
+        }
+        with RESULTS.open("w") as file:
+            writer = csv.DictWriter(
+                file, list({name: None for row in rows.values() for name in row}), lineterminator="\n"
+            )
+            writer.writeheader()
+            writer.writerows(rows[key] for key in sorted(rows))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", nargs="*", metavar="task", help=f"by default all of: {'; '.join(TASKS)}")
     parser.add_argument("--out", type=Path, default=Path("runs/subgoals_found"))
-    parser.add_argument("--seeds", type=int, nargs="+", default=[10, 11, 12])
-    arguments, rows = parser.parse_args(), []
+    parser.add_argument("--seeds", type=int, nargs="+", default=[16, 17, 18])
+    arguments = parser.parse_args()
     prepare_process()
-    unscored = {task: f"{words} eval_episodes=1" for task, words in EVENT_TASKS.items()}
-    for task, words in (unscored | PLACE_TASKS | KEY_TASKS).items():
+    for task in arguments.tasks or TASKS:
         for seed in arguments.seeds:
-            root = arguments.out / f"seed-{seed}"
-            run = trained("subgoal_discovery", words, seed, root / task)
-            if task in EVENT_TASKS:
-                scores = event_scores(task, run, root if seed == arguments.seeds[0] else None)
-            else:
-                scores = doorways_found(run) if task in PLACE_TASKS else key_and_door_ranks(run)
-            rows.append(
-                {"job": task, "seed": seed} | {name: f"{value:.3g}" for name, value in scores.items()}
-            )
-            print(rows[-1], file=sys.stderr, flush=True)
-    with (Path(__file__).parent / "results/subgoals_found.csv").open("w") as file:
-        writer = csv.DictWriter(file, list({name: None for row in rows for name in row}), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
+            (words, score), folder = TASKS[task], arguments.out / re.sub(r"\W+", "-", f"{task} {seed}")
+            if not (folder / "summary.json").exists():
+                fit(dsr.configure(*words.split(), f"seed={seed}", f"out={folder}", "threads=1"), resume=False)
+            keep(task, seed, score(dsr.load(folder)))
 
 
 if __name__ == "__main__":

@@ -75,7 +75,9 @@ def test_a_run_folder_of_format_2_opens_whole(name, cli, tmp_path):
         name: pytest.approx(value, abs=slack.get(name, 1e-3))
         for name, value in run.summary["metrics"].items()
     }
-    assert len(run.subgoals()) == len(json.loads((folder / "subgoals.json").read_text()))
+    # Events are found anew in the stored play, and these runs have too little of that to be sure of any.
+    stored = [each["kind"] for each in json.loads((folder / "subgoals.json").read_text())]
+    assert [each.kind for each in run.subgoals()] == [kind for kind in stored if kind != "event"]
     assert cli(folder, program="report")[0] == 0
     assert cli(f"resume={folder}", "steps=704", "--trust")[0] == 0
     assert dsr.load(folder).summary["steps"] == 704

@@ -4,6 +4,9 @@ import torch
 from tensordict import TensorDict
 from torchrl.objectives import LossModule
 
+from dsr import ranks
+from dsr.training.goal_transfer import GoalTransfer
+
 
 class NearIsNear(LossModule):
     """States one step apart are 1 apart."""
@@ -27,3 +30,12 @@ class Waves(torch.nn.Module):
 
     def forward(self, observation):
         return self.layer(observation["vector"]).sin()
+
+
+class AgreeingRanks(GoalTransfer):
+    """It fails unless every rank knows the same events after every batch."""
+
+    def learn(self, batch):
+        first, *others = ranks.gather(repr(self.bonus.model.events.known))
+        assert all(other == first for other in others)
+        super().learn(batch)

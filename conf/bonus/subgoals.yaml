@@ -7,3 +7,4 @@ state: 0.006
 keep_learning: true
 fade: [0.4, 0.7]
 loss: null
+ignore: []

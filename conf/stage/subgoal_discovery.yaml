@@ -15,3 +15,4 @@ optimizer: {lr: 3.0e-3, max_grad_norm: 10}
 replay: {size: 400_000, warmup: 4000}
 features: {batch: 256, every: 50}
 play: {length: 16, longest_hold: 30}
+data: null

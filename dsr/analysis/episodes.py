@@ -10,6 +10,7 @@ from tensordict import TensorDict
 
 from dsr.envs.base import Backend, as_tensordict
 from dsr.envs.gym.probes import fixed_global_streams
+from dsr.envs.logged import LOGGED_ACTION
 from dsr.envs.observations import Arrays, stack
 from dsr.runs.run import SavedRun
 
@@ -17,7 +18,7 @@ FIRST_HELD_OUT_SEED = 2**31
 """Training seeds are all below this."""
 LOCKSTEP = 50
 """This many episodes are played side by side, so that the policy acts on batches."""
-KeepFrame = Callable[[Any], Any] | None
+Keep = Callable[[Any], Any] | None
 
 
 @dataclass
@@ -25,16 +26,22 @@ class Episode:
     seed: int
     backend: Backend
     """The env that it was played in."""
-    total: float = 0.0
     length: int = 0
     success: bool | None = None
     """`None` if the env has not said."""
     terminated: bool = False
     option: int = -1
     actions: list[np.ndarray] = field(default_factory=list)
+    rewards: list[float] = field(default_factory=list)
     states: list[Arrays] = field(default_factory=list)
     """They include `true_position` where it is known. Without `keep_states`, only the latest is kept."""
     frames: list[Any] = field(default_factory=list)
+    notes: list[Any] = field(default_factory=list)
+    """What `keep_info` made of each `info`, the reset's included."""
+
+    @property
+    def total(self) -> float:
+        return sum(self.rewards)
 
     def batch(self) -> TensorDict:
         return episode_batch(self.states, self.actions, self.terminated)
@@ -45,7 +52,8 @@ def play(
     seeds: Sequence[int],
     limit: float = math.inf,
     keep_states: bool = False,
-    keep_frame: KeepFrame = None,
+    keep_frame: Keep = None,
+    keep_info: Keep = None,
 ) -> list[Episode]:
     """Play one episode for each seed, to its end or to `limit` steps.
 
@@ -55,12 +63,14 @@ def play(
     together = 1 if run.backend.keeps_copies_apart else LOCKSTEP
     with fixed_global_streams(seeds[0] if seeds else 0):
         for start in range(0, len(seeds), together):
-            episodes += _play_together(run, seeds[start : start + together], limit, keep_states, keep_frame)
+            episodes += _play_together(
+                run, seeds[start : start + together], limit, keep_states, keep_frame, keep_info
+            )
     return episodes
 
 
 def _play_together(
-    run: SavedRun, seeds: Sequence[int], limit: float, keep_states: bool, keep_frame: KeepFrame
+    run: SavedRun, seeds: Sequence[int], limit: float, keep_states: bool, keep_frame: Keep, keep_info: Keep
 ) -> list[Episode]:
     backend, spec, policy = run.backend, run.snapshot.spec, run.policy(seed=seeds[0])
     if keep_states or keep_frame:
@@ -77,6 +87,8 @@ def _play_together(
         elif (position := backend.true_position(envs[i], state)) is not None:
             state["true_position"] = position
         episodes[i].states.append(state)
+        if keep_info:
+            episodes[i].notes.append(keep_info(infos[i]))
         if keep_frame and envs[i].render_mode == "rgb_array":
             episodes[i].frames.append(keep_frame(envs[i].render()))
 
@@ -96,9 +108,9 @@ def _play_together(
             note(i, observation)
             episode.success = backend.success(episode.success, float(reward), terminated, infos[i])
             rewards[i] = float(reward)
-            episode.total += float(reward)
+            episode.rewards.append(float(reward))
             episode.length += 1
-            episode.actions.append(spec.action.from_env(actions[i]))
+            episode.actions.append(spec.action.from_env(infos[i].get(LOGGED_ACTION, actions[i])))
             episode.terminated = bool(terminated)
             episode.option = options[i]
             if terminated or truncated or episode.length >= limit:
@@ -118,6 +130,6 @@ def episode_batch(
     reached = {key: value[1:] for key, value in arrays.items()}
     batch = as_tensordict(left | {"is_init": time == 0, "action": np.stack(actions)}, steps)
     batch["next"] = as_tensordict(
-        reached | {"terminated": ending, "done": ending, "life_lost": time < 0}, steps
+        reached | {"terminated": ending, "done": time == steps - 1, "life_lost": time < 0}, steps
     )
     return batch.unsqueeze(0)

@@ -1,6 +1,6 @@
 """A run's subgoals, as fresh episodes of its policy meet them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -14,7 +14,6 @@ from dsr.analysis.episodes import FIRST_HELD_OUT_SEED, Episode, play
 from dsr.analysis.level import level_of
 from dsr.analysis.subgoal import Found, HeldOutEpisodes, Subgoal
 from dsr.analysis.subgoal_map import SubgoalMap
-from dsr.envs.coordinates import shown_position
 from dsr.errors import DsrError
 from dsr.runs.run import SavedRun
 
@@ -22,6 +21,7 @@ MOST_EPISODES, MOST_STEPS = 50, 1000
 """Subgoals are counted on at most this many held-out episodes, each cut at this many steps."""
 MOST_EPISODES_OF_FRAMES = 10
 """Fewer episodes are kept of an env that shows images, to save memory."""
+NO_EVENTS = "This run has no events. Give a run of stage=subgoal_discovery, or one with bonus=subgoals."
 
 
 Figures = dict[str, Callable[[], Figure]]
@@ -41,6 +41,18 @@ class SubgoalSet:
     def salience_of(self, episode: TensorDict) -> Tensor:
         """How much of a subgoal each step of one episode [1, time] is: [time]."""
         return torch.zeros(episode.shape[1])
+
+    def ids_of(self, episode: TensorDict) -> np.ndarray:
+        """The id of the subgoal that each step of one episode [1, time] reached, or -1."""
+        raise DsrError(NO_EVENTS)
+
+    def named_events(self) -> list[Found]:
+        """Those of its subgoals that are things that happen, without playing any episode."""
+        raise DsrError(NO_EVENTS)
+
+    def switch_off(self, subgoals: Sequence[int | str]) -> None:
+        """Stop paying for these subgoals, given by id or name."""
+        raise DsrError("Only events and places can be ignored, and this run has another kind of subgoal.")
 
     def found(self, held_out: HeldOutEpisodes) -> list[Found]:
         """Its subgoals, best first."""
@@ -85,13 +97,9 @@ class Findings:
 
     def plain(self) -> list[dict[str, Any]]:
         """The subgoals as plain data, for `subgoals.json`."""
-        rows = []
-        for each in self.found:
-            position = shown_position(
-                self.run.snapshot.spec, each.state.get("position", torch.zeros(0)).numpy()
-            )
-            rows.append(Subgoal(each.kind, None, position, each.score, each.visits).plain())
-        return rows
+        return [
+            Subgoal.of(each, rank, self.run.snapshot.spec).plain() for rank, each in enumerate(self.found)
+        ]
 
     @cached_property
     def map(self) -> SubgoalMap:

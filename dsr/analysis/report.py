@@ -14,14 +14,15 @@ from dsr.analysis.curves import curve_figure
 from dsr.analysis.records import Record, differing_keys
 from dsr.analysis.scores import number, score_tables
 from dsr.analysis.sections import Section, sections_of
+from dsr.analysis.subgoal import usual_name
 from dsr.config.trees import flatten
 from dsr.errors import DsrError
 from dsr.files import write_text
 from dsr.runs.folder import FIGURES, SUBGOALS
 
 PICTURES = {".png": "image/png", ".gif": "image/gif"}
-FIRST_PICTURES = ("map", "events", "subgoals")
-MOST_LISTED, MOST_COORDINATES = 10, 4
+FIRST_PICTURES = ("needs", "map", "events", "success", "subgoals")
+MOST_LISTED, MOST_COORDINATES = 32, 4
 """A report lists this many subgoals, with this many entries of each position."""
 
 
@@ -96,15 +97,25 @@ def listed_subgoals(record: Record) -> list[dict[str, Any]]:
     """
     with suppress(OSError, ValueError, TypeError, KeyError):
         if _lies_in(file := record.folder / SUBGOALS, record.folder):
-            return [_listed(row) for row in json.loads(file.read_bytes())[:MOST_LISTED]]
+            return [
+                _listed(row, rank) for rank, row in enumerate(json.loads(file.read_bytes())[:MOST_LISTED])
+            ]
     return []
 
 
-def _listed(row: dict[str, Any]) -> dict[str, Any]:
+def _listed(row: dict[str, Any], rank: int) -> dict[str, Any]:
     position = row["position"] or []
     shown = [number(round(entry, 2)) for entry in position[:MOST_COORDINATES]]
     place = ", ".join(shown + ["…"] * (len(position) > MOST_COORDINATES))
-    return row | {"kind": str(row["kind"]), "position": place, "score": number(row["score"])}
+    # A subgoal with no name of its own is called after its kind and rank, and figures show that rank.
+    name = str(row.get("name", ""))
+    is_named = name not in ("", usual_name(str(row["kind"]), rank))
+    shown_as = {
+        "number": row["id"] if is_named else rank + 1,
+        "name": name * is_named,
+        "needs": list(row.get("needs", [])),
+    }
+    return row | shown_as | {"kind": str(row["kind"]), "position": place, "score": number(row["score"])}
 
 
 def _section(section: Section) -> dict[str, Any]:

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from tensordict import TensorDict
 
 from dsr.analysis.episodes import episode_batch
 from dsr.analysis.findings import Findings, SubgoalSet, usual_seeds
 from dsr.analysis.subgoal import Subgoal
-from dsr.envs.coordinates import shown_position
 from dsr.envs.grid.tiles import objects_in
 from dsr.envs.observations import read, rebuilt, stack
 from dsr.errors import DsrError
@@ -41,22 +41,31 @@ class Run(SavedRun):
         return self.findings if seeds == usual_seeds(self) else Findings(self, self.bonus, seeds)
 
     def subgoals(self) -> list[Subgoal]:
-        """Best first. Events and decision states are found by playing up to 50 held-out episodes."""
+        """Best first. Decision states are found by playing up to 50 held-out episodes."""
         found, spec = self.findings.found, self.snapshot.spec
         if not found:
             return []
         with closing(self.make_env()) as env:
             template, _ = env.reset(seed=0)
         subgoals = []
-        for each in found:
+        for rank, each in enumerate(found):
             arrays = {key: value.numpy() for key, value in each.state.items()}
-            observation = rebuilt(spec.fields, arrays, template)
-            position = shown_position(spec, arrays.get("position", np.zeros(0)))
-            subgoals.append(Subgoal(each.kind, observation, position, each.score, each.visits))
+            subgoals.append(Subgoal.of(each, rank, spec, rebuilt(spec.fields, arrays, template)))
         return subgoals
 
+    @torch.no_grad()
     def salience(self, observations: Sequence[Any], actions: Sequence[Any]) -> np.ndarray:
         """How much of a subgoal each step of one episode is. Give T + 1 observations and T actions."""
+        episode = self._episode(observations, actions)
+        return np.zeros(0, np.float32) if episode is None else self.bonus.salience_of(episode).float().numpy()
+
+    @torch.no_grad()
+    def events(self, observations: Sequence[Any], actions: Sequence[Any]) -> np.ndarray:
+        """The id of the subgoal that each step of one episode reached, or -1."""
+        episode = self._episode(observations, actions)
+        return np.zeros(0, np.int64) if episode is None else self.bonus.ids_of(episode)
+
+    def _episode(self, observations: Sequence[Any], actions: Sequence[Any]) -> TensorDict | None:
         spec = self.snapshot.spec
         if len(observations) != len(actions) + 1:
             raise DsrError(
@@ -64,14 +73,13 @@ class Run(SavedRun):
             )
         taken = [spec.action.from_env(action) for action in actions]
         if not taken:
-            return np.zeros(0, np.float32)
+            return None
         states = [read(spec.fields, observation) for observation in observations]
         if self.snapshot.source and self.snapshot.source.spec.shapes.keys() - states[0].keys():
             raise DsrError("Its salience reads the vector to the goal. Use the pretrained run's own.")
         if spec.only_rooms:
             spec.check_sees(objects_in(stack(states)["grid"]))
-        with torch.no_grad():
-            return self.bonus.salience_of(episode_batch(states, taken)).float().numpy()
+        return episode_batch(states, taken)
 
     def maps(self) -> dict[str, np.ndarray]:
         """Arrays [x, y] over `figures.axes`, and their `extent`, as in `maps.npz`."""

@@ -4,8 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
+import torch
 from tensordict import TensorDict
 from torch import Tensor
+
+from dsr.envs.coordinates import shown_position
+from dsr.envs.spec import EnvSpec
 
 
 class HeldOutEpisodes(Protocol):
@@ -22,12 +26,25 @@ class Found:
     visits: int
     moments: list[tuple[int, int]] = field(default_factory=list)
     """Each time that a held-out episode reached it: that episode's index, and the step."""
-    action: int | None = None
-    """For an event that only one action causes: that action."""
     is_step: bool = False
     """It is something that happens, not a state. Maps mark it wherever episodes reach it."""
     needs_one_layout: bool = False
     """It has no position if the layout changes from one episode to the next."""
+    id: int | None = None
+    """With `None`, its position in the list stands in."""
+    name: str = ""
+    action: Any = None
+    """For an event that only one action causes: that action, as the env takes it."""
+    needs: list[int] = field(default_factory=list)
+    """The ids of the subgoals that come before it."""
+    before: dict[str, Tensor] | None = None
+    """For something that happens: the state that came before `state`."""
+    outcomes: np.ndarray | None = None
+    """Numbers of training episodes: [whether they had it, whether they succeeded]."""
+
+    def number(self, rank: int) -> int:
+        """What figures call it: its id if it has a name, and else its rank from 1."""
+        return self.id if self.name and self.id is not None else rank + 1
 
 
 @dataclass
@@ -38,10 +55,26 @@ class Subgoal:
     position: np.ndarray | None
     score: float
     visits: int
+    id: int
+    name: str
+    action: Any
+    needs: list[int]
+
+    @classmethod
+    def of(cls, found: Found, rank: int, spec: EnvSpec, observation: Any = None) -> "Subgoal":
+        position = shown_position(spec, found.state.get("position", torch.zeros(0)).numpy())
+        id, name = rank if found.id is None else found.id, found.name or usual_name(found.kind, rank)
+        return cls(
+            found.kind, observation, position, found.score, found.visits, id, name, found.action, found.needs
+        )
 
     def plain(self) -> dict[str, Any]:
-        position = None if self.position is None else self.position.tolist()
-        return {"kind": self.kind, "position": position, "score": self.score, "visits": self.visits}
+        values = {key: value for key, value in vars(self).items() if key != "observation"}
+        return values | {key: np.asarray(values[key]).tolist() for key in ("position", "action")}
+
+
+def usual_name(kind: str, rank: int) -> str:
+    return f"{kind.replace('_', ' ')} {rank + 1}"
 
 
 def state_at(episode: TensorDict, step: int) -> dict[str, Tensor]:

@@ -93,7 +93,8 @@ class SubgoalMap:
         A subgoal from another layout is marked where these episodes reach it.
         """
         marks = []
-        for number, each in enumerate(self.found[:MOST_MARKED], 1):
+        for rank, each in enumerate(self.found[:MOST_MARKED]):
+            number = each.number(rank)
             if each.needs_one_layout and self.plane.level.is_shared is False:
                 # Across layouts, a place is only a view that they have in common, and has no position.
                 continue
@@ -144,7 +145,10 @@ class SubgoalMap:
 
     def figure(self, background: str) -> Figure:
         """The subgoals' numbers, over `visits` or `salience`."""
-        figure, panels = self.sheet("Subgoals, numbered best first" if self.found else "No subgoal was found")
+        title = (
+            "Subgoals, by id" if any(each.name for each in self.found) else "Subgoals, numbered best first"
+        )
+        figure, panels = self.sheet(title if self.found else "No subgoal was found")
         by_salience = background == "salience"
         maps = {name: self.arrays(self.titles == name)[background] for name in panels}
         most = max(np.nan_to_num(each).max() for each in maps.values())

@@ -11,6 +11,7 @@ from dsr.api.hints import earlier_command
 from dsr.config.schema import AUTO, Config
 from dsr.envs import backend_for
 from dsr.envs.actions import Choice
+from dsr.envs.logged import LOGGED_ENV
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError, DsrWarning
 from dsr.runs.checkpoint import read_checkpoint, snapshot_of
@@ -31,6 +32,10 @@ def build_stage(config: Config, trust: bool = False) -> Stage:
 
 
 def checked_spec(config: Config, earlier: EnvSpec | None = None) -> EnvSpec:
+    if getattr(config.env, "id", None) == LOGGED_ENV and not getattr(config, "data", None):
+        raise DsrError(
+            f"stage={config.stage} cannot act in logged episodes. Name an env: env=gym env.id=NAME."
+        )
     spec = backend_for(config.env).describe(earlier)
     if config.stage_class.needs_one_choice and not isinstance(spec.action, Choice):
         raise DsrError(

@@ -1,5 +1,6 @@
 """From command-line overrides to a validated config."""
 
+import importlib
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from dsr.config.components import fit_to_class
 from dsr.config.compose import Composition
-from dsr.config.env import EnvSettings
+from dsr.config.env import EnvSettings, GymSettings
 from dsr.config.facts import SettingFacts
 from dsr.config.files import CONF, Layer
 from dsr.config.overrides import as_tree, key_of, parse, value_of
@@ -34,6 +35,7 @@ def config_of(composition: Composition, trust: bool = False) -> Config:
     stage = stage_class_of(composition.merged())
     if stage.inherits_env != "never":
         _inherit_env(composition, trust, stage.inherits_env == "always")
+    _take_env_from_data(composition)
     _inherit_loss(composition, trust)
     facts = Facts(composition.merged())
     composition.choose_by(facts)
@@ -125,6 +127,19 @@ def _inherit_env(composition: Composition, trust: bool, always: bool) -> None:
         interpolations = [f"the interpolation {value}" for value in kept.values() if "${" in str(value)]
         for risk in env_risks(kept, earlier.folder) + interpolations:
             raise untrusted(risk)
+
+
+def _take_env_from_data(composition: Composition) -> None:
+    """A stage that reads logged episodes has their env, unless the user names one."""
+    values = composition.merged()
+    if not values.get("data") or _names_an_env(composition, values["env"], GymSettings.model_fields):
+        return
+    importlib.import_module("dsr.envs.gym.backend")  # It registers the envs that dsr knows.
+    from dsr.envs.logged import env_of
+
+    data = str(resolve(values, only="data")["data"])
+    composition.choose(env="gym")
+    composition.inherited = [Layer(f"data={data}", {"env": env_of(data)})]
 
 
 def _inherit_loss(composition: Composition, trust: bool) -> None:

@@ -11,6 +11,7 @@ from dsr.config.overrides import as_words
 from dsr.config.schema import Config, stage_class_of
 from dsr.config.trees import Tree
 from dsr.envs.actions import Choice
+from dsr.envs.logged import LOGGED_ENV
 from dsr.envs.spec import EnvSpec
 from dsr.training.stage import Stage
 
@@ -77,6 +78,8 @@ def later_command(config: Config, spec: EnvSpec, folder: Path) -> str:
     words.append(f"bonus={stage.handed_bonus(config)}")
     if stage.has_own_level and isinstance(config.env, GridSettings):
         _, defaults = _defaults(config.stage, config)  # Only what the user chose carries over.
-    if later.inherits_env != "always":
+    if getattr(config.env, "id", None) == LOGGED_ENV:
+        words += ["env=gym", "env.id=YOUR_ENV"]
+    elif later.inherits_env != "always":
         words += _env_words(config, defaults)
     return command("train", *words)

@@ -1,5 +1,6 @@
 """`dsr.SubgoalBonus`: a run's bonus for any other library's agent."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -33,18 +34,25 @@ def _bonus_of(run: Run) -> Bonus:
 
 
 class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
-    """Adds a run's bonus to the reward, and puts `task_reward`, `bonus` and `subgoal` in `info`.
+    """Adds a run's bonus to the reward. `info` gains `task_reward`, `bonus`, `subgoal` and `subgoal_id`.
 
-    The bonus is frozen: episodic counts and memory run, but nothing is learnt. `scale` multiplies it.
-    The bonus of `subgoal_discovery` fades out as the task pays, and the task's reward alone is left.
+    The bonus is frozen: episodic counts and memory run, but nothing is learnt. `scale` multiplies it, and
+    `ignore` takes the ids or names of subgoals to switch off. The bonus of `subgoal_discovery` fades out as
+    the task pays, and the task's reward alone is left.
     """
 
-    def __init__(self, env: gymnasium.Env, run: Run | str | Path, scale: float = 1.0) -> None:
-        gymnasium.utils.RecordConstructorArgs.__init__(self, run=run, scale=scale, _disable_deepcopy=True)
+    def __init__(
+        self, env: gymnasium.Env, run: Run | str | Path, scale: float = 1.0, ignore: Sequence[int | str] = ()
+    ) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(
+            self, run=run, scale=scale, ignore=ignore, _disable_deepcopy=True
+        )
         gymnasium.Wrapper.__init__(self, env)
         run = run if isinstance(run, Run) else load(run)
         self._env_spec, self._backend = run.snapshot.spec, backend_for(run.config.env)
         self._bonus, self._scale = _bonus_of(run), scale
+        if len(ignore):
+            self._bonus.switch_off([ignore] if isinstance(ignore, str) else ignore)
         self._state: Arrays = {}
         self._lives = 0
         self._fade = EpisodeFade() if self._bonus.fade else None
@@ -65,7 +73,7 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self._state = self._read() | {"is_init": np.array([True])}
         self._lives = self._recorder.info.get("lives", 0)
         self._return, self._success = 0.0, None
-        return observation, {**info, "task_reward": 0.0, "bonus": 0.0, "subgoal": -1}
+        return observation, {**info, "task_reward": 0.0, "bonus": 0.0, "subgoal": -1, "subgoal_id": -1}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
@@ -90,7 +98,8 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             if terminated or truncated:
                 self._fade.note(self._return, self._success)
         self._state, self._lives = reached | {"is_init": np.array([life_lost])}, lives
-        info = {**info, "task_reward": reward, "bonus": bonus, "subgoal": self._bonus.subgoal()}
+        info = {**info, "task_reward": reward, "bonus": bonus}
+        info |= {"subgoal": self._bonus.subgoal(), "subgoal_id": self._bonus.subgoal_id()}
         return observation, reward + bonus, terminated, truncated, info
 
     def _read(self) -> Arrays:

@@ -19,6 +19,9 @@ def main() -> None:
     parser.add_argument(
         "--seed", type=int, help="the first episode (default: the one after those in summary.json)"
     )
+    parser.add_argument(
+        "--truth", metavar="KEY", help="score its events against info[KEY], a label or a dict of counters"
+    )
     parser.add_argument("--gif", type=Path, help="where it goes (default: figures/evaluation.gif in the run)")
     parser.add_argument("--trust", action="store_true", help="allow the code that a stranger's run names")
     arguments = parser.parse_args()
@@ -28,10 +31,18 @@ def main() -> None:
 
 
 def _evaluate(
-    folder: Path, episodes: int | None, seed: int | None, gif: Path | None, only_gif: bool, trust: bool
+    folder: Path,
+    episodes: int | None,
+    seed: int | None,
+    gif: Path | None,
+    only_gif: bool,
+    truth: str | None,
+    trust: bool,
 ) -> None:
     if not (1 <= (1 if episodes is None else episodes) <= MOST_EPISODES and 0 <= (seed or 0) <= LAST_SEED):
         raise DsrError(f"--episodes must be from 1 to {MOST_EPISODES:,}, and --seed from 0 to {LAST_SEED:,}.")
+    if truth is not None and (gif or only_gif):
+        raise DsrError("--truth records no GIF. Run the two apart.")
     if gif and gif.suffix.lower() != ".gif":
         raise DsrError(f"--gif writes a GIF, so its name must end in .gif, and {gif} does not.")
 
@@ -40,11 +51,17 @@ def _evaluate(
         from dsr.analysis.evaluation import evaluate
         from dsr.analysis.gif import record_gif
         from dsr.analysis.run import load_finished
+        from dsr.analysis.truth import agreement
         from dsr.runs.folder import FIGURES
 
         run = load_finished(folder.expanduser(), trust)
     episodes = run.config.eval_episodes if episodes is None else episodes
     seed = run.config.eval_episodes if seed is None else seed
+    if truth is not None:
+        first = FIRST_HELD_OUT_SEED + seed
+        scores = agreement(run, truth, range(first, first + episodes))
+        print(f"Events against info[{truth!r}], on {episodes} fresh episodes:\n{scores}")
+        return
     if not only_gif:
         evaluation = evaluate(run, episodes, seed)
         print(f"After {run.steps:,} steps. On {episodes} fresh episodes:")

@@ -24,7 +24,7 @@ stages:
                       stage=infobot_pretrain out=runs/infobot
 
 keys:
-  env=multiroom|four_rooms|maze|loop_maze|mountain_car|atari|gym  recipe=fast|paper  loss=  bonus=
+  env=multiroom|four_rooms|maze|loop_maze|mountain_car|atari|crafter|gym  recipe=fast|paper  loss=  bonus=
   steps=  seed=  out=  pretrained=RUN|auto  resume=RUN  trainer.devices=  (--cfg shows them all)
 
 a sweep:

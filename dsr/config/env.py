@@ -96,5 +96,20 @@ class GymSettings(Section):
             raise ValueError("env.max_steps and env.kwargs.max_episode_steps differ; give only one")
         return self
 
+    def arguments(self) -> dict[str, Any]:
+        """What `gymnasium.make` passes to the env."""
+        return self.kwargs
 
-EnvSettings = Annotated[GridSettings | AtariSettings | GymSettings, Field(discriminator="name")]
+
+class CrafterSettings(GymSettings):
+    name: Literal["crafter"]  # type: ignore[assignment]
+    observation: Literal["pixels", "symbols"]
+    """Crafter's frames, or the same view as tile ids with each item by name."""
+
+    def arguments(self) -> dict[str, Any]:
+        return self.kwargs | {"observation": self.observation}
+
+
+EnvSettings = Annotated[
+    GridSettings | AtariSettings | GymSettings | CrafterSettings, Field(discriminator="name")
+]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from typing import Any
 
 import ale_py
@@ -14,6 +15,7 @@ from ale_py.vector_env import AtariVectorEnv
 from dsr.config.env import AtariSettings
 from dsr.envs.actions import Choice
 from dsr.envs.base import Backend, BatchedEnv, Started
+from dsr.envs.names import action_names
 from dsr.envs.observations import Arrays
 from dsr.envs.spec import EnvSpec, Field
 from dsr.errors import DsrError, unknown
@@ -144,13 +146,17 @@ class AtariBackend(Backend):
 
     def describe(self, earlier: EnvSpec | None = None) -> EnvSpec:
         shape = (STACK, SIDE, SIDE)
+        with closing(self.stock()) as env:
+            action = Choice(count=int(self._emulators(1).single_action_space.n))
+            names = action_names(env, action)
         return EnvSpec(
-            action=Choice(count=int(self._emulators(1).single_action_space.n)),
+            action=action,
             shapes={"pixels": shape},
             fields=[Field(kind="frames", shape=shape)],
             extras=[],
             frame_stack=STACK,
             has_lives=True,
+            action_names=names,
             episode_steps=min(self.settings.max_steps, FIXED_GAME_FRAMES // self.settings.frame_skip),
             dying_steps=80 if self.rom == "venture" else 30,
             dynamics={

@@ -3,6 +3,7 @@
 import math
 import re
 import zlib
+from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
@@ -25,6 +26,15 @@ def leaf_of(whole: Any, field: Any) -> Any:
     for key in field.path:
         whole = whole[key]
     return whole
+
+
+def vector_slices(fields: list[Field]) -> Iterator[tuple[Field, slice]]:
+    """Each field that goes into `vector`, with the entries that it takes there."""
+    start = 0
+    for field in fields:
+        if field.vector_width:
+            yield field, slice(start, start + field.vector_width)
+            start += field.vector_width
 
 
 def word_ids(text: str) -> list[int]:
@@ -150,7 +160,8 @@ def locate(
     if source == "vector":
         return arrays["vector"]
     if source == "thumbnail":
-        return cv2.resize(arrays["pixels"].mean(0), (6, 6), interpolation=cv2.INTER_AREA).ravel()
+        view = arrays["pixels" if "pixels" in arrays else "grid"]
+        return cv2.resize(view.mean(0), (6, 6), interpolation=cv2.INTER_AREA).ravel()
     holder = observation if source == "observation" else info
     return np.array(holder[str(key)]).ravel()
 

@@ -98,6 +98,12 @@ class EnvSpec(BaseModel):
     """Networks compress the entries of `vector` that lie far outside their expected range."""
     clocks: list[int] = []
     """The entries of `vector` that change by the same amount at every step, whatever is done."""
+    action_names: list[str] = []
+    """The env's own name for each of its `Discrete` actions, if it has them."""
+    tile_names: list[str] = []
+    """The env's own name for each id that its boards can show, if it has them."""
+    layout_varies: bool = False
+    """Each episode is known to begin in another world."""
     dynamics: dict[str, Any] = {}
     """Settings that must not change between a run and the runs that it was pretrained for."""
 

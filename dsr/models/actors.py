@@ -54,7 +54,7 @@ class SamplingActor(Actor):
 
     def __init__(self, network: Any, drawn: Sequence[str] = ()) -> None:
         """`drawn` names the inputs that a subclass provides."""
-        writes = [*drawn, *network.step_outputs, "action_log_prob"]
+        writes = [*drawn, *network.step_outputs, "behaviour_logits", "action_log_prob"]
         if network.memory_width:
             writes += ["memory", "next_memory"]
         if network.trace_width:
@@ -72,7 +72,8 @@ class SamplingActor(Actor):
         outputs = network.step({key: step.get(key).to(device) for key in self.observed} | own)
         if network.memory_width:
             self.per_env["memory"] = outputs["next_memory"]
-        distribution = network.head.distribution(outputs.pop("logits"))
+        outputs["behaviour_logits"] = outputs.pop("logits")
+        distribution = network.head.distribution(outputs["behaviour_logits"])
         action = distribution.sample(self.generator)
         if network.trace_width:
             trace = next_trace(own["trace"], network.head.action.encoded(action))

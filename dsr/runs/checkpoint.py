@@ -7,10 +7,10 @@ from typing import Any, TypedDict
 
 import torch
 
-from dsr.config.schema import Config
+from dsr.config.schema import AUTO, Config
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError
-from dsr.runs.folder import CHECKPOINT
+from dsr.runs.folder import CHECKPOINT, PRETRAINED
 from dsr.runs.migrations import check_format, migrate_checkpoint
 from dsr.runs.settings import checked_config
 from dsr.runs.snapshot import Snapshot
@@ -68,6 +68,12 @@ def snapshot_of(folder: Path, config: Config, checkpoint: dict[str, Any], trust:
         raise DsrError(
             f"{folder} is damaged: its config.yaml does not fit its weights. Restore it."
         ) from None
+    config.stage_class.complete(snapshot, folder)
+    if source := snapshot.source:
+        earlier = (
+            folder / PRETRAINED if config.pretrained == AUTO else Path(config.pretrained or "").expanduser()
+        )
+        source.config.stage_class.complete(source, earlier)
     return snapshot
 
 

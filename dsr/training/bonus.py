@@ -64,6 +64,9 @@ class Bonus(SubgoalSet, nn.Module):
     def pays_nothing(cls) -> bool:
         return cls.forward is Bonus.forward
 
+    def observe(self, batch: TensorDict) -> None:
+        """A stage that trains calls this on every batch, also once the bonus has faded."""
+
     def schedules(self) -> list[Callback]:
         """Callbacks that a stage runs while it trains with this bonus."""
         return []
@@ -82,6 +85,10 @@ class Bonus(SubgoalSet, nn.Module):
 
     def subgoal(self) -> int:
         """The first env's current subgoal, or -1."""
+        return -1
+
+    def subgoal_id(self) -> int:
+        """The id of the subgoal that the first env's latest step reached, or -1."""
         return -1
 
     def calibrate(self, frames: Tensor) -> None:

@@ -21,7 +21,7 @@ from dsr.config.schema import Config
 from dsr.config.sections import LossSettings
 from dsr.data.collection import Batches, collect
 from dsr.envs import backend_for
-from dsr.envs.base import Backend
+from dsr.envs.base import Backend, BatchedEnv
 from dsr.envs.coordinates import check_axes
 from dsr.envs.gym.statistics import pooled
 from dsr.envs.spec import EnvSpec
@@ -78,6 +78,9 @@ class Stage(TrainedStage, LightningModule):
     def learn(self, batch: TensorDict) -> dict[str, float] | None:
         """Learn from one batch of this rank. What it returns reaches the callbacks."""
         raise NotImplementedError
+
+    def make_envs(self, backend: Backend, envs: int, seed: int) -> BatchedEnv:
+        return backend.batched(self.spec, envs, seed)
 
     def make_actor(self) -> Actor:
         return SamplingActor(self.network)
@@ -177,7 +180,7 @@ class Stage(TrainedStage, LightningModule):
         backend = backend_for(self.config.env)
         if "pixels" in self.spec.shapes and not (self.steps or self.has_warm_up):
             self.calibrate(self._random_frames(backend, min(envs, CALIBRATION_ENVS)))
-        env = backend.batched(self.spec, envs, self.stream_seed(ENV_STREAM))
+        env = self.make_envs(backend, envs, self.stream_seed(ENV_STREAM))
         if self.staggers and not self.restarts_each_batch:
             env.stagger()
         tracker = EpisodeTracker(envs, self.meter, self.return_name, staggered=bool(env.countdown.any()))
@@ -211,6 +214,7 @@ class Stage(TrainedStage, LightningModule):
     def training_step(self, batch: TensorDict, batch_index: int) -> dict[str, float] | None:
         self.steps += self.steps_per_batch
         try:
+            self.bonus.observe(batch)
             outputs = self.learn(batch)
         except NotFinite:
             raise ranks.shared_error(

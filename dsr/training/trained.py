@@ -1,5 +1,6 @@
 """What a stage's class knows of its finished runs. None of this needs the stage to be built."""
 
+from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from torch import Tensor, nn
@@ -55,6 +56,10 @@ class TrainedStage:
         """The weights of `network` and `bonus` that are scored and handed on."""
         state = checkpoint["state_dict"]
         return {key: value for key, value in state.items() if key.startswith(("network.", "bonus."))}
+
+    @classmethod
+    def complete(cls, snapshot: Snapshot, folder: Path) -> None:
+        """Work out any weights that a run of an older format lacks. Its files may lie in `folder`."""
 
     @classmethod
     def handed_bonus(cls, config: Any) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 import torch
+from minigrid.core.actions import Actions
 from minigrid.envs import MultiRoomEnv
 from minigrid.minigrid_env import MiniGridEnv
 
@@ -109,6 +110,8 @@ class GridBackend(Backend):
             episode_steps=settings.time_limit,
             only_rooms=True,
             wrappers=[],
+            action_names=[action.name for action in Actions][: dynamics.ACTIONS],
+            layout_varies=settings.layout_seed is None,
         )
 
     def _check_rooms_fit(self) -> None:

@@ -23,11 +23,12 @@ from dsr.envs.gym.probes import fixed_global_streams, shares_state
 from dsr.envs.gym.statistics import load_statistics
 from dsr.envs.gym.success import success_so_far, with_stock_rule
 from dsr.envs.gym.survey import Survey, fields_of
+from dsr.envs.logged import LOGGED_ENV
 from dsr.envs.spec import EnvSpec
 from dsr.envs.wrappers import OneLayout
 from dsr.errors import DsrError, unknown
 
-ROBOTICS = "gymnasium_robotics"
+ROBOTICS, CRAFTER = "gymnasium_robotics", "dsr/Crafter-v0"
 TASKS = {
     MultiRoomEnv: "multiroom",
     FourRoomsEnv: "four_rooms",
@@ -36,6 +37,8 @@ TASKS = {
 }
 
 gymnasium.register_envs(ale_py)
+gymnasium.register(LOGGED_ENV, "dsr.envs.logged:Logged")
+gymnasium.register(CRAFTER, "dsr.envs.crafter:Crafter", max_episode_steps=10_000)
 
 
 class GymBackend(Backend):
@@ -106,7 +109,7 @@ class GymBackend(Backend):
         settings = self.settings
         module, _, name = settings.id.rpartition(":")
         options: dict[str, Any] = {"max_episode_steps": settings.max_steps, "disable_env_checker": True}
-        options |= revealed(settings.kwargs) | extra
+        options |= revealed(settings.arguments()) | extra
         try:
             if module:
                 importlib.import_module(module)
@@ -114,6 +117,10 @@ class GymBackend(Backend):
                 importlib.import_module(ROBOTICS)
             return gymnasium.make(name, **options)
         except ImportError as error:
+            if name == CRAFTER:
+                raise DsrError(
+                    'env=crafter needs its extra. In a clone, run: pip install ".[crafter]"'
+                ) from None
             raise DsrError(f"Cannot import {settings.id} ({error}). Put its module on PYTHONPATH.") from None
         except (gymnasium.error.Error, TypeError) as error:
             if name not in gymnasium.registry:

@@ -1,7 +1,7 @@
 """What a Gymnasium env offers: from its spaces, and from random play for whatever they leave out."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any
@@ -10,6 +10,7 @@ import gymnasium
 import numpy as np
 from ale_py.env import AtariEnv
 from gymnasium import spaces
+from minigrid.core.constants import OBJECT_TO_IDX
 from minigrid.minigrid_env import MiniGridEnv
 
 from dsr.config.env import GymSettings
@@ -19,8 +20,9 @@ from dsr.envs.grid.twins import is_of_a_twins_family
 from dsr.envs.gym.limits import ENDLESS_LIMIT, LONGEST_EPISODE, stated_limit
 from dsr.envs.gym.probes import actions_of, has_mask, random_play, survey_play, with_examples
 from dsr.envs.gym.statistics import statistics_of
-from dsr.envs.observations import Arrays, leaf_of, locate, read
-from dsr.envs.spec import EnvSpec, Field, Position
+from dsr.envs.names import action_names, tile_names
+from dsr.envs.observations import Arrays, leaf_of, locate, read, vector_slices
+from dsr.envs.spec import BYTE_KEYS, EnvSpec, Field, Position
 from dsr.envs.wrappers import observation_wrappers
 from dsr.errors import DsrError, DsrWarning, unknown
 
@@ -32,6 +34,8 @@ MISSIONS = 64
 """The number of resets for an env that shows text, so that most of its words are seen."""
 CELLS_PER_AXIS = 20
 """By default, visits to a continuous position are counted in this many cells along each axis."""
+SHARE_OF_ANOTHER_WORLD, CELLS_OF_ANOTHER_WORLD = 0.04, 4
+"""First views that differ by more than both of these differ in more than where the agent and goal are."""
 LEAST_SHARE_FOR_NETWORKS, LEAST_SHARE_FOR_MAPS = 1 / 12, 1 / 100
 """Bounds count as placeholders if random play covers less than this share of them."""
 
@@ -51,7 +55,9 @@ def fields_of(env: gymnasium.Env, settings: GymSettings, earlier: Sequence[Field
     has_text = any(isinstance(part.space, TEXT) for part in parts)
     steps, resets = (GLIMPSE, 0) if is_minigrid else (STEPS, RESETS)
     parts = with_examples(parts, survey_play(env, steps, MISSIONS if has_text else resets))
-    fields = describe(parts, settings.categorical, is_minigrid)
+    fields = describe(
+        parts, settings.categorical, is_minigrid or getattr(env.unwrapped, "shows_tile_codes", False)
+    )
     return [_as_read_before(field, earlier) for field in fields]
 
 
@@ -124,13 +130,28 @@ class Survey:
             episode_steps=self._episode_steps(added_limit),
             added_time_limit=added_limit,
             statistics=statistics_of(self.env),
-            objects=self._objects() if "grid" in self.seen[0] else [],
+            objects=self._objects() if "grid" in self.seen[0] and self.is_minigrid else [],
             wrappers=observation_wrappers(self.env),
             vector_centre=((low + high) / 2).tolist(),
             vector_scale=((high - low) / 2).tolist(),
             compresses_outliers=any(field.kind == "box" for field in self.fields),
             clocks=self._clocks(),
+            action_names=action_names(self.env, self.action),
+            tile_names=tile_names(self.env),
+            layout_varies=self._layout_varies(),
         )
+
+    def _layout_varies(self) -> bool:
+        """Do episodes begin in different worlds? Only boards and images can tell."""
+        if self.is_minigrid:
+            worlds = [level[..., 0] == OBJECT_TO_IDX["wall"] for level in self._levels()]
+            return any(not np.array_equal(world, worlds[0]) for world in worlds)
+        starts = [row for row, goes_on in zip(self.seen, self.continues_episode, strict=True) if not goes_on]
+        worlds = [np.stack([row[key] for row in starts]) for key in BYTE_KEYS if key in starts[0]]
+        for field, entries in vector_slices(self.fields):
+            if field.kind == "ids" and len(field.shape) > 1:
+                worlds.append(np.stack([row["vector"][entries] for row in starts]))
+        return any(map(_are_of_different_worlds, worlds))
 
     def _clocks(self) -> list[int]:
         """The entries of `vector` that change by the same amount on every step."""
@@ -176,20 +197,20 @@ class Survey:
         return self.longest_episode if added_limit == LONGEST_EPISODE else limit
 
     def _objects(self) -> list[str]:
-        found: set[str] = set()
+        return sorted({name for level in self._levels() for name in objects_in(level)})
+
+    def _levels(self) -> Iterator[np.ndarray]:
+        """The tile codes of some of a MiniGrid env's layouts."""
         for seed in range(LAYOUTS):
             self.env.reset(seed=seed)
-            found.update(objects_in(self.env.unwrapped.grid.encode()))
-        return sorted(found)
+            yield self.env.unwrapped.grid.encode()
 
     def _vector_range(self, least_share: float) -> np.ndarray:
         """For each entry of `vector`: low, high, whether those are declared, and if it is an integer."""
-        columns, start = [np.empty((4, 0))], 0
-        for field in self.fields:
-            if not field.vector_width:
-                continue
+        columns = [np.empty((4, 0))]
+        for field, entries in vector_slices(self.fields):
             space = leaf_of(self.env.observation_space, field)
-            values = np.stack([row["vector"][start : start + field.vector_width] for row in self.seen])
+            values = np.stack([row["vector"][entries] for row in self.seen])
             ones = np.ones(field.vector_width)
             if field.kind != "ids" and not isinstance(space, spaces.Box):
                 columns.append(np.array([-ones, ones, ones, 0 * ones]))  # Leaves zeros and ones as they are.
@@ -200,7 +221,6 @@ class Survey:
                 columns.append(np.array([-largest * ones, largest * ones, ones, ones]))
             else:
                 columns.append(np.array([*_range(space, values, least_share), _is_whole(space.dtype) * ones]))
-            start += field.vector_width
         return np.concatenate(columns, axis=1)
 
     def _position(self, low: np.ndarray, high: np.ndarray, stated: np.ndarray, whole: Any) -> Position:
@@ -224,6 +244,11 @@ class Survey:
             cell_size=sizes.tolist(),
             guessed=np.flatnonzero(stated == 0).tolist(),
         )
+
+
+def _are_of_different_worlds(views: np.ndarray) -> bool:
+    differences = np.count_nonzero(views[1:] != views[:-1]) / (len(views) - 1)
+    return bool(differences > max(CELLS_OF_ANOTHER_WORLD, SHARE_OF_ANOTHER_WORLD * views[0].size))
 
 
 def _is_whole(dtype: Any) -> bool:

@@ -207,6 +207,9 @@ class Pellets(Bonus):
     def subgoal(self) -> int:
         return int(self.latest[0, -1])
 
+    def subgoal_id(self) -> int:
+        return self.subgoal()
+
     def salience_of(self, episode: TensorDict) -> Tensor:
         self.per_env.clear()
         self(episode)
@@ -217,7 +220,7 @@ class Pellets(Bonus):
         states = self.partitions.rows() | {"position": self.partitions.positions}
         scores, visits = (self.values() / self.cap).tolist(), self.visits.counts.round().long().tolist()
         found = [
-            Found("pellet", {key: rows[i] for key, rows in states.items()}, scores[i], visits[i])
+            Found("pellet", {key: rows[i] for key, rows in states.items()}, scores[i], visits[i], id=i)
             for i in range(len(self.partitions))
         ]
         return sorted(found, key=lambda pellet: (-pellet.score, pellet.visits))

@@ -1,8 +1,10 @@
-"""The equations behind the control features and the age."""
+"""The equations behind the control features and the evidence for events."""
 
+import numpy as np
 import torch
+from scipy.special import expit, rel_entr
+from scipy.stats import chi2
 from torch import Tensor
-from torch.nn.functional import softplus
 
 from dsr.models.distributions import pick
 from dsr.shapes import expect
@@ -16,15 +18,6 @@ def inverse_error(logits: Tensor, labels: Tensor, sizes: list[int]) -> Tensor:
     expect("... logits, ... parts", logits, labels)
     log_probs = [part.log_softmax(-1) for part in logits.split(sizes, -1)]
     return -torch.stack(list(map(pick, log_probs, labels.unbind(-1)))).sum(0)
-
-
-def order_error(earlier: Tensor, later: Tensor) -> Tensor:
-    """The logistic loss of telling which state came later, with the difference of two ages as the logit.
-
-    At its minimum, that difference is the log odds of a step against its reverse.
-    """
-    expect("n, n", earlier, later)
-    return softplus(earlier - later)
 
 
 def slow_directions(steps: Tensor, spans: Tensor, gaps: Tensor, floor: float) -> Tensor:
@@ -43,3 +36,34 @@ def slow_directions(steps: Tensor, spans: Tensor, gaps: Tensor, floor: float) ->
     whitened = spans @ whitening
     slowness, directions = torch.linalg.eigh(whitened.T @ whitened / len(spans))
     return (whitening @ directions * (slowness - 1).clamp(min=0).sqrt()).float()
+
+
+def surprise(observed: np.ndarray, expected: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """The evidence, in nats, that a change depends on one action.
+
+    Of its `total` occurrences, `observed` came with that action. `expected` is the sum of the probabilities
+    that the policy gave to the action on those steps. If the change ignores the action, a gap this large has
+    a chance of at most exp(-surprise) (Hoeffding 1963, Theorem 1). That is exact only if the probabilities
+    do not depend on the earlier draws, so for a policy that learns it is an approximation.
+    """
+    expected = np.clip(expected, 1e-6 * total, (1 - 1e-6) * total)
+    return rel_entr(observed, expected) + rel_entr(np.maximum(total - observed, 0), total - expected)
+
+
+def information(observed: np.ndarray, expected: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """What a change's occurrences tell about the actions along the last axis, in nats.
+
+    It is half the G statistic, with the correction for small counts of Williams (1976).
+    """
+    correction = 1 + ((expected > 0).sum(-1) + 1) / (6 * total)
+    return rel_entr(observed, expected.clip(min=1e-9)).sum(-1) / correction
+
+
+def overall_surprise(nats: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    """`surprise` for all actions at once: minus the log p-value of a G-test with this `information`."""
+    return -chi2.logsf(2 * nats, freedom)
+
+
+def confidence(evidence: np.ndarray, tests: np.ndarray) -> np.ndarray:
+    """1 / (1 + p * tests), where p = exp(-evidence): near 1 if so many tests seldom give such a fluke."""
+    return expit(evidence - np.log(tests))

@@ -1,141 +1,163 @@
-"""Pictures of events: before and after, as the env draws them, in the order in which they come."""
+"""The figures of events: their order, one episode, what needs what, and what goes with success."""
 
-from contextlib import closing
-from typing import Any, NamedTuple
+import textwrap
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from dsr.analysis.drawing import as_image
-from dsr.analysis.episodes import Episode
+from dsr.analysis.findings import Figures, Findings
+from dsr.analysis.level import level_of
 from dsr.analysis.subgoal import Found
-from dsr.runs.run import SavedRun
+from dsr.methods.subgoals.model import SubgoalModel
+from dsr.methods.subgoals.names import changed_factor
+from dsr.methods.subgoals.needs_figure import needs_graph
+from dsr.methods.subgoals.pictures import Moment, Sides, sides_of
 
-MOST_COLUMNS, FRAME_SIDE, MOST_ENTRIES = 8, 640, 4
-"""The subgoals in a figure, the side of a frame in pixels, and the entries of a vector that are listed."""
-MARGIN = 0.09
-"""What a close-up shows around the change, as a share of the frame."""
-Moment = tuple[Episode, int]
-Numbered = list[tuple[int, Found]]
+MOST_COLUMNS, MOST_NODES = 8, 32
+"""The subgoals in a row of pictures, and in the other figures."""
+FEWEST_ON_A_SIDE = 3
+"""Success is compared only if this many episodes had an event, and as many did not."""
 
 
 class Column(NamedTuple):
-    number: int
     subgoal: Found
-    moment: Moment
+    moment: Moment | None
     note: str
 
 
-def kinds(run: SavedRun, found: Numbered, episodes: list[Episode]) -> Figure:
-    """Every subgoal, in the order in which successful episodes pass them. One that none passes comes last."""
-    counted = {index for index, episode in enumerate(episodes) if episode.success} or set(
-        range(len(episodes))
-    )
-    name = "successful episodes" if any(episode.success for episode in episodes) else "episodes"
-    columns = []
-    for number, each in found[:MOST_COLUMNS]:
-        firsts = {index: step for index, step in sorted(each.moments, reverse=True) if index in counted}
-        time = np.median([(1 + step) / episodes[index].length for index, step in firsts.items()] or [2])
-        note = f"in {len(firsts)} of {len(counted)}" + (f", {time:.0%} of the way" if firsts else "")
-        index, step = each.moments[0]
-        columns.append((time, Column(number, each, (episodes[index], step), note)))
-    columns.sort(key=lambda column: column[0])
-    return _sheet(run, [column for _, column in columns], f"Subgoals, in the order in which {name} pass them")
+def figures_of(findings: Findings, model: SubgoalModel) -> Figures:
+    painter, figures = _Painter(findings, model), Figures()
+    if painter.shown:
+        figures |= {"events": painter.in_order, "needs": painter.needs}
+    if any(each.moments for each in painter.shown):
+        figures["events_of_one_episode"] = painter.one_episode
+    outcomes = {f"{each.id}. {each.name}": painter.outcomes(each) for each in painter.shown[:MOST_NODES]}
+    if compared := {name: counts for name, counts in outcomes.items() if _can_compare(counts)}:
+        figures["success"] = partial(success_with_and_without, compared)
+    return figures
 
 
-def one_episode(run: SavedRun, found: Numbered, episodes: list[Episode]) -> Figure:
-    """The subgoals of one episode. It prefers a successful one, then many kinds, then a short one."""
-    passed: dict[int, list[Column]] = {}
-    for number, each in found:
-        for index, step in each.moments:
-            passed.setdefault(index, []).append(
-                Column(number, each, (episodes[index], step), f"step {step + 1}")
+def _can_compare(outcomes: np.ndarray) -> bool:
+    return bool(outcomes.sum(1).min() >= FEWEST_ON_A_SIDE and outcomes.sum(0).min() > 0)
+
+
+class _Painter:
+    def __init__(self, findings: Findings, model: SubgoalModel) -> None:
+        self.run, self.episodes, self.events = findings.run, findings.episodes, model.events
+        has_places = level_of(self.run).owns_subgoals
+        self.shown = [each for each in findings.found if each.is_step or (has_places and each.moments)]
+        self.indices = {
+            int(id): index for index, id in enumerate(model.event_ids(np.arange(len(model.events))))
+        }
+        self._sides: dict[tuple[int | None, int, int], Sides] = {}
+
+    def first_moment(self, subgoal: Found) -> Moment | None:
+        """The one that is soonest in its episode, since drawing it means playing up to it."""
+        if not subgoal.moments:
+            return None
+        index, step = min(subgoal.moments, key=lambda moment: moment[1])
+        return self.episodes[index], step
+
+    def sides(self, subgoal: Found, moment: Moment | None) -> Sides:
+        key = (subgoal.id, moment[0].seed, moment[1]) if moment else (subgoal.id, -1, -1)
+        if key not in self._sides:
+            assert self.events.watch
+            if subgoal.id in self.indices:
+                index = self.indices[subgoal.id]
+                states, factor = list(self.events.examples[index]), changed_factor(self.events, index)
+            else:
+                assert moment
+                states, factor = moment[0].states[moment[1] : moment[1] + 2], None
+            self._sides[key] = sides_of(self.run, self.events.watch.factors, states, moment, factor)
+        return self._sides[key]
+
+    def outcomes(self, subgoal: Found) -> np.ndarray:
+        """Numbers of episodes [had it, succeeded], in training and held out."""
+        counts = np.zeros((2, 2), np.int64) if subgoal.outcomes is None else subgoal.outcomes.copy()
+        had_it = {index for index, _ in subgoal.moments}
+        for index, episode in enumerate(self.episodes):
+            if episode.success is not None:
+                counts[int(index in had_it), int(episode.success)] += 1
+        return counts
+
+    def in_order(self) -> Figure:
+        """In the order in which successful episodes pass them. One that none passes comes last."""
+        successes = {index for index, episode in enumerate(self.episodes) if episode.success}
+        counted, columns = successes or set(range(len(self.episodes))), []
+        for each in self.shown[:MOST_COLUMNS]:
+            firsts = {index: step for index, step in sorted(each.moments, reverse=True) if index in counted}
+            time = np.median(
+                [(1 + step) / self.episodes[index].length for index, step in firsts.items()] or [2]
             )
+            note = f"in {len(firsts)} of {len(counted)}" + (f", {time:.0%} of the way" if firsts else "")
+            columns.append((time, Column(each, self.first_moment(each), note)))
+        columns.sort(key=lambda column: column[0])
+        title = f"Subgoals, in the order in which {'successful ' if successes else ''}episodes pass them"
+        return self._sheet([column for _, column in columns], title)
 
-    def merit(index: int) -> tuple[bool, int, int]:
-        kinds_passed = len({column.number for column in passed[index]})
-        return bool(episodes[index].success), kinds_passed, -episodes[index].length
+    def one_episode(self) -> Figure:
+        """It prefers a successful episode, then one with many different subgoals, then a short one."""
+        passed: dict[int, list[Column]] = {}
+        for each in self.shown:
+            for index, step in each.moments:
+                passed.setdefault(index, []).append(
+                    Column(each, (self.episodes[index], step), f"step {step + 1}")
+                )
 
-    best = max(passed, key=merit)
-    columns = sorted(passed[best], key=lambda column: column.moment[1])[:MOST_COLUMNS]
-    return _sheet(run, columns, f"One {'successful ' if episodes[best].success else ''}episode")
+        def merit(index: int) -> tuple[bool, int, int]:
+            different = len({column.subgoal.id for column in passed[index]})
+            return bool(self.episodes[index].success), different, -self.episodes[index].length
+
+        best = max(passed, key=merit)
+        columns = sorted(passed[best], key=lambda column: column.moment[1] if column.moment else 0)
+        title = f"One {'successful ' if self.episodes[best].success else ''}episode"
+        return self._sheet(columns[:MOST_COLUMNS], title)
+
+    def needs(self) -> Figure:
+        shown = self.shown[:MOST_NODES]
+        return needs_graph(shown, [self.sides(each, self.first_moment(each)) for each in shown])
+
+    def _sheet(self, columns: list[Column], title: str) -> Figure:
+        sides = [self.sides(column.subgoal, column.moment) for column in columns]
+        rows = ["where", "before", "after"][0 if any(each.frames for each in sides) else 1 :]
+        height = 7.3 if len(rows) == 3 else 3.2
+        figure = Figure((max(2.2 * len(columns), 6), height), layout="constrained")
+        figure.suptitle(title)
+        panels = figure.subplots(len(rows), len(columns), squeeze=False)
+        for axes, (subgoal, _, note), each in zip(panels.T, columns, sides, strict=True):
+            heading = textwrap.fill(f"{subgoal.id}. {subgoal.name}", 26)
+            axes[0].set_title(f"{heading}\n{note}", fontsize=9, parse_math=False)
+            axes[0].set(xticks=[], yticks=[])
+            each.show(list(axes[-2:]))
+            if each.frames:
+                left, top, *size = each.close_up()
+                axes[0].imshow(each.frames[0])
+                axes[0].add_patch(Rectangle((left, top), *size, fill=False, edgecolor="#ff00c8", linewidth=2))
+        for axes, label in zip(panels[:, 0], rows, strict=True):
+            axes.set_ylabel(label)
+        return figure
 
 
-def _sheet(run: SavedRun, columns: list[Column], title: str) -> Figure:
-    figure = Figure((max(2.2 * len(columns), 6), 7), layout="constrained")
-    figure.suptitle(title)
-    panels = figure.subplots(3, len(columns), squeeze=False)
-    for (whole, *sides), column in zip(panels.T, columns, strict=True):
-        cause = "" if column.subgoal.action is None else f": {_action_name(run, column.moment)}"
-        whole.set_title(
-            f"{column.number}. {column.subgoal.kind}{cause}\n{column.note}", fontsize=10, parse_math=False
-        )
-        if frames := _frames(run, column.moment):
-            _show_change(whole, sides, frames)
-        else:
-            _show_entries(sides, column.moment)
-    for axes in panels.flat:
-        axes.set(xticks=[], yticks=[])
-    for axes, label in zip(panels[:, 0], ("where", "before", "after"), strict=True):
-        axes.set_ylabel(label)
+def success_with_and_without(outcomes: dict[str, np.ndarray]) -> Figure:
+    """`outcomes` holds each subgoal's numbers of episodes [had it, succeeded]."""
+    episodes = np.array([counts.sum(1) for counts in outcomes.values()])
+    rates = np.array([counts[:, 1] for counts in outcomes.values()]) / episodes
+    figure = Figure((8, 1.4 + 0.5 * len(outcomes)), layout="constrained")
+    axes, rows = figure.subplots(), np.arange(len(outcomes))
+    for had_it, (label, colour) in enumerate([("without it", "#b0b0b0"), ("with it", "#1f77b4")]):
+        bars = axes.barh(rows + 0.19 - 0.38 * had_it, rates[:, had_it], 0.38, color=colour, label=label)
+        notes = [
+            f"{rate:.0%} of {count:,}"
+            for rate, count in zip(rates[:, had_it], episodes[:, had_it], strict=True)
+        ]
+        axes.bar_label(bars, notes, padding=3, fontsize=8)
+    axes.set_yticks(rows, list(outcomes), parse_math=False, fontsize=9)
+    axes.set(
+        xlim=(0, 1.3 * rates.max()), ylim=(len(rows) - 0.5, -0.5), xlabel="share of episodes that succeed"
+    )
+    figure.suptitle("Success with and without each subgoal")
+    figure.legend(loc="outside lower center", ncols=2, reverse=True, frameon=False)
     return figure
-
-
-def _action_name(run: SavedRun, moment: Moment) -> str:
-    (episode, step), spec = moment, run.snapshot.spec.action
-    action = episode.actions[step]
-    with closing(run.make_env()) as env:
-        world: Any = env.unwrapped
-        if hasattr(world, "get_action_meanings"):
-            names = [str(name).lower() for name in world.get_action_meanings()]
-        else:
-            names = [each.name for each in getattr(world, "actions", ()) if hasattr(each, "name")]
-    return names[int(action)] if [len(names)] == spec.sizes else f"action {spec.to_env(action)}"
-
-
-def _frames(run: SavedRun, moment: Moment) -> list[np.ndarray]:
-    """The frames before and after a step, drawn by playing its episode again.
-
-    If the env cannot draw, or the episode goes another way this time, they are the observed images.
-    """
-    (episode, step), spec, frames = moment, run.snapshot.spec, []
-    env, observation, info = episode.backend.started(episode.seed, render=True)
-    with closing(env):
-        for time, action in enumerate(episode.actions[: step + 1]):
-            if time == step and env.render_mode == "rgb_array":
-                frames.append(np.array(as_image(env.render(), FRAME_SIDE).convert("RGB")))
-            observation, _, terminated, truncated, info = env.step(spec.action.to_env(action))
-            if terminated or truncated:
-                break
-        state, key = run.backend.read(spec, env, observation, info), "position" if spec.position else "pixels"
-        if frames and np.array_equal(state[key], episode.states[step + 1][key]):
-            return [*frames, np.array(as_image(env.render(), FRAME_SIDE).convert("RGB"))]
-    seen = [state["pixels"] for state in episode.states[step : step + 2] if "pixels" in state]
-    return [np.dstack(list(planes) if len(planes) == 3 else [planes[-1]] * 3) for planes in seen]
-
-
-def _show_change(whole: Axes, sides: list[Axes], frames: list[np.ndarray]) -> None:
-    """The close-up is on the strongest changes: a door that opens also lights a whole room a little."""
-    change = np.abs(frames[0].astype(int) - frames[1]).max(-1)
-    rows, columns = np.nonzero(change >= 0.6 * change.max())
-    corners = np.array([[columns.min(), rows.min()], [columns.max(), rows.max()]])
-    size = np.array(change.shape[::-1])
-    side = np.minimum(np.ptp(corners, axis=0).max() + 2 * MARGIN * size.max(), size)
-    left, top = np.clip(corners.mean(0) - side / 2, 0, size - side) - 0.5
-    whole.imshow(frames[0])
-    whole.add_patch(Rectangle((left, top), *side, fill=False, edgecolor="#ff00c8", linewidth=2))
-    for axes, frame in zip(sides, frames, strict=True):
-        axes.imshow(frame)
-        axes.set(xlim=(left, left + side[0]), ylim=(top + side[1], top))
-
-
-def _show_entries(sides: list[Axes], moment: Moment) -> None:
-    episode, step = moment
-    key = "vector" if "grid" not in episode.states[0] else "grid"
-    before, after = (state[key].ravel().astype(float) for state in episode.states[step : step + 2])
-    changed = [i for i in np.argsort(-np.abs(after - before))[:MOST_ENTRIES] if after[i] != before[i]]
-    for axes, values in zip(sides, (before, after), strict=True):
-        text = "\n".join(f"{key}[{i}] = {values[i]:.3g}" for i in changed)
-        axes.text(0.5, 0.5, text, ha="center", va="center", transform=axes.transAxes)

@@ -1,4 +1,4 @@
-"""Two networks: control features, which keep only what the agent's actions change, and the age."""
+"""Control features keep only what the agent's actions change. They tell new states and places."""
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +10,7 @@ from dsr.models.distance import Distance
 from dsr.models.encoders import Observation, ObservationEncoder
 from dsr.models.layers import linear, mlp
 
-FEATURES, HEAD_WIDTH, AGE_WIDTH = 32, 128, 64
+FEATURES, HEAD_WIDTH = 32, 128
 FIRST_LENGTH = 0.3
 """How far one input moves untrained features. An input that training never saw keeps that effect."""
 CHANGE_GAIN = 4
@@ -18,7 +18,7 @@ CHANGE_GAIN = 4
 
 
 class ControlDistance(Distance):
-    """With no `model.hidden`, the features are linear, and an event has one direction everywhere."""
+    """With no `model.hidden`, the features are linear."""
 
     def __init__(self, spec: EnvSpec, model: EncoderSettings) -> None:
         super().__init__(spec)
@@ -40,18 +40,3 @@ class ControlDistance(Distance):
         far = first.new_zeros(first.shape[:-1]) if is_far is None else is_far.to(first.dtype)
         logits = self.inverse(torch.cat([first, CHANGE_GAIN * (last - first), far.unsqueeze(-1)], -1))
         return inverse_error(logits.float(), self.action.labels(action.to(first.device)), self.action.sizes)
-
-
-class Age(nn.Module):
-    """The arrow of time: a number that grows by much on a step that random play never takes back.
-
-    It has its own encoder. The age must follow anything that drifts one way, which the features must ignore.
-    """
-
-    def __init__(self, spec: EnvSpec, model: EncoderSettings) -> None:
-        super().__init__()
-        self.encoder = ObservationEncoder(spec.timeless(), model.model_copy(update={"hidden": [AGE_WIDTH]}))
-        self.head = linear(AGE_WIDTH, 1, gain=0.05)
-
-    def forward(self, observation: Observation) -> Tensor:
-        return self.head(self.encoder(observation)).squeeze(-1).float()

@@ -8,18 +8,16 @@ from tensordict import TensorDict
 from torch import nn
 
 from dsr.config.types import Weight
-from dsr.methods.subgoals.equations import order_error
 from dsr.training.loss import Key, KeyedLoss
 
 
 class InverseLoss(KeyedLoss):
-    """Inverse dynamics with a penalty on any change in the features, and the age network's loss.
+    """Inverse dynamics with a penalty on any change in the features.
 
     The features of two states must predict the first action between them. The penalty then removes
-    whatever does not help with that, such as noise. The ages of two states must say which came later.
+    whatever does not help with that, such as noise.
 
-    `on_policy` is set when the steps come from a learning agent. Its steps do not show what can be taken
-    back, so the age is then not trained.
+    `on_policy` is set when the steps come from a learning agent.
     """
 
     @dataclass
@@ -27,19 +25,16 @@ class InverseLoss(KeyedLoss):
         pair: Key = "pair"
         length: Key = "length"
         action: Key = "action"
-        terminated: Key = "terminated"
 
     default_keys = _AcceptedKeys
 
     def __init__(
         self,
         network: nn.Module,
-        age: nn.Module,
         length_coeff: Annotated[Weight, Field(description="Weight of the features' change in one step.")],
         on_policy: bool = False,
     ) -> None:
         super().__init__(network)
-        self.age = None if on_policy else age
         self.length_coeff, self.on_policy = length_coeff, on_policy
 
     def forward(self, batch: TensorDict) -> TensorDict:
@@ -55,8 +50,4 @@ class InverseLoss(KeyedLoss):
             change = (1 - confidence) * change
         step_length = (change * is_step).sum() / is_step.sum().clamp(min=1)
         terms = {"loss_inverse": error.mean(), "loss_length": self.length_coeff * step_length}
-        if self.age is not None:
-            # Leave out terminations. They are never taken back either, but that does not make them subgoals.
-            disorder = order_error(*self.age(batch[keys.pair]).unbind(1)) * ~batch[keys.terminated]
-            terms["loss_order"] = disorder.mean()
         return TensorDict(terms | {"action_confidence": confidence.mean()})

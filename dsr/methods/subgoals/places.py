@@ -59,8 +59,11 @@ class Places(nn.Module):
 
     def fit(
         self, states: TensorDict, points: Tensor, episode: np.ndarray, phases: np.ndarray, noise: float
-    ) -> None:
-        """Find the places. `points` are the features of `states`. They and `noise` are in typical steps."""
+    ) -> list[int]:
+        """Find the places, and return the row of each one's example.
+
+        `points` are the features of `states`. They and `noise` are in typical steps.
+        """
         for buffer in self.buffers():
             buffer.zero_()
         peaks, finest = [], max(FINEST_CELL, 2 * noise)
@@ -76,6 +79,7 @@ class Places(nn.Module):
             self.reach[index] = max(LEAST_REACH, CELLS_OF_REACH * graph.radius)
         chosen = torch.tensor([graph.examples[node] for _, node, graph in peaks], dtype=torch.int64)
         self.examples.fill(states[chosen])
+        return chosen.tolist()
 
     def _keep(self, phase: int, graph: CellGraph, positions: Tensor) -> None:
         parts: list[Any] = [graph.scores, positions[graph.examples, :WIDEST_DRAWN], graph.edges[:MOST_EDGES]]

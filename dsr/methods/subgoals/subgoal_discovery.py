@@ -1,5 +1,6 @@
 """`stage=subgoal_discovery`: control features, events and places, from random play."""
 
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,11 +12,15 @@ from dsr import ranks
 from dsr.analysis.results import Evaluation
 from dsr.analysis.run import Run
 from dsr.config.types import Count, Repeats, Section, Size
+from dsr.envs import backend_for
+from dsr.envs.base import Backend, BatchedEnv
 from dsr.envs.spec import EnvSpec
-from dsr.methods.subgoals.kinds import MOST_KINDS
+from dsr.methods.subgoals.logged_play import LoggedEnvs, logged_history, logged_spec
+from dsr.methods.subgoals.migration import rebuild_events
 from dsr.methods.subgoals.model import PAIR_KEYS, SubgoalModel
 from dsr.methods.subgoals.places import MOST_PLACES
 from dsr.methods.subgoals.random_play import HoldingActor
+from dsr.methods.subgoals.search import MOST_EVENTS
 from dsr.models.actors import Actor
 from dsr.runs.snapshot import Snapshot
 from dsr.training.off_policy import OffPolicyConfig, OffPolicyStage
@@ -23,10 +28,14 @@ from dsr.training.schedules import LinearDecay
 
 SCORED_STEPS = 1000
 """Held-out episodes of random play are cut at this length."""
-SEARCH_BYTES = 1000
-"""What the search for places needs for each stored step, beside the step itself."""
+SEARCH_BYTES, LABEL_BYTES = 1000, 20
+"""What the searches need for each stored step, beside the step itself, and for each label of its action."""
 NOTHING_FOUND = "It found no event and no place, so its bonus pays only for new states."
-KINDS_CAPPED = f"It lists the {MOST_KINDS} commonest kinds of event. There may be more, which are still paid."
+EVENTS_CAPPED = f"It keeps only its first {MOST_EVENTS} events. There may be more."
+POLICY_ESTIMATED = (
+    "The policy behind its data is estimated. Where that policy never varies, what it causes cannot be told "
+    "from what merely happens at the same time."
+)
 PLACES_CAPPED = f"It keeps only its {MOST_PLACES} best places. There may be more."
 
 
@@ -47,6 +56,8 @@ class PlaySettings(Section):
 class SubgoalConfig(OffPolicyConfig):
     features: FeatureSettings
     play: PlaySettings
+    data: str | None = None
+    """A local Minari dataset, by id or folder. Its episodes take the place of random play."""
 
 
 class SubgoalDiscovery(OffPolicyStage):
@@ -54,17 +65,22 @@ class SubgoalDiscovery(OffPolicyStage):
     network: SubgoalModel
     config_class = SubgoalConfig
     losses = ("inverse",)
-    curves = ("action_confidence", "loss_order")
+    curves = ("action_confidence", "loss_length")
     return_name = "return"
     next_stages = ("goal_transfer",)
     has_task = False
     later_loss_key = "bonus.loss"
 
     def __init__(self, config: SubgoalConfig, spec: EnvSpec, source: Snapshot | None) -> None:
-        super().__init__(config, spec, source)
+        super().__init__(config, logged_spec(spec) if config.data else spec, source)
+        spec, self.logged = self.spec, None
+        if config.data:
+            most_steps = min(config.steps, config.replay.size)
+            self.logged = logged_history(config.data, backend_for(config.env, spec), spec, most_steps)
+            self.staggers = False
         self.length = config.play.length
         self.network = self.build_network(config, spec)
-        self.loss = self.build_loss(PAIR_KEYS, network=self.network.detector.features, age=self.network.age)
+        self.loss = self.build_loss(PAIR_KEYS, network=self.network.ruler.features)
         self._fitted_at = 0
 
     def learn(self, batch: TensorDict) -> None:
@@ -79,10 +95,13 @@ class SubgoalDiscovery(OffPolicyStage):
         """Find the events and places that the play so far shows. All ranks call this together."""
         if not self.is_warm or self._fitted_at == self.steps:
             return
-        history = self._history_of_all_ranks()
+        # The replay may hold a logged episode many times over, which would pass for more evidence.
+        history = self._history_of_all_ranks() if self.logged is None else self.logged
         if "position" not in history:
             history["position"] = history["vector"] if self.spec.position else torch.zeros(len(history), 0)
-        self.network.fit(history)
+        self.network.fit(history, is_logged=self.logged is not None)
+        if not self.remaining_batches():
+            self.network.events.settled = len(self.network.events)
         self._fitted_at = self.steps
 
     def _history_of_all_ranks(self) -> TensorDict:
@@ -104,9 +123,10 @@ class SubgoalDiscovery(OffPolicyStage):
 
     def peak_bytes_per_step(self, stored: int, world_size: int) -> float:
         """Every rank makes a copy of the whole replay to find the subgoals, and a second one to gather it."""
+        labels = sum(self.network.events.actions.sizes)
         copies = 1 if world_size == 1 else 2
         local_ranks = world_size / self.config.trainer.num_nodes
-        gathered = local_ranks * (copies * stored + SEARCH_BYTES)
+        gathered = local_ranks * (copies * stored + SEARCH_BYTES + LABEL_BYTES * labels)
         return copies * super().peak_bytes_per_step(stored, world_size) + gathered
 
     def stored_spec(self) -> EnvSpec:
@@ -115,6 +135,11 @@ class SubgoalDiscovery(OffPolicyStage):
         if not position or position.source == "vector":
             return spec
         return spec.model_copy(update={"shapes": spec.shapes | {"position": (len(position.low),)}})
+
+    def make_envs(self, backend: Backend, envs: int, seed: int) -> BatchedEnv:
+        if self.logged is None:
+            return super().make_envs(backend, envs, seed)
+        return LoggedEnvs(self.logged, self.spec, envs, seed)
 
     def make_actor(self) -> Actor:
         return HoldingActor(self.spec.action, list(self.spec.shapes), self.config.play.longest_hold)
@@ -128,6 +153,10 @@ class SubgoalDiscovery(OffPolicyStage):
     @classmethod
     def build_network(cls, config: SubgoalConfig, spec: EnvSpec) -> SubgoalModel:
         return SubgoalModel(spec, config.model)
+
+    @classmethod
+    def complete(cls, snapshot: Snapshot, folder: Path) -> None:
+        rebuild_events(snapshot, folder, lambda: cls(snapshot.config, snapshot.spec, None))  # type: ignore[arg-type]
 
     @classmethod
     def handed_bonus(cls, config: SubgoalConfig) -> str:
@@ -150,7 +179,8 @@ class SubgoalDiscovery(OffPolicyStage):
         metrics = {"event_kinds": float(kinds.count("event")), "places": float(kinds.count("place"))}
         applies = {
             NOTHING_FOUND: not kinds,
-            KINDS_CAPPED: kinds.count("event") == MOST_KINDS,
+            POLICY_ESTIMATED: bool(getattr(run.config, "data", None)),
+            EVENTS_CAPPED: kinds.count("event") == MOST_EVENTS,
             PLACES_CAPPED: kinds.count("place") == MOST_PLACES,
         }
         return Evaluation(metrics, caveats=[caveat for caveat in applies if applies[caveat]])

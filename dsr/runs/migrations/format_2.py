@@ -19,8 +19,12 @@ TRAINED_PARTS = {
     "bonus.learner.projection.weight": "bonus.learner.",
 }
 """The networks that bonuses train, each under a weight that shows that a run has it."""
-RENAMED_WEIGHTS = {"bonus.finder.": "bonus.model.", ".places.stages": ".places.phases"}
-RENAMED_MEMORIES = {"ledger": "memory", "purses": "budgets"}
+RENAMED_WEIGHTS = {
+    "bonus.finder.": "bonus.model.",
+    ".places.stages": ".places.phases",
+    ".detector.": ".ruler.",
+}
+MINIGRID_ACTIONS = ["left", "right", "forward", "pickup", "drop", "toggle", "done"]
 Q_LEARNING_COLUMNS = {"reward": 8, "acted": 4}
 """Every replay had columns that only Q-learning uses. These are their bytes ahead of two other columns."""
 
@@ -38,13 +42,16 @@ def migrate_config(values: Tree) -> Tree:
         bonus["_target_"] = "dsr.subgoals." + bonus["_target_"].rpartition(".")[2]
     if bonus.get("_target_") == "dsr.subgoals.Subgoals":
         # A stored replay cannot always tell its bonuses from its rewards, so there they stay on.
-        bonus |= {"fade": None if "replay" in values else [0.4, 0.7], "loss": None}
+        bonus |= {"fade": None if "replay" in values else [0.4, 0.7], "loss": None, "ignore": []}
+    if "longest_hold" in values.get("play", {}):
+        values["data"] = None
     return values
 
 
 def migrate_checkpoint(checkpoint: dict[str, Any]) -> None:
     saved, weights = checkpoint["dsr"], checkpoint["state_dict"]
     _migrate_snapshot(saved)
+    _forget_age_in_optimizer(checkpoint)
     _rename_weights(weights)
     weights.pop("cost_gain.averages", None)
     if "bonus.newest" in weights and "network.critic.weight" in weights:
@@ -57,13 +64,38 @@ def migrate_checkpoint(checkpoint: dict[str, Any]) -> None:
     for rank in saved["ranks"]:
         rank["routes"] = None
         if "bonus.newest" in weights:
-            rank["bonus"] = {RENAMED_MEMORIES.get(key, key): value for key, value in rank["bonus"].items()}
+            old = rank["bonus"]  # The episodes under way keep their budgets, and forget their states.
+            rank["bonus"] = {"budgets": old["purses"], "version": old["version"]} if old else {}
 
 
 def _rename_weights(weights: dict[str, Any]) -> None:
     for old, new in RENAMED_WEIGHTS.items():
         for key in [key for key in weights if old in key]:
             weights[key.replace(old, new)] = weights.pop(key)
+    _remove_detector(weights)
+
+
+def _remove_detector(weights: dict[str, Any]) -> None:
+    """The events that replace it are left empty here. Opening the run finds them in its stored play."""
+    import torch
+
+    if not (models := [key.removesuffix("least_jump") for key in weights if key.endswith(".least_jump")]):
+        return
+    for key in list(weights):
+        if key.endswith(".rare"):
+            lengths = key.removesuffix("rare") + "lengths"
+            weights[lengths] = weights[lengths][[0, 1, 3]]
+        if key.endswith((".rare", ".least_jump")) or key.startswith(("loss.age.", f"{models[0]}age.")):
+            del weights[key]
+    weights[f"{models[0]}events._extra_state"] = torch.zeros(0, dtype=torch.uint8)
+
+
+def _forget_age_in_optimizer(checkpoint: dict[str, Any]) -> None:
+    """The age network's parameters were the last of discovery's."""
+    keys = [key for key in checkpoint["state_dict"] if key.startswith("loss.age.")]
+    for optimizer in checkpoint["optimizer_states"][:1]:
+        for _ in range(sum(key.endswith((".weight", ".bias")) for key in keys)):
+            optimizer["state"].pop(optimizer["param_groups"][0]["params"].pop(), None)
 
 
 def _migrate_snapshot(saved: dict[str, Any]) -> None:
@@ -78,6 +110,8 @@ def _migrate_snapshot(saved: dict[str, Any]) -> None:
             bounds[0], bounds[1], np.abs(bounds) <= LARGEST_ACTION_BOUND, action["dtype"]
         )
     spec["added_time_limit"] = ADDED_TIME_LIMIT
+    if "grid" in spec["shapes"] and action.get("count") == len(MINIGRID_ACTIONS):
+        spec["action_names"] = MINIGRID_ACTIONS
     if source := saved["source"]:
         source["config"] = migrate_config(source["config"])
         _rename_weights(source["weights"])

@@ -6,7 +6,6 @@ from itertools import combinations
 import numpy as np
 import pytest
 import torch
-from tensordict import TensorDict
 from torch.testing import assert_close
 
 from dsr.envs.actions import Choice
@@ -14,20 +13,18 @@ from dsr.envs.base import as_tensordict
 from dsr.methods.subgoals import cells
 from dsr.methods.subgoals.budgets import pay
 from dsr.methods.subgoals.episode_memory import EpisodeMemory, Readings
-from dsr.methods.subgoals.equations import inverse_error, order_error, slow_directions
+from dsr.methods.subgoals.equations import inverse_error, slow_directions
 from dsr.methods.subgoals.graphs import currents
-from dsr.methods.subgoals.kinds import Event, kinds_of
 from dsr.methods.subgoals.random_play import HoldingActor
 from dsr.models.distributions import log_barrier
 from dsr.models.memory import next_trace
 
 T = torch.tensor
-LEFT, TOGGLE, PICK_UP, DROP = range(4)
+NONE, DOOR, WOOD, TABLE, COIN = range(-1, 4)
 
 
 def test_worked_numbers():
     assert_close(inverse_error(T([[0.0, math.log(3)]]), T([[1]]), [2]), T([-math.log(0.75)]))
-    assert_close(order_error(T([1.0]), T([1 + math.log(3)])), T([-math.log(0.75)]))
     # KL((.5, .5), (.2, .8)) = log(.5 / .4).
     assert_close(log_barrier(T([0.2, 0.8]).log()), T(math.log(1.25)))
     assert_close(next_trace(torch.ones(1, 6), T([[0.0, 1]])), T([[0, 2, 0.6, 1.4, 0.9, 1.1]]))
@@ -70,51 +67,45 @@ def test_an_open_room_has_no_place():
     assert cells.cell_graph(*walks(has_wall=False), 0.01).peaks == []
 
 
-def marks_of(*steps, jumps=(), near=(), phases=(0,)):
-    """Each step is an action and the change that it makes. All actions but LEFT are events."""
-    actions, changes = (np.array(column)[None] for column in zip(*steps, strict=True))
+def marks_of(*steps, near=(), phases=()):
+    """Each step is a change in the features, the event that it is, and the one that it undoes."""
+    changes, event, undone = (np.array(column)[None] for column in zip(*steps, strict=True))
     after, time = changes.cumsum(1).astype(np.float32), np.arange(len(steps))[None]
     readings = Readings(
         is_init=time == 0,
-        action=actions,
         before=(after - changes).astype(np.float32),
         after=after,
         radius=np.full(time.shape, 0.25),
-        is_event=actions != LEFT,
-        age_after_jump=np.array([[dict(jumps).get(t, -np.inf) for t in range(len(steps))]], np.float32),
         near=np.isin(time, near)[..., None],
+        event=event,
+        undone=undone,
+        is_lasting=event == COIN,
     )
     marks = EpisodeMemory.empty(1, 3, 1).record(readings, np.array(phases))
     return type(marks)(*(column[0].astype(int).tolist() for column in marks))
 
 
-WALK, BACK, STAY = (LEFT, (1, 0, 0)), (LEFT, (-1, 0, 0)), (LEFT, (0.1, 0, 0))
-OPEN, SHUT, SHUT_FROM_BEHIND = (TOGGLE, (0, 1, 0)), (TOGGLE, (0, -1, 0)), (TOGGLE, (0.5, -1, 0))
-TAKE, LEAVE = (PICK_UP, (0, 0, 1)), (DROP, (0, 0, -1))
+WALK, BACK, STAY = (((x, 0, 0), NONE, NONE) for x in (1, -1, 0.1))
+OPEN, SHUT = ((0, 1, 0), DOOR, NONE), ((0, -1, 0), NONE, DOOR)
+GATHER, BUILD = ((0, 0, 1), WOOD, NONE), ((0, 0, -1), TABLE, WOOD)
+WALK_ONTO_COIN = (1, 0, 0), COIN, NONE
 
 
-def test_only_a_new_high_of_its_kind_is_progress():
-    marks = marks_of(OPEN, SHUT, OPEN, WALK, SHUT_FROM_BEHIND, OPEN, WALK, OPEN)
-    assert marks.is_forward == [1, 0, 1, 0, 0, 1, 0, 1]
-    assert marks.is_progress == [1, 0, 0, 0, 0, 0, 0, 1]
-    assert marks_of(TAKE, WALK, LEAVE, TAKE, OPEN).is_progress == [1, 0, 0, 0, 1]
+def test_only_a_first_time_or_a_new_high_is_progress():
+    assert marks_of(OPEN, SHUT, OPEN, WALK, SHUT, OPEN, WALK, OPEN).is_progress == [1, 0, 0, 0, 0, 0, 0, 1]
+    assert marks_of(GATHER, GATHER, BUILD, WALK, GATHER, GATHER).is_progress == [1, 1, 1, 0, 0, 1]
 
 
 def test_a_dial_that_goes_round_pays_for_one_turn():
-    turn = [(TOGGLE, (1, 0, 0)), (PICK_UP, (0, 1, 0)), (DROP, (-1, -1, 0))]
+    turn = [(change, DOOR, NONE) for change in [(1, 0, 0), (0, 1, 0), (-1, -1, 0)]]
     assert marks_of(*turn * 3).is_progress == [1, 1, 1] + [0] * 6
 
 
-def test_a_lasting_event_renews_the_states_and_opens_its_places():
+def test_a_lasting_event_renews_the_states_once_and_opens_its_places():
     assert marks_of(WALK, STAY, BACK, WALK).is_new == [1, 0, 0, 0]
-    marks = marks_of(WALK, WALK, BACK, BACK, WALK, jumps={1: 1}, near=[0, 2, 4], phases=[1])
-    assert marks.is_new == [1, 1, 1, 1, 0] and marks.is_progress == [0, 1, 0, 0, 0]
-    assert marks.place == [-1, -1, 0, -1, -1]
-
-
-def test_a_jump_that_is_slowly_undone_counts_once():
-    marks = marks_of(*[WALK, WALK, BACK, BACK] * 3, jumps={0: 1.5, 4: 1.5, 8: 1.5})
-    assert sum(marks.is_forward) == 1 and not any(marks.is_new[4:])
+    marks = marks_of(WALK, WALK_ONTO_COIN, BACK, BACK, WALK, WALK_ONTO_COIN, near=[0, 2, 4], phases=[1])
+    assert marks.is_new == [1, 1, 1, 1, 0, 0] and marks.is_progress == [0, 1, 0, 0, 0, 0]
+    assert marks.place == [-1, -1, 0, -1, -1, -1]
 
 
 def paid(shares):
@@ -151,11 +142,3 @@ def test_slow_directions_keep_a_position_and_drop_noise_and_a_clock():
     directions = slow_directions(states[:, 200] - states[:, 199], spans, gaps, floor=1e-3)
     position, *others = directions.norm(dim=1) * spans.std(0)
     assert all(other < 0.1 * position for other in others)
-
-
-def test_listed_kinds_follow_the_action_and_the_direction():
-    changes = [(TOGGLE, (1, 0)), (TOGGLE, (1, 0.5)), (TOGGLE, (0, -1)), (PICK_UP, (1, 0)), (TOGGLE, (2, 0))]
-    events = [Event(i, 0, action, np.float32(change)) for i, (action, change) in enumerate(changes)]
-    episodes = [TensorDict({"next": {"vector": torch.zeros(1, 1, 2)}}, [1, 1])] * 5
-    kinds = [(kind.action, [episode for episode, _ in kind.moments]) for kind in kinds_of(events, episodes)]
-    assert kinds == [(TOGGLE, [0, 1, 4]), (TOGGLE, [2]), (PICK_UP, [3])]

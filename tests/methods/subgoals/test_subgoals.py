@@ -44,8 +44,13 @@ def played(env, actions):
 @together
 def test_it_finds_the_lever_and_the_key_through_noise(vault):
     actions = [FLIP, LEFT, FLIP, FLIP, FLIP, *[RIGHT] * 5, LEFT, RIGHT, FLIP]
-    salience = vault.salience(played(vault.make_env(), actions)[0], actions)
-    assert np.flatnonzero(salience).tolist() == [2, 4, 9]
+    observations, infos = played(dsr.SubgoalBonus(vault.make_env(), vault), actions)
+    assert np.flatnonzero(vault.salience(observations, actions)).tolist() == [2, 4, 9]
+    lever, key = sorted(vault.subgoals(), key=lambda each: each.id)
+    assert (lever.name, lever.action) == ("action 2: observation[1], 0 to 1", FLIP)
+    assert (key.name, key.action) == ("observation[2], 0 to 1", None)
+    ids = [-1, -1, lever.id, -1, lever.id, -1, -1, -1, -1, key.id, -1, -1, -1]
+    assert vault.events(observations, actions).tolist() == [info["subgoal_id"] for info in infos] == ids
     assert sorted(round(6 * each.observation[0]) for each in vault.subgoals()) == [1, 6]
     assert vault.summary["metrics"]["event_kinds"] == 2 and not vault.summary["caveats"]
 
@@ -56,6 +61,26 @@ def test_neither_noise_nor_a_flapping_lever_can_be_farmed(vault):
     assert [info["subgoal"] for info in infos[:4]] == [-1, -1, 0, -1]
     assert infos[2]["bonus"] > 10 * infos[1]["bonus"] > 0
     assert not any(info["bonus"] for info in infos[3:])
+
+
+@together
+@pytest.mark.parametrize("ignored", [0, "action 2: observation[1], 0 to 1"])
+def test_an_ignored_subgoal_is_neither_paid_nor_shown(ignored, vault):
+    actions = [LEFT, FLIP, *[RIGHT] * 5]
+    usual, without = (
+        played(dsr.SubgoalBonus(vault.make_env(), vault, ignore=ignore), actions)[1]
+        for ignore in ([], [ignored])
+    )
+    assert usual[1]["bonus"] > 5 * without[1]["bonus"]
+    assert [info["subgoal_id"] for info in without] == [-1] * 6 + [1]
+    with pytest.raises(dsr.DsrError, match=r"no subgoal 7 to ignore.*\n  0: action 2"):
+        dsr.SubgoalBonus(vault.make_env(), vault, ignore=[7])
+
+
+@together
+def test_a_learner_lists_no_subgoal_that_it_ignores(vault, tmp_path):
+    fit(tiny("goal_transfer", f"bonus=subgoals pretrained={vault.folder} bonus.ignore=[0]", VAULT), tmp_path)
+    assert [each.id for each in dsr.load(tmp_path).subgoals()] == [1]
 
 
 @together
@@ -77,7 +102,7 @@ def test_the_bonus_teaches_the_way_to_the_key_with_no_reward(vault):
 @pytest.mark.draws
 def test_an_env_that_cannot_draw_shows_its_entries(vault):
     texts = [text.get_text() for axes in vault.findings.figures()["events"]().axes for text in axes.texts]
-    assert any(text.startswith("vector[1] = 1") for text in texts)
+    assert any(text.startswith("observation[1] = 1") for text in texts)
 
 
 def test_it_says_when_it_finds_nothing(cli):
@@ -89,7 +114,13 @@ def test_it_says_when_it_finds_nothing(cli):
 
 @pytest.mark.draws
 def test_the_pictures_of_a_door(tmp_path):
-    fit(tiny("subgoal_discovery", "model.hidden=[] eval_episodes=8 env.max_steps=60"), tmp_path)
+    fit(
+        tiny(
+            "subgoal_discovery",
+            "model.hidden=[] eval_episodes=8 steps=3000 replay.size=4000 env.max_steps=60",
+        ),
+        tmp_path,
+    )
     run = dsr.load(tmp_path)
     assert {"events.png", "events_of_one_episode.png"} <= {
         path.name for path in (tmp_path / "figures").iterdir()
@@ -188,16 +219,14 @@ def test_discovery_finds_the_doorways_of_four_rooms(tmp_path):
     assert len(doorways) == 4 and len(places & doorways) >= 3 and len(places - doorways) <= 2
 
 
-@pytest.mark.parametrize(
-    ("cap", "words"), [("MOST_KINDS", "commonest kinds"), ("MOST_PLACES", "best places")]
-)
+@pytest.mark.parametrize(("cap", "words"), [("MOST_EVENTS", "its first"), ("MOST_PLACES", "best places")])
 @together
 def test_a_run_says_when_a_cap_may_have_dropped_subgoals(cap, words, vault, monkeypatch):
     def caveats():
         return " ".join(SubgoalDiscovery.evaluate(vault, range(2**31, 2**31 + 10)).caveats)
 
     assert words not in caveats()
-    monkeypatch.setattr(f"{SubgoalDiscovery.__module__}.{cap}", 2 if cap == "MOST_KINDS" else 0)
+    monkeypatch.setattr(f"{SubgoalDiscovery.__module__}.{cap}", 2 if cap == "MOST_EVENTS" else 0)
     assert words in caveats()
 
 

@@ -1,0 +1,13 @@
+name: crafter
+id: dsr/Crafter-v0
+observation: pixels
+kwargs: {}
+max_steps: null
+subprocesses: false
+keys: null
+categorical: null
+position_key: null
+cell_size: null
+layout_seed: null
+success: null
+success_at: null

@@ -1,0 +1,152 @@
+"""An observation as *factors*: numbers that can each change by themselves.
+
+A factor is an entry of a vector, a cell of a board, a pixel's brightness, or a line of text.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import numpy as np
+from minigrid.core.constants import OBJECT_TO_IDX
+
+from dsr.envs.observations import Arrays, vector_slices
+from dsr.envs.spec import EnvSpec, Field
+
+Form = Literal["amounts", "symbols", "board", "planes", "text", "grid", "image"]
+SYMBOLS = 2**17
+"""Ids and hashes are taken modulo this, so that a change fits into one integer."""
+SMALLEST_BOARD, MOST_SYMBOLS_ON_A_BOARD = 9, 32
+"""An array of amounts is read as a board if it has this many cells, and at most this many whole values."""
+SHORTEST_LINE = 32
+GRID_STATES = 4
+"""A MiniGrid cell's symbol is its type times this, plus its state. Its colour is left out."""
+
+
+@dataclass
+class Part:
+    """The factors that one field of an observation gives."""
+
+    field: Field
+    form: Form
+    entries: slice
+    """Where it lies in `vector`, if it does."""
+    shape: tuple[int, ...]
+    first: int
+    """The number of its first factor."""
+
+    @property
+    def factors(self) -> slice:
+        return slice(self.first, self.first + math.prod(self.shape))
+
+    @property
+    def is_board(self) -> bool:
+        return self.form in ("board", "planes", "grid")
+
+    def values(self, states: Arrays) -> np.ndarray:
+        """Its factors [states, factors]. A cell out of sight is NaN, which never counts as a change."""
+        if self.form == "image":
+            values = states["pixels"].mean(1, dtype=np.float32)
+        elif self.form == "grid":
+            kind, state = states["grid"][..., 0], states["grid"][..., 2]
+            values = np.where(kind == OBJECT_TO_IDX["unseen"], np.nan, GRID_STATES * kind + state)
+        else:
+            values = self._of_vector(states["vector"][:, self.entries])
+        return values.reshape(len(values), math.prod(self.shape))
+
+    def _of_vector(self, entries: np.ndarray) -> np.ndarray:
+        if self.field.kind == "discrete":
+            choices = np.split(entries, np.cumsum(self.field.classes)[:-1], axis=1)
+            return np.stack([choice.argmax(1) for choice in choices], 1) + self.field.first
+        if self.form == "text":
+            return _hashed(entries.reshape(len(entries), -1, self.field.shape[-1]))
+        if self.form == "planes":
+            return _hashed(self.planes(entries))
+        return entries
+
+    def planes(self, entries: np.ndarray) -> np.ndarray:
+        """Its entries of `vector`, as [states, rows, columns, planes]."""
+        return np.moveaxis(
+            entries.reshape(len(entries), *self.field.shape), 1 + _channel_axis(self.field.shape), -1
+        )
+
+
+class Factors:
+    def __init__(self, spec: EnvSpec, forms: list[Form]) -> None:
+        """`forms` has the form of each field that goes into `vector`."""
+        self.forms, self.parts, self.count = forms, list[Part](), 0
+        shapes = spec.single_frame().shapes
+        for (field, entries), form in zip(vector_slices(spec.fields), forms, strict=True):
+            self._add(field, form, _shape_of_factors(field, form), entries)
+        for field in spec.fields:
+            if field.kind == "grid":
+                self._add(field, "grid", field.shape[:2])
+        if "pixels" in shapes:
+            image = next(field for field in spec.fields if field.kind in ("image", "frames"))
+            self._add(image, "image", shapes["pixels"][1:])
+
+    def _add(self, field: Field, form: Form, shape: tuple[int, ...], entries: slice = slice(0)) -> None:
+        self.parts.append(Part(field, form, entries, shape, self.count))
+        self.count = self.parts[-1].factors.stop
+
+    @classmethod
+    def of(cls, spec: EnvSpec, states: Arrays) -> "Factors":
+        """Choose each field's form by the values that it takes in these states."""
+        slices = vector_slices(spec.fields)
+        return cls(spec, [_form_of(field, states["vector"][:, entries]) for field, entries in slices])
+
+    def values(self, states: Arrays) -> np.ndarray:
+        return np.concatenate([part.values(states) for part in self.parts], axis=1, dtype=np.float32)
+
+    def part_of(self, factor: int) -> Part:
+        return next(part for part in self.parts if factor < part.factors.stop)
+
+
+def _form_of(field: Field, values: np.ndarray) -> Form:
+    if field.kind != "discrete" and _is_text(field, values):
+        return "text"
+    sides = [side for side in field.shape if side > 1]
+    has_planes = len(sides) == len(field.shape) == 3 and field.kind != "discrete"
+    is_board = math.prod(sides) >= SMALLEST_BOARD and (len(sides) == 2 or has_planes)
+    if is_board and field.kind == "box":
+        seen = np.unique(values)
+        is_board = len(seen) <= MOST_SYMBOLS_ON_A_BOARD and not (seen % 1).any()
+    if is_board:
+        return "planes" if has_planes else "board"
+    return "amounts" if field.kind == "box" else "symbols"
+
+
+def _is_text(field: Field, values: np.ndarray) -> bool:
+    """Is each row printable ASCII, padded with zeros?"""
+    if not field.shape or field.shape[-1] < SHORTEST_LINE:
+        return False
+    lines = values.reshape(-1, field.shape[-1])
+    is_character = (lines >= ord(" ")) & (lines <= ord("~")) & (lines % 1 == 0)
+    return bool(is_character.any() and (is_character | (lines == 0)).all() and not lines[:, -1].any())
+
+
+def _channel_axis(shape: tuple[int, ...]) -> int:
+    """Planes come first if the other two sides make a square, or if that side is the shortest."""
+    if (shape[0] == shape[1]) != (shape[1] == shape[2]):
+        return 2 if shape[0] == shape[1] else 0
+    return 0 if shape[0] < shape[2] else 2
+
+
+def _shape_of_factors(field: Field, form: Form) -> tuple[int, ...]:
+    if form == "text":
+        return field.shape[:-1]
+    if form == "planes":
+        return tuple(np.delete(field.shape, _channel_axis(field.shape)).tolist())
+    return tuple(side for side in field.shape if side > 1) if form == "board" else field.shape
+
+
+def _hashed(rows: np.ndarray) -> np.ndarray:
+    """One symbol for each row along the last axis. A row of zeros gives 0."""
+    return (rows @ _hash_weights(rows.shape[-1])) % (SYMBOLS - 1)
+
+
+@cache
+def _hash_weights(count: int) -> np.ndarray:
+    """Saved runs depend on these, and NumPy promises never to change this generator."""
+    return np.random.RandomState(0).randint(1, SYMBOLS - 1, count).astype(float)

@@ -1,0 +1,110 @@
+"""Finding events in stored play: a replay of random play, or logged episodes."""
+
+import numpy as np
+import torch
+from tensordict import TensorDict
+from torch import Tensor
+
+from dsr.envs.actions import ACTION_MASK
+from dsr.envs.base import UNKNOWN
+from dsr.methods.subgoals.calibration import Sample, calibrated
+from dsr.methods.subgoals.change_log import Log, Steps
+from dsr.methods.subgoals.changes import Changes, Watch
+from dsr.methods.subgoals.events import Events, Transitions
+from dsr.methods.subgoals.labels import of_logged_play
+from dsr.methods.subgoals.order import Order
+from dsr.methods.subgoals.search import extend
+from dsr.methods.subgoals.triggers import NO_EVENT
+
+CHUNK, CALIBRATION_STEPS = 512, 4096
+
+
+class StoredPlay:
+    """`history` holds states in order. One that is `acted` is followed by its next state."""
+
+    def __init__(self, events: Events, history: TensorDict) -> None:
+        self.events, self.history = events, history
+        self.acted = history["acted"].numpy()
+        self.rows = np.flatnonzero(self.acted)
+        self.states = events.states(history)
+        self.labels = events.actions.of(history["action"][self.rows])
+        self.time = history["step"].numpy()[self.rows].astype(np.int64)
+        self.begins = ~np.roll(self.acted, 1)[self.rows]
+        self.is_held = ~self.begins & (self.labels == np.roll(self.labels, 1, axis=0)).all(1)
+
+    def _transitions(self, steps: np.ndarray | slice) -> Transitions:
+        rows = self.rows[steps]
+        before, after = ({key: column[at] for key, column in self.states.items()} for at in (rows, rows + 1))
+        return Transitions(before, after, self.labels[steps], self.time[steps] == 0, ~self.acted[rows + 1])
+
+    def _watch(self, is_logged: bool) -> Watch:
+        """Calibrate on steps from the middle of episodes, if there are any."""
+        is_inner = (self.time > 0) & self.acted[self.rows + 1]
+        steps = np.flatnonzero(is_inner if is_inner.any() else self.time >= 0)
+        steps = np.random.default_rng(0).permutation(steps)[:CALIBRATION_STEPS]
+        sample, later = self._transitions(steps), self.rows[steps] + 1 + is_inner[steps]
+        beyond = {key: column[later] for key, column in self.states.items()}
+        return calibrated(
+            self.events.spec, Sample(sample.before, sample.after, beyond, sample.labels), is_logged
+        )
+
+    def _changes(self) -> Changes:
+        chunks = []
+        for start in range(0, len(self.rows), CHUNK):
+            changes = self.events.changes(self._transitions(slice(start, start + CHUNK)))
+            chunks.append(changes._replace(step=changes.step + start))
+        return Changes(*map(np.concatenate, zip(*chunks, strict=True)))
+
+    def _log(self, changes: Changes, watch: Watch, features: Tensor | None) -> Log:
+        mask = self.history[ACTION_MASK][self.rows] if ACTION_MASK in self.history else None
+        probabilities = self.events.actions.of_random_play(self.labels, self.is_held, watch.is_quiet, mask)
+        clock, episode = np.arange(len(self.rows)), self.begins.cumsum()
+        if features is not None:
+            needed = np.unique(changes.step)
+            probabilities[needed] = of_logged_play(
+                features[self.rows], self.labels, episode, needed, watch.is_quiet
+            )
+        hold = self.time[np.maximum.accumulate(clock * ~self.is_held)]
+        steps = Steps(self.labels, probabilities, episode, self.time, hold, clock)
+        return Log.of(steps, changes).with_fleeting_marked(watch)
+
+    @torch.no_grad()
+    def find_events(self, features: Tensor | None = None) -> np.ndarray:
+        """Returns, for each state, the event that led to it. Give its `features` if the policy is unknown.
+
+        Events are found anew each time, so the result does not depend on when checkpoints fell. Only those
+        of a finished run that is being extended are settled, and keep their ids.
+        """
+        events = self.events
+        del events.known[events.settled :]
+        watch = events.watch = (
+            events.watch if events.watch and events.settled else self._watch(features is not None)
+        )
+        changes = self._changes()
+        extend(
+            events.known,
+            self._log(changes, watch, features),
+            watch,
+            len(self.rows),
+            is_logged=features is not None,
+        )
+        events.discovered = len(events)
+        events.refresh()
+        happened = events.triggers.events(changes, self.labels[:, 0], self.time == 0)
+        self._describe(happened)
+        reached = np.full(len(self.acted), NO_EVENT)
+        reached[self.rows + 1] = happened
+        return reached
+
+    def _describe(self, happened: np.ndarray) -> None:
+        events = self.events
+        events.examples = {index: each for index, each in events.examples.items() if index < events.settled}
+        for index, step in zip(*np.unique(happened, return_index=True), strict=True):
+            if index != NO_EVENT:
+                events.examples.setdefault(int(index), self._transitions(np.array([step])).example(0))
+        events.order = Order.empty()
+        starts = np.flatnonzero(self.begins)
+        for start, episode in zip(starts, np.split(happened, starts[1:]), strict=True):
+            if self.time[start] == 0:  # Otherwise the replay has lost its start.
+                success = self.history["success"][self.rows[start]] if "success" in self.history else UNKNOWN
+                events.order.add(episode[episode != NO_EVENT].tolist(), len(events), int(success))
