@@ -10,9 +10,9 @@ import minari
 import numpy as np
 from gymnasium import spaces
 from minari.data_collector import EpisodeBuffer
-from subgoals_found import keep
 
 import dsr
+from benchmarks.subgoals_found import keep
 from dsr.analysis.episodes import Episode, play
 from dsr.analysis.truth import agreement
 from dsr.cli.process import prepare_process

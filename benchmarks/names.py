@@ -72,8 +72,7 @@ COLUMNS = {
     "rank_correlation": "rank correlation from the start",
     "rank_correlation_pairs": "between pairs",
     "rank_correlation_pixels": "of plain pixel distance",
-    "ds_vic_precision": "DS-VIC's precision",
-    "ds_vic_recall": "DS-VIC's recall",
+    "diver_precision": "divers",
 }
 
 
