@@ -130,7 +130,7 @@ def taxi(render_mode: str | None = None) -> gymnasium.Env:
     def is_carrying(world: Any) -> bool:
         return list(world.decode(world.s))[2] == 4
 
-    env = gymnasium.make("Taxi-v4", render_mode=render_mode)
+    env = gymnasium.make("Taxi", render_mode=render_mode)
     return Labelled(env, is_carrying, lambda was, now: was != now and ("pick up" if now else "drop off"))
 
 

@@ -158,6 +158,7 @@ def success_with_and_without(outcomes: dict[str, np.ndarray]) -> Figure:
     axes.set(
         xlim=(0, 1.3 * rates.max()), ylim=(len(rows) - 0.5, -0.5), xlabel="share of episodes that succeed"
     )
+    axes.set_xticks([tick for tick in axes.get_xticks() if tick <= min(1, 1.3 * rates.max())])
     figure.suptitle("Success with and without each subgoal")
     figure.legend(loc="outside lower center", ncols=2, reverse=True, frameon=False)
     return figure
