@@ -74,9 +74,13 @@ class Log(NamedTuple):
         is_fleeting[is_pixel] = np.isin(sites[is_pixel], sites[is_pixel & is_fleeting])
         return self._replace(is_fleeting=is_fleeting)
 
-    def newest(self, most: int, is_apart: np.ndarray) -> "Log":
-        """At most this many changes of each key, and as many again of those that are counted apart."""
-        groups = 2 * self.changes.key + is_apart
+    def newest(self, most: int, is_apart: np.ndarray, stays_with_step: np.ndarray) -> "Log":
+        """At most this many changes of each key, and as many again of those that are counted apart.
+
+        A change that `stays_with_step` is also kept for as long as any other of its step is.
+        """
+        groups, step = 2 * self.changes.key + is_apart, self.changes.step
         order = np.argsort(groups, kind="stable")
         from_the_end = np.searchsorted(groups[order], groups[order], "right") - np.arange(len(order))
-        return self.rows(np.sort(order[from_the_end <= most])[-MOST_CHANGES:])
+        kept = np.sort(order[from_the_end <= most])[-MOST_CHANGES:]
+        return self.rows(np.union1d(kept, np.flatnonzero(stays_with_step & np.isin(step, step[kept]))))

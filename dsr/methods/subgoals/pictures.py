@@ -92,13 +92,13 @@ def _rendered(run: SavedRun, moment: Moment) -> list[np.ndarray]:
 
 
 def _observed(factors: Factors, states: list[Arrays], factor: int | None) -> list[np.ndarray]:
-    """The image or the board that shows the event. Failing that, any that has changed."""
+    """The image or the board that shows the event. For a place, it is any that has changed."""
     values = factors.values(stack(states))
     parts = [part for part in factors.parts if part.is_board or part.form == "image"]
     parts = [part for part in parts if (np.abs(np.diff(values[:, part.factors], axis=0)) > 0).any()]
-    if not parts:
+    part = next((part for part in parts if factor is None or part is factors.part_of(factor)), None)
+    if part is None:
         return []
-    part = factors.part_of(factor) if factor is not None and factors.part_of(factor) in parts else parts[0]
     if part.form == "image":
         return [
             np.dstack(list(planes) if len(planes) == 3 else [planes[-1]] * 3)

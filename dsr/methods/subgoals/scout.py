@@ -112,7 +112,9 @@ class Scout:
     def _trimmed(self, log: Log) -> Log:
         """Otherwise the many steps that collect wood would crowd out the few that spend it."""
         happened = self.events.triggers.events(log.changes, log.steps.labels[:, 0], log.steps.time == 0)
-        return log.newest(CHANGES_OF_A_KEY, is_apart=happened[log.changes.step] != NO_EVENT)
+        # Without its event's key, a step would look unexplained, and its other changes like a new event.
+        explains = np.isin(log.changes.key, [key for event in self.events.known for key in event.keys])
+        return log.newest(CHANGES_OF_A_KEY, happened[log.changes.step] != NO_EVENT, explains)
 
 
 def _saveable(log: Log) -> list[torch.Tensor]:

@@ -77,7 +77,17 @@ def test_a_change_is_fleeting_if_it_is_soon_taken_back_in_the_same_episode():
     assert log.with_fleeting_marked(
         SimpleNamespace(is_slow=A([True]), types=A([AMOUNT]))
     ).is_fleeting.tolist() == [True, True, False, False, False]
-    assert log.newest(1, is_apart=time == 1).steps.time.tolist() == [1, 19, 20]
+    assert log.newest(1, time == 1, time < 0).steps.time.tolist() == [1, 19, 20]
+
+
+def test_a_trimmed_log_keeps_what_explains_a_rare_change():
+    """Key 7 is an event's. Key 9 came only on its first step."""
+    time, step, key = np.arange(3), A([0, 0, 1, 2]), A([7, 9, 7, 7])
+    log = Log.of(
+        Steps(time[:, None], time[:, None], time, time, time, time), Changes(step, key, key, 0 * key)
+    )
+    assert log.newest(1, key < 0, key == 7).changes.key.tolist() == [7, 9, 7]
+    assert log.newest(1, key < 0, key < 0).changes.key.tolist() == [9, 7]
 
 
 def events_in(policy, quiet, rng, causes=None, searches=1):
