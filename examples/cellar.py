@@ -15,6 +15,7 @@ PICK_UP = len(MOVES)
 class Cellar(gymnasium.Env):
     metadata: ClassVar = {"render_modes": ["rgb_array"], "render_fps": 8}
     action_space = spaces.Discrete(len(MOVES) + 1)
+    action_names = ("left", "right", "up", "down", "pick up")
     observation_space = spaces.Dict(
         position=spaces.Box(0, np.float32([WIDTH - 1, HEIGHT - 1])),
         has_key=spaces.Discrete(2),

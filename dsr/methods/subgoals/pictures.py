@@ -118,7 +118,8 @@ def _entries(spec: EnvSpec, states: list[Arrays], factors: Factors, factor: int 
     if "vector" not in states[0]:
         return ["", ""]
     names, (before, after) = vector_names(spec), decoded(spec, stack(states)["vector"])
-    sizes = np.abs(after - before)
+    boards = {part.field.name for part in factors.parts if part.is_board or part.form == "text"}
+    sizes = np.abs(after - before) * [name.partition("[")[0] not in boards for name in names]
     if factor is not None and (part := factors.part_of(factor)).form in ("amounts", "symbols"):
         own = next(entry for entry, name in enumerate(names) if name.partition("[")[0] == part.field.name)
         sizes[own + factor - part.first] = np.inf
