@@ -34,7 +34,7 @@ MISSIONS = 64
 """The number of resets for an env that shows text, so that most of its words are seen."""
 CELLS_PER_AXIS = 20
 """By default, visits to a continuous position are counted in this many cells along each axis."""
-SHARE_OF_ANOTHER_WORLD, CELLS_OF_ANOTHER_WORLD = 0.04, 4
+SHARE_OF_ANOTHER_WORLD, CELLS_OF_ANOTHER_WORLD = 0.02, 4
 """First views that differ by more than both of these differ in more than where the agent and goal are."""
 LEAST_SHARE_FOR_NETWORKS, LEAST_SHARE_FOR_MAPS = 1 / 12, 1 / 100
 """Bounds count as placeholders if random play covers less than this share of them."""

@@ -20,7 +20,7 @@ SLOW_RATE, SELDOM_RATE = 0.1, 0.25
 share of an action's tries."""
 FEWEST_TRIES = 100
 """With fewer, an action's own rate is too noisy, and only the rate over all actions counts."""
-LOUDER = 0.25
+LOUDER = 0.38
 """An action is loud if it changes more factors than the quietest does, by this much of Cliff's delta."""
 LEAST_SHARE_OF_RANGE = 0.003
 """The smallest change of an amount that is no whole number."""
