@@ -57,7 +57,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[16, 17, 18])
     arguments = parser.parse_args()
     prepare_process()
-    os.environ["MINARI_DATASETS_PATH"] = str(arguments.out / "datasets")
+    os.environ["MINARI_DATASETS_PATH"] = str(arguments.out.resolve() / "datasets")
     for seed in arguments.seeds:
         names = {f"whole-{seed}-v0": False, f"no-score-{seed}-v0": True}
         if not names.keys() <= minari.list_local_datasets().keys():
