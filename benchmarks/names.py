@@ -72,7 +72,6 @@ COLUMNS = {
     "rank_correlation": "rank correlation from the start",
     "rank_correlation_pairs": "between pairs",
     "rank_correlation_pixels": "of plain pixel distance",
-    "diver_precision": "divers",
 }
 
 

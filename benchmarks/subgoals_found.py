@@ -61,12 +61,6 @@ def crafter_scores(run: Run) -> Scores:
     return scores_of(scores, CRAFTS) | recalls | {"table": scores.recall(["place_table"])}
 
 
-def diver_scores(run: Run) -> Scores:
-    scores = on_own_play(300, run)
-    flagged = sum(count for id, count in scores.flagged.items() if scores.meaning(id)[1] > count / 2)
-    return scores_of(scores) | {"diver_precision": scores.found("diver") / max(1, flagged)}
-
-
 def event_count(run: Run) -> Scores:
     return {"events": len(run.bonus.named_events())}
 
@@ -154,7 +148,7 @@ TASKS: dict[str, tuple[str, Callable[[Run], Scores]]] = {
     "KeyCorridorS6R3, salt": (f"{LEARN}{NOISY}salt", on_errands),
     "Sokoban": (f"{TRUTH}Sokoban-v0", played(300)),
     "FetchPush": (f"{TRUTH}LabelledFetchPush-v0", played(100)),
-    "Seaquest": (f"{TRUTH}LabelledSeaquest-v0", diver_scores),
+    "Seaquest": (f"{TRUTH}LabelledSeaquest-v0", played(300)),
     "Taxi": (f"{TRUTH}LabelledTaxi-v0", played(50)),
     "CartPole": (f"{EVENTS}CartPole-v1", event_count),
     "Pendulum": (f"{EVENTS}Pendulum-v1", event_count),
