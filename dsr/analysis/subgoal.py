@@ -37,8 +37,6 @@ class Found:
     """For an event that only one action causes: that action, as the env takes it."""
     needs: list[int] = field(default_factory=list)
     """The ids of the subgoals that come before it."""
-    before: dict[str, Tensor] | None = None
-    """For something that happens: the state that came before `state`."""
     outcomes: np.ndarray | None = None
     """Numbers of training episodes: [whether they had it, whether they succeeded]."""
 

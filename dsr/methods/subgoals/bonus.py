@@ -97,7 +97,8 @@ class Subgoals(Bonus):
         self.register_buffer("updates", torch.tensor(0))
         self.latest = self.latest_id = -1
         self.ignored: list[int] = []
-        self.switch_off(ignore)
+        if ignore:
+            self.switch_off(ignore)
 
     def prepare_to_learn(self, build_loss: Callable[..., nn.Module]) -> None:
         if self.learner is not None:

@@ -120,9 +120,7 @@ class SubgoalModel(nn.Module):
         events, found = self.events, []
         for index, name in names_of(events).items():
             event = events.known[index]
-            before, after = (
-                {key: torch.tensor(side[key]) for key in side} for side in events.examples[index]
-            )
+            after = {key: torch.tensor(value) for key, value in events.examples[index][1].items()}
             found.append(
                 Found(
                     "event",
@@ -134,7 +132,6 @@ class SubgoalModel(nn.Module):
                     name=name,
                     action=None if event.action == ANY_ACTION else events.actions.to_env(event.action),
                     needs=self.event_ids(np.array(events.order.needs(index), int)).tolist(),
-                    before=before,
                     outcomes=events.order.outcomes[index].copy(),
                 )
             )
