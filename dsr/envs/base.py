@@ -12,6 +12,7 @@ from torch import Tensor
 from torchrl.data import Categorical, Composite, Unbounded
 from torchrl.envs import EnvBase
 
+from dsr.envs.achievements import ACHIEVEMENTS_KEY
 from dsr.envs.actions import ACTION_MASK
 from dsr.envs.masks import given_mask, read_mask
 from dsr.envs.observations import Arrays, privileged, read
@@ -95,7 +96,8 @@ class BatchedEnv(EnvBase):
         """Step. Returns the observations reached, the outcome, and the observations to act on next.
 
         The outcome holds `reward`, `terminated`, `truncated`, each [envs], and either `success`
-        or, in a game with lives, `life_lost` and `game_over`.
+        or, in a game with lives, `life_lost` and `game_over`. If the spec names achievements, the
+        observations reached also hold `achievements`, [envs, names].
         """
 
     def send(self, action: np.ndarray) -> None:
@@ -143,7 +145,8 @@ class BatchedEnv(EnvBase):
 
     def _step(self, tensordict: TensorDict) -> TensorDict:
         reached, self.pending["restarted"] = self._advance(tensordict)
-        return reached.exclude("success", "life_lost", "game_over").set("is_init", torch.tensor(self.never))
+        reached = reached.exclude("success", "life_lost", "game_over", ACHIEVEMENTS_KEY)
+        return reached.set("is_init", torch.tensor(self.never))
 
     def _reset(self, tensordict: TensorDict | None, **kwargs: Any) -> TensorDict:
         if tensordict is not None and "_reset" in tensordict:

@@ -17,6 +17,8 @@ from dsr.errors import DsrError
 Arrays = dict[str, np.ndarray]
 LARGEST_IMAGE = 84
 """Images are shrunk to at most this many pixels on each side."""
+THUMBNAIL = 6, 6
+"""The size to which an image is shrunk to stand for a position."""
 WORD_IDS = 2**23
 """A word's id is a hash from 1 to this, which a float32 holds exactly. 0 pads a text."""
 
@@ -161,7 +163,7 @@ def locate(
         return arrays["vector"]
     if source == "thumbnail":
         view = arrays["pixels" if "pixels" in arrays else "grid"]
-        return cv2.resize(view.mean(0), (6, 6), interpolation=cv2.INTER_AREA).ravel()
+        return cv2.resize(view.mean(0), THUMBNAIL, interpolation=cv2.INTER_AREA).ravel()
     holder = observation if source == "observation" else info
     return np.array(holder[str(key)]).ravel()
 

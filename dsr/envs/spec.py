@@ -102,6 +102,11 @@ class EnvSpec(BaseModel):
     """The env's own name for each of its `Discrete` actions, if it has them."""
     tile_names: list[str] = []
     """The env's own name for each id that its boards can show, if it has them."""
+    achievements: list[str] = []
+    """The names of the counters in the env's `info["achievements"]`.
+
+    A collected batch says under `next.achievements` which of them the episode has had so far.
+    """
     layout_varies: bool = False
     """Each episode is known to begin in another world."""
     dynamics: dict[str, Any] = {}

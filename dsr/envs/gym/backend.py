@@ -76,14 +76,25 @@ class GymBackend(Backend):
             return spec
 
     def batched(self, spec: EnvSpec, size: int, seed: int) -> BatchedEnv:
+        twin = self._twin(spec, size, seed)
+        return GymEnv(GymBackend(self.settings, spec), spec, size, seed) if twin is None else twin
+
+    def _twin(self, spec: EnvSpec, size: int, seed: int) -> BatchedEnv | None:
+        """A compiled copy of the env, if there is one that reproduces these settings."""
         settings = self.settings
-        reads_more = settings.position_key or settings.cell_size or settings.success
+        reads_more = settings.position_key or settings.success
         reads_otherwise = settings.keys is not None or settings.categorical
-        if "grid" in spec.shapes and not (reads_more or reads_otherwise or settings.subprocesses):
+        if reads_more or reads_otherwise or settings.subprocesses:
+            return None
+        if settings.id == CRAFTER:
             with closing(self.stock()) as env:
-                if (twin := twin_of(env, spec, size, seed)) is not None:
-                    return twin
-        return GymEnv(GymBackend(settings, spec), spec, size, seed)
+                from dsr.envs.crafter.twin import crafter_twin  # It needs the extra.
+
+                return crafter_twin(env, settings, spec, size, seed)
+        if "grid" in spec.shapes and not settings.cell_size:
+            with closing(self.stock()) as env:
+                return twin_of(env, spec, size, seed)
+        return None
 
     def success(self, before: bool | None, reward: float, terminated: bool, info: Info) -> bool | None:
         return success_so_far(self.settings, before, reward, terminated, info)

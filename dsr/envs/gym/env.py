@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
+from dsr.envs.achievements import ACHIEVEMENTS_KEY, achieved
 from dsr.envs.actions import ACTION_MASK
 from dsr.envs.base import Backend, BatchedEnv, success_code
 from dsr.envs.gym.probes import seed_global_streams
@@ -25,6 +26,7 @@ class _Standardised(gymnasium.Wrapper):
         load_statistics(self.env, spec.statistics, keep_updating=True)
         self.backend, self.env_spec = backend, spec
         self.success: bool | None = None
+        self.achieved = np.zeros(len(spec.achievements), bool)
         self.action_space = spec.action.space()
         assert spec.position
         leaves: dict[str, Any] = {
@@ -33,12 +35,15 @@ class _Standardised(gymnasium.Wrapper):
         leaves["position"] = (len(spec.position.low),), np.float32
         if spec.has_action_mask:
             leaves[ACTION_MASK] = (spec.action.width,), np.bool_
+        if spec.achievements:
+            leaves[ACHIEVEMENTS_KEY] = self.achieved.shape, np.bool_
         leaves["cell"] = (), np.int64
         leaves["success"] = (), np.int8
         self.observation_space = spaces.Dict({key: spaces.Box(0, 1, *leaf) for key, leaf in leaves.items()})
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Arrays, dict[str, Any]]:
         self.success = None
+        self.achieved = np.zeros_like(self.achieved)
         return self._read(*self.env.reset(seed=seed)), {}
 
     def step(self, action: Any) -> tuple[Arrays, float, bool, bool, dict[str, Any]]:
@@ -48,10 +53,16 @@ class _Standardised(gymnasium.Wrapper):
 
     def _read(self, observation: Any, info: dict[str, Any]) -> Arrays:
         arrays = self.backend.read(self.env_spec, self.env, observation, info)
+        if names := self.env_spec.achievements:
+            self.achieved = arrays[ACHIEVEMENTS_KEY] = self.achieved | achieved(names, info)
         return arrays | {"success": success_code(self.success)}
 
     def running_statistics(self) -> list[Moments]:
         return statistics_of(self.env)
+
+
+def _without_outcomes(arrays: Arrays) -> Arrays:
+    return {key: value for key, value in arrays.items() if key not in ("success", ACHIEVEMENTS_KEY)}
 
 
 class GymEnv(BatchedEnv):
@@ -67,8 +78,7 @@ class GymEnv(BatchedEnv):
         options = None if which.all() else {"reset_mask": which}
         current, _ = self.envs.reset(seed=self.first_seed, options=options)
         self.first_seed = None
-        del current["success"]
-        return current
+        return _without_outcomes(current)
 
     def advance(self, action: np.ndarray) -> tuple[Arrays, Arrays, Arrays]:
         current, reward, terminated, truncated, info = self.envs.step(action)
@@ -76,10 +86,9 @@ class GymEnv(BatchedEnv):
         for env in np.flatnonzero(terminated | truncated):
             for key, value in info["final_obs"][env].items():
                 reached[key][env] = value
-        del current["success"]
         outcome = {"reward": reward.astype(np.float32), "terminated": terminated, "truncated": truncated}
         outcome["success"] = reached.pop("success")
-        return reached, outcome, current
+        return reached, outcome, _without_outcomes(current)
 
     def statistics(self) -> list[list[Moments]]:
         return [] if self.envs.closed else list(self.envs.call("running_statistics"))

@@ -14,6 +14,7 @@ from minigrid.core.constants import OBJECT_TO_IDX
 from minigrid.minigrid_env import MiniGridEnv
 
 from dsr.config.env import GymSettings
+from dsr.envs.achievements import counters_in
 from dsr.envs.fields import TEXT, describe, parts_of
 from dsr.envs.grid.tiles import objects_in
 from dsr.envs.grid.twins import is_of_a_twins_family
@@ -88,6 +89,7 @@ class Survey:
         """The length of the longest episode, ended or not."""
         self.flags: set[str] = set()
         """The keys of `info` that could mark success."""
+        self.achievements: dict[str, Any] = {}
         self.has_mask = False
         self._play()
 
@@ -106,6 +108,7 @@ class Survey:
         key = self.settings.position_key
         for step in survey_play(self.env, STEPS, 0 if self.is_minigrid else RESETS):
             self.flags.update(str(name) for name, value in step.info.items() if _is_flag(value))
+            self.achievements |= counters_in(step.info)
             self.has_mask |= has_mask(self.action, step)
             self.longest_episode = max(self.longest_episode, step.length)
             if step.has_ended:
@@ -138,6 +141,7 @@ class Survey:
             clocks=self._clocks(),
             action_names=action_names(self.env, self.action),
             tile_names=tile_names(self.env),
+            achievements=list(self.achievements),
             layout_varies=self._layout_varies(),
         )
 

@@ -1,29 +1,50 @@
 """Crafter (Hafner 2022) behind Gymnasium's API, as frames or as symbols. The rules are the package's own."""
 
+from collections import defaultdict
 from typing import Any, ClassVar
 
 import crafter
 import gymnasium
 import numpy as np
-from crafter import constants
+from crafter import constants, engine
 from gymnasium import spaces
 
-VIEW = 7, 9
-"""The rows and columns of tiles that a frame shows above the inventory."""
+from dsr.envs.crafter.tables import DIRECTIONS, TILE_IDS, TILES, VIEW
+from dsr.errors import DsrError
+
 RENDERED_SIDE = 504
-DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
-TILES = [
-    "void",
-    *constants.materials,
-    *("player", "player-sleep", "cow", "zombie", "skeleton", "plant", "plant-ripe"),
-    *(f"arrow-{direction}" for direction in DIRECTIONS),
-]
-TILE_IDS = {name: number for number, name in enumerate(TILES)}
-TILE_IDS |= {f"player-{direction}": TILE_IDS["player"] for direction in DIRECTIONS}
+
+
+def game_seed(stream: np.random.Generator) -> int:
+    return int(stream.integers(2**31 - 1))
+
+
+class _OrderedSet(dict[Any, None]):
+    def add(self, member: Any) -> None:
+        self[member] = None
+
+    def remove(self, member: Any) -> None:
+        del self[member]
+
+
+class _World(engine.World):
+    """Crafter picks a creature to despawn from a set, whose order would depend on memory addresses."""
+
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        self._chunks: dict[Any, _OrderedSet] = defaultdict(_OrderedSet)
 
 
 class _Game(crafter.Env):
     """Crafter offers no public way to reseed a game, to skip its frame, or to read its tiles at a reset."""
+
+    _world: engine.World
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._world = _World(self._area, constants.materials, self._world._chunk_size)
+        self._local_view._world = self._sem_view._world = self._world
+        self.is_rewarded, self.length = bool(self._reward), self._length
 
     def begin(self, seed: int) -> None:
         self._seed, self._episode = seed, 0
@@ -57,8 +78,22 @@ class Crafter(gymnasium.Env):
     metadata: ClassVar = {"render_modes": ["rgb_array"], "render_fps": 5}  # type: ignore[misc]
     action_names, tile_names = constants.actions, TILES
 
-    def __init__(self, observation: str = "pixels", render_mode: str | None = None, **settings: Any) -> None:
-        """`settings` are those of `crafter.Env`, such as `reward` and `length`."""
+    def __init__(
+        self,
+        observation: str = "pixels",
+        render_mode: str | None = None,
+        task: str | None = None,
+        **settings: Any,
+    ) -> None:
+        """`settings` are those of `crafter.Env`, such as `reward` and `length`.
+
+        `task` names an achievement. It is then the only reward, and it ends the episode as a success.
+        """
+        if task is not None and task not in constants.achievements:
+            raise DsrError(
+                f"Crafter has no task {task!r}. Its tasks are {', '.join(constants.achievements)}."
+            )
+        self.task = task
         self.game, self.render_mode = _Game(seed=0, **settings), render_mode
         self.shows_pixels = observation == "pixels"
         self.action_space = spaces.Discrete(len(constants.actions))
@@ -73,13 +108,17 @@ class Crafter(gymnasium.Env):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self.game.begin(int(self.np_random.integers(2**31 - 1)))
+        self.game.begin(game_seed(self.np_random))
         return self._observe(), self.game.counters()
 
     def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         _, reward, is_over, info = self.game.step(action)
-        has_died = info["discount"] == 0
-        return self._observe(), reward, has_died, bool(is_over) and not has_died, info
+        terminated = info["discount"] == 0
+        if self.task is not None:
+            info["is_success"] = info["achievements"][self.task] > 0
+            reward = float(info["is_success"])
+            terminated |= info["is_success"]
+        return self._observe(), reward, terminated, bool(is_over) and not terminated, info
 
     def render(self) -> np.ndarray:  # type: ignore[override]
         return self.game.picture()
