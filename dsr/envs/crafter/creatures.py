@@ -19,7 +19,7 @@ from dsr.envs.crafter.world import (
     thing_at,
 )
 
-ARROW_DAMAGE = np.int64(2)
+ARROW_DAMAGE = 2
 
 
 @compiled
