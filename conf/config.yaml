@@ -32,6 +32,7 @@ model:
   latent: 16
   dueling: true
   saturate: false
+  layer_norm: false
   moments: false
   distance: effort
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dsr.analysis.run import load
-    from dsr.api.build import build_stage
     from dsr.api.configure import configure
-    from dsr.api.train import solve, train
+    from dsr.api.skill_actions import SkillActions
+    from dsr.api.train import build_stage, solve, train
     from dsr.api.wrapper import SubgoalBonus
     from dsr.config.schema import Config
     from dsr.errors import DsrError
@@ -18,6 +18,7 @@ __all__ = [
     "Config",
     "DsrError",
     "RunFolder",
+    "SkillActions",
     "Stage",
     "SubgoalBonus",
     "build_stage",
@@ -32,9 +33,10 @@ _HOMES = {
     "Config": "config.schema",
     "DsrError": "errors",
     "RunFolder": "training.run_folder",
+    "SkillActions": "api.skill_actions",
     "Stage": "training.stage",
     "SubgoalBonus": "api.wrapper",
-    "build_stage": "api.build",
+    "build_stage": "api.train",
     "configure": "api.configure",
     "load": "analysis.run",
     "solve": "api.train",

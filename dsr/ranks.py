@@ -35,8 +35,12 @@ def _reduce(value: Tensor, operation: Any) -> Tensor:
     return result.to(value.device)
 
 
+def total(value: Tensor) -> Tensor:
+    return value if world_size() == 1 else _reduce(value, distributed.ReduceOp.SUM)
+
+
 def mean(value: Tensor) -> Tensor:
-    return value if world_size() == 1 else _reduce(value, distributed.ReduceOp.SUM) / world_size()
+    return value if world_size() == 1 else total(value) / world_size()
 
 
 def maximum(value: Tensor) -> Tensor:

@@ -53,6 +53,7 @@ def trains_stops_and_resumes(name, stage, more):
 ROOMS = "env=multiroom env.rooms=2 env.room_size=4 env.grid_size=9 env.view_size=3 env.max_steps=20"
 ONE_UPDATE = "rollout.epochs=1 rollout.minibatches=2"
 IMAGES = "env=gym env.id=toys:Corridor-v0 env.kwargs.view=image"
+BELL = "env=gym env.id=bell_and_gem:BellAndGem-v0"
 YARD = "env=gym env.id=toys:Yard-v0"
 ON_THE_DEVICE = {
     "options": ("option_discovery", "bottleneck.start=0 bottleneck.ramp=0"),
@@ -68,6 +69,12 @@ ON_THE_DEVICE = {
     "player_pellets": ("pellet_q", f"pretrained=player epsilon.steps=9 {IMAGES}"),
     "features": ("subgoal_discovery", IMAGES),
     "subgoals": ("goal_transfer", f"pretrained=features bonus=subgoals {ONE_UPDATE} {IMAGES}"),
+    "bell": ("subgoal_discovery", BELL),
+    "skills": ("skill_learning", f"pretrained=bell model.recurrent=true {BELL}"),
+    "served": (
+        "goal_transfer",
+        f"pretrained=skills bonus=subgoals model.recurrent=true {BELL} env.kwargs.prize=1",
+    ),
     "forces": ("subgoal_discovery", YARD),
     "control": ("goal_transfer", f"pretrained=forces bonus=subgoals {ONE_UPDATE} {YARD}"),
     "efforts": ("ee_pretrain", YARD),

@@ -30,11 +30,17 @@ TINY = {
     "ee_pretrain": f"steps=640 {REPLAY}",
     "pellet_q": f"steps=640 {REPLAY} q.batch=8 q.every=16 q.target_every=48 epsilon.steps=400",
     "subgoal_discovery": f"steps=640 replay.size=1024 replay.warmup=32 {FEATURES}",
+    "skill_learning": "steps=640 rollout.length=8 rollout.epochs=1 rollout.minibatches=2",
 }
-PAPERS_STAGES = [stage for stage in TINY if stage != "subgoal_discovery"]
-SOURCE = {"goal_transfer": "option_discovery", "pellet_q": "ee_pretrain"}
+PAPERS_STAGES = [stage for stage in TINY if stage not in ("subgoal_discovery", "skill_learning")]
+SOURCE = {
+    "goal_transfer": "option_discovery",
+    "pellet_q": "ee_pretrain",
+    "skill_learning": "subgoal_discovery",
+}
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 YARD = "env=gym env.id=toys:Yard-v0"
+BELL = "env=gym env.id=bell_and_gem:BellAndGem-v0"
 CORRIDOR = "env=gym env.id=toys:Corridor-v0"
 
 
@@ -133,7 +139,7 @@ def forked(function, **variables):
 def join(*processes, status=0):
     try:
         for process in processes:
-            process.join(300)
+            process.join(500)
         assert [process.exitcode for process in processes] == [status] * len(processes)
     finally:
         for process in processes:

@@ -7,6 +7,7 @@ from torch.testing import assert_close
 
 import dsr
 from dsr.envs.actions import Choice
+from dsr.envs.observations import vector_slices
 from dsr.envs.spec import EnvSpec
 from dsr.models.encoders import MANY_VIEWS
 from dsr.models.layers import FoldedConv2d
@@ -134,3 +135,14 @@ def test_the_sparse_layer_equals_a_dense_one():
     for outputs in (layer(inputs), torch.nn.Linear.forward(layer, inputs)):
         results.append([outputs, *torch.autograd.grad(outputs.sin().sum(), list(layer.parameters()))])
     torch.testing.assert_close(*results)
+
+
+@pytest.mark.parametrize("centred", [True, False])
+def test_a_view_around_the_agent_is_weighted_by_nearness_and_an_empty_slot_is_no_input(centred):
+    words = f"bonus=none model.focus=1 env.kwargs.centred={centred}"
+    stage = dsr.build_stage(dsr.configure(*tiny("goal_transfer", words, "env=gym env.id=toys:Tiles-v0")))
+    (codes,) = stage.network.encoder.ids.codes.values()
+    sizes = codes(torch.ones(1, 15)).view(3, 5, -1).norm(dim=-1)
+    assert (sizes[1, 1] / sizes[0, 0]).item() == pytest.approx(3 if centred else 1)
+    (wood,) = [entries.start for field, entries in vector_slices(stage.spec.fields) if field.name == "wood"]
+    assert (stage.spec.vector_centre[wood], stage.spec.vector_scale[wood]) == (0, 1.6)

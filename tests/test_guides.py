@@ -39,6 +39,7 @@ def blocks(page, language):
         "clusters.md",
         "config.md",
         "subgoals.md",
+        "skills.md",
         "figures.md",
     ],
 )
@@ -151,8 +152,9 @@ def test_the_recipes_page_names_every_setting_that_differs(stage):
 @pytest.mark.slow
 @pytest.mark.parametrize("preset", sorted(path.stem for path in (ROOT / "conf/experiment").glob("*.yaml")))
 def test_the_first_job_of_every_preset_is_valid_and_the_docs_name_it(preset):
-    if preset == "continuous_maze":
-        pytest.importorskip("gymnasium_robotics")
+    robotics = dict.fromkeys(("continuous_maze", "skills_point_maze"), "gymnasium_robotics")
+    if package := (robotics | {"subgoals_key_room": "minihack"}).get(preset):
+        pytest.importorskip(package)
     sweep = Composition([f"experiment={preset}"], None).merged()["hydra"]["sweeper"]["params"]
     first = expanded([f"{key}={values}" for key, values in sweep.items()])[0]
     assert dsr.configure(f"experiment={preset}", *first).steps > 0

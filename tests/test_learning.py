@@ -49,3 +49,10 @@ def test_learnt_values_bootstrap_only_from_time_outs(ending, value):
     ).network
     assert critic.step(state)["state_value"].item() == pytest.approx(value, abs=0.1)
     assert q(state).max().item() == pytest.approx(value, abs=0.1)
+
+
+def test_only_a_policy_with_memory_recalls_a_cue(tmp_path):
+    task = "stage=goal_transfer env=gym env.id=toys:Cue-v0 bonus=none steps=12000"
+    task += " optimizer.lr=0.01 eval_episodes=60"
+    assert final_scores(f"{task} model.recurrent=true model.layer_norm=true", tmp_path / "a")["return"] >= 0.9
+    assert final_scores(task, tmp_path / "b")["return"] <= 0.7

@@ -12,6 +12,7 @@ import pytest
 import torch
 from conftest import draw_nothing
 from helpers import (
+    BELL,
     LOOPBACK,
     SOURCE,
     TINY,
@@ -56,6 +57,11 @@ def every_stage_unbroken_and_resumed(root, rank):
     runs["rnd"] = tiny("goal_transfer", "bonus=rnd")
     runs["subgoals"] = tiny(
         "goal_transfer", f"bonus=subgoals pretrained={root / 'subgoal_discovery'} rollout.epochs=1"
+    )
+    runs["bell"] = tiny("subgoal_discovery", "steps=3200 replay.size=9999", BELL)
+    runs["skills"] = tiny("skill_learning", f"pretrained={root / 'bell'}", BELL)
+    runs["served"] = tiny(
+        "goal_transfer", f"bonus=subgoals pretrained={root / 'skills'} env.kwargs.prize=1", BELL
     )
     runs["forces"] = tiny("subgoal_discovery", "", YARD)
     runs["control"] = tiny(
@@ -103,7 +109,9 @@ def test_an_env_that_fails_on_one_rank_is_saved_by_both(cluster):
 
 
 @on_the_cluster
-@pytest.mark.parametrize("name", [*TINY, "images", "rnd", "subgoals", "forces", "control"])
+@pytest.mark.parametrize(
+    "name", [*TINY, "images", "rnd", "subgoals", "forces", "control", "skills", "served"]
+)
 def test_ranks_see_different_data_and_hold_equal_state(cluster, name):
     first, second = (torch.load(cluster / f"{name}-{rank}.pt") for rank in (0, 1))
     assert not differing(first["weights"], second["weights"])

@@ -18,6 +18,7 @@ from dsr.runs.folder import read_metrics
 
 RESULTS = {
     "subgoal_discovery": ({"event_kinds", "places"}, {"episode"}),
+    "skill_learning": ({"subgoals", "return"}, {"episode"}),
     "option_discovery": (
         {"empowerment", "information"},
         {"decision_states", "option_paths", "option_ends", "bounds"},
@@ -83,7 +84,7 @@ def test_a_run_folder_of_format_2_opens_whole(name, cli, tmp_path):
     assert dsr.load(folder).summary["steps"] == 704
 
 
-@pytest.mark.parametrize(("later", "earlier"), SOURCE.items())
+@pytest.mark.parametrize(("later", "earlier"), [pair for pair in SOURCE.items() if pair[0] in PAPERS_STAGES])
 def test_a_moved_run_needs_no_other_folder(later, earlier, trained, tmp_path, cli):
     source = shutil.copytree(trained(earlier), tmp_path / "earlier")
     fit(tiny(later, f"pretrained={source} steps=320"), tmp_path / "later")

@@ -50,6 +50,15 @@ def test_it_makes_three_runs_and_one_report_and_goes_on_when_repeated(solve, tmp
     assert not (out / "seed-0").exists()
 
 
+def test_it_adds_a_run_with_novelty_only_on_request_and_then_keeps_it(solve, tmp_path):
+    assert "Give true or false" in solve("novelty=perhaps")[0]
+    status, output = solve("novelty=true", "out=all")
+    bonus = dsr.load(tmp_path / "all/novelty").config.bonus
+    assert status == 0 and (bonus.event, bonus.place, bonus.practice) == (0, 0, 0) and bonus.state > 0
+    assert "step 4 of 4" in output and "Novelty only:" in output and "None found:" in output
+    assert solve("out=all", "steps=96")[0] == 0 and dsr.load(tmp_path / "all/novelty").steps == 96
+
+
 def test_it_resumes_after_ctrl_c(solve, monkeypatch):
     def interrupt(self, trainer, stage, *_):
         if stage.config.stage == "goal_transfer":

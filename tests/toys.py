@@ -258,3 +258,50 @@ gymnasium.register("Yard-v0", Yard, max_episode_steps=30)
 gymnasium.register("Constant-v0", Constant)
 gymnasium.register("Lottery-v0", Lottery)
 gymnasium.register("Arcade-v0", Arcade, max_episode_steps=30)
+
+
+class Cue(gymnasium.Env):
+    """Only the first observation shows which action the fifth step will pay for."""
+
+    action_space, observation_space = spaces.Discrete(2), spaces.Box(-1, 1, (2,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue, self.time = int(self.np_random.integers(2)), 0
+        return np.float32([2 * self.cue - 1, 0]), {}
+
+    def step(self, action):
+        self.time += 1
+        is_over = self.time == 5
+        return np.float32([0, self.time == 4]), float(is_over and action == self.cue), is_over, False, {}
+
+
+class Tiles(gymnasium.Env):
+    """A view that is mostly of the tile `floor`, an inventory slot, and a goal that each episode draws."""
+
+    action_space = spaces.Discrete(2)
+    observation_space = spaces.Dict(
+        view=spaces.Box(0, 3, (3, 5), np.int64), wood=spaces.Box(0, 9, (1,)), goal=spaces.Box(0, 1, (1,))
+    )
+
+    def __init__(self, floor=0, centred=True):
+        self.floor, self.centred = floor, centred
+
+    def observe(self):
+        view = np.where(
+            self.np_random.random((3, 5)) < 0.7, self.floor, self.np_random.integers(3, size=(3, 5))
+        )
+        view[1, 2 * self.centred] = 3
+        return {"view": view, "wood": np.float32([self.np_random.random() < 0.1]), "goal": self.goal}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.goal = self.np_random.random(1, np.float32)
+        return self.observe(), {}
+
+    def step(self, action):
+        return self.observe(), 0.0, False, False, {}
+
+
+gymnasium.register("Cue-v0", "toys:Cue", max_episode_steps=5)
+gymnasium.register("Tiles-v0", "toys:Tiles", max_episode_steps=20)

@@ -39,6 +39,9 @@ class Episode:
     notes: list[Any] = field(default_factory=list)
     """What `keep_info` made of each `info`, the reset's included."""
 
+    steps_to: dict[int, int] = field(default_factory=dict)
+    """If the policy was given a request: the steps until it first reached each subgoal, by id."""
+
     @property
     def total(self) -> float:
         return sum(self.rewards)
@@ -54,25 +57,34 @@ def play(
     keep_states: bool = False,
     keep_frame: Keep = None,
     keep_info: Keep = None,
+    subgoal: int | None = None,
 ) -> list[Episode]:
     """Play one episode for each seed, to its end or to `limit` steps.
 
-    With `keep_frame`, every step is rendered, and that function's result is kept.
+    With `keep_frame`, every step is rendered, and that function's result is kept. With the id of a `subgoal`,
+    or -1 for none, the policy is asked for that, and an episode also ends when it is reached.
     """
     limit, episodes = min(limit, run.config.stage_class.episode_limit(run.config)), []
     together = 1 if run.backend.keeps_copies_apart else LOCKSTEP
     with fixed_global_streams(seeds[0] if seeds else 0):
         for start in range(0, len(seeds), together):
-            episodes += _play_together(
-                run, seeds[start : start + together], limit, keep_states, keep_frame, keep_info
-            )
+            some = seeds[start : start + together]
+            episodes += _play_together(run, some, limit, keep_states, keep_frame, keep_info, subgoal)
     return episodes
 
 
 def _play_together(
-    run: SavedRun, seeds: Sequence[int], limit: float, keep_states: bool, keep_frame: Keep, keep_info: Keep
+    run: SavedRun,
+    seeds: Sequence[int],
+    limit: float,
+    keep_states: bool,
+    keep_frame: Keep,
+    keep_info: Keep,
+    subgoal: int | None,
 ) -> list[Episode]:
     backend, spec, policy = run.backend, run.snapshot.spec, run.policy(seed=seeds[0])
+    if subgoal is not None:
+        policy.ask_for(subgoal)
     if keep_states or keep_frame:
         started = [backend.started(seed, render=keep_frame is not None) for seed in seeds]
     else:
@@ -113,8 +125,15 @@ def _play_together(
             episode.actions.append(spec.action.from_env(infos[i].get(LOGGED_ACTION, actions[i])))
             episode.terminated = bool(terminated)
             episode.option = options[i]
-            if terminated or truncated or episode.length >= limit:
-                is_running[i] = False
+            is_running[i] = not (terminated or truncated or episode.length >= limit)
+        if subgoal is not None:
+            reached = policy.notice(stack([episode.states[-1] for episode in episodes]), ~is_running)
+            for i in order:
+                for id in np.flatnonzero(reached[i]).tolist():
+                    episodes[i].steps_to.setdefault(id, episodes[i].length)
+                is_running[i] &= subgoal not in episodes[i].steps_to
+        for i in order:
+            if not is_running[i]:
                 envs[i].close()
     return episodes
 

@@ -46,9 +46,13 @@ class SubgoalSet:
         """The id of the subgoal that each step of one episode [1, time] reached, or -1."""
         raise DsrError(NO_EVENTS)
 
-    def named_events(self) -> list[Found]:
-        """Those of its subgoals that are things that happen, without playing any episode."""
+    def listed(self) -> list[Found]:
+        """Its subgoals that have ids and names, without playing any episode."""
         raise DsrError(NO_EVENTS)
+
+    def named_events(self) -> list[Found]:
+        """Those that are things that happen."""
+        return [each for each in self.listed() if each.is_step]
 
     def switch_off(self, subgoals: Sequence[int | str]) -> None:
         """Stop paying for these subgoals, given by id or name."""

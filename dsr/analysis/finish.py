@@ -53,6 +53,8 @@ def finish(folder: Path, steps: int, seconds: float, device: str) -> None:
         "caveats": evaluation.caveats,
         "pretrained": run.snapshot.source and run.snapshot.source.config.plain(),
     }
+    if evaluation.skills:
+        summary["skills"] = evaluation.skills
     (folder / FIGURES).mkdir(exist_ok=True)
     figures = dict(evaluation.figures)
     with _optional(folder / SUBGOALS):

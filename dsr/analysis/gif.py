@@ -42,10 +42,10 @@ def _shots(run: Run, episode: Episode, stride: int) -> Iterator[tuple[Image.Imag
             yield frame, False
 
 
-def record_gif(run: Run, seed: int, path: Path) -> bool:
+def record_gif(run: Run, seed: int, path: Path, subgoal: int | None = None) -> bool:
     """Returns False, and writes nothing, if the env cannot render."""
     seeds = range(seed, seed + max(1, run.config.stage_class.gif_episodes))
-    episodes = play(run, seeds, MOST_STEPS, keep_states=True, keep_frame=as_image)
+    episodes = play(run, seeds, MOST_STEPS, keep_states=True, keep_frame=as_image, subgoal=subgoal)
     if not (frames := sum(len(episode.frames) for episode in episodes)):
         return False
     shots = [shot for episode in episodes for shot in _shots(run, episode, math.ceil(frames / MOST_FRAMES))]

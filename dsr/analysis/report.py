@@ -14,6 +14,7 @@ from dsr.analysis.curves import curve_figure
 from dsr.analysis.records import Record, differing_keys
 from dsr.analysis.scores import number, score_tables
 from dsr.analysis.sections import Section, sections_of
+from dsr.analysis.skills import outcome
 from dsr.analysis.subgoal import usual_name
 from dsr.config.trees import flatten
 from dsr.errors import DsrError
@@ -21,7 +22,7 @@ from dsr.files import write_text
 from dsr.runs.folder import FIGURES, SUBGOALS
 
 PICTURES = {".png": "image/png", ".gif": "image/gif"}
-FIRST_PICTURES = ("needs", "map", "events", "success", "subgoals")
+FIRST_PICTURES = ("needs", "skills", "map", "events", "success", "subgoals")
 MOST_LISTED, MOST_COORDINATES = 32, 4
 """A report lists this many subgoals, with this many entries of each position."""
 
@@ -153,9 +154,15 @@ def _run(label: str, record: Record) -> dict[str, Any]:
         "repeats": record.repeats and record.repeats.resolve().name,
         "caveats": record.summary["caveats"] if record.summary else [],
         "summary": record.summary,
+        "skills": _skills(record),
         "settings": flatten(record.values),
         "pictures": _pictures(record),
     }
+
+
+def _skills(record: Record) -> list[tuple[Any, ...]]:
+    scores = record.summary.get("skills", []) if record.summary else []
+    return [(each["id"], each["name"], outcome(each), outcome(each, "unasked_")) for each in scores]
 
 
 def _pictures(record: Record) -> dict[str, str]:

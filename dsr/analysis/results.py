@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -15,6 +16,8 @@ class Evaluation:
     caveats: list[str] = field(default_factory=list)
     """Reasons to doubt that the run learnt anything."""
     maps: dict[str, np.ndarray] = field(default_factory=dict)
+    skills: list[dict[str, Any]] = field(default_factory=list)
+    """The score of each subgoal that the policy can be asked for."""
 
     def __or__(self, other: "Evaluation") -> "Evaluation":
         return Evaluation(
@@ -22,4 +25,5 @@ class Evaluation:
             self.figures | other.figures,
             self.caveats + other.caveats,
             self.maps | other.maps,
+            self.skills + other.skills,
         )

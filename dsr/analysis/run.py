@@ -12,11 +12,12 @@ from tensordict import TensorDict
 
 from dsr.analysis.episodes import episode_batch
 from dsr.analysis.findings import Findings, SubgoalSet, usual_seeds
-from dsr.analysis.subgoal import Subgoal
+from dsr.analysis.subgoal import Found, Subgoal, id_of
 from dsr.envs.grid.tiles import objects_in
 from dsr.envs.observations import read, rebuilt, stack
 from dsr.errors import DsrError
 from dsr.runs.folder import MAPS
+from dsr.runs.policy import NO_SKILLS, Policy
 from dsr.runs.run import SavedRun
 from dsr.runs.settings import SavedSettings
 from dsr.runs.trust import bonus_risks
@@ -31,6 +32,22 @@ class Run(SavedRun):
     @cached_property
     def bonus(self) -> SubgoalSet:
         return self.config.stage_class.frozen_bonus(self.snapshot)
+
+    def policy(self, seed: int = 0, option: int | None = None, subgoal: int | str | None = None) -> Policy:
+        """The trained policy. A skills run's heads for `subgoal`, or sets itself one after another."""
+        policy = super().policy(seed, option)
+        if subgoal is not None:
+            policy.ask_for(self.skill_id(subgoal))
+        return policy
+
+    def skills(self) -> list[Found]:
+        """The subgoals that its policy can be asked for, by id."""
+        if not self.config.stage_class.has_skills(self.snapshot):
+            raise DsrError(NO_SKILLS)
+        return sorted(self.bonus.listed(), key=lambda each: each.id or 0)
+
+    def skill_id(self, subgoal: int | str) -> int:
+        return id_of(subgoal, self.skills())
 
     @cached_property
     def findings(self) -> Findings:

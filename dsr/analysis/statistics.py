@@ -51,3 +51,8 @@ def auroc(scores: np.ndarray, positive: np.ndarray) -> float:
 def rank_correlation(a: np.ndarray, b: np.ndarray) -> float:
     """Spearman's rank correlation, or zero if either side is constant."""
     return float(stats.spearmanr(a, b).statistic) if np.ptp(a) and np.ptp(b) else 0.0
+
+
+def achievement_score(rates: np.ndarray) -> float:
+    """The geometric mean of the achievements' percentages, each offset by one (Hafner 2022, Section 3.3)."""
+    return float(np.expm1(np.log1p(100 * rates).mean()))

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from dsr.envs.coordinates import shown_position
 from dsr.envs.spec import EnvSpec
+from dsr.errors import DsrError
 
 
 class HeldOutEpisodes(Protocol):
@@ -73,6 +74,22 @@ class Subgoal:
 
 def usual_name(kind: str, rank: int) -> str:
     return f"{kind.replace('_', ' ')} {rank + 1}"
+
+
+def id_of(subgoal: int | str, found: list[Found]) -> int:
+    """The id of the subgoal that a user means: by its id, its name, or a part that only its name has."""
+    names = {each.id: each.name for each in found if each.id is not None}
+    text = str(subgoal)
+    if text.isdecimal() or not isinstance(subgoal, str):
+        meant = [id for id in names if str(id) == text]
+    else:
+        meant = [id for id in names if names[id] == text] or [id for id in names if text in names[id]]
+    if len(meant) == 1 and text:
+        return meant[0]
+    listed = "".join(f"\n  {id}: {names[id]}" for id in sorted(meant or names)) or " none"
+    if meant:
+        raise DsrError(f"{subgoal!r} does not name one subgoal. It fits:{listed}")
+    raise DsrError(f"There is no subgoal {subgoal!r}. The run has:{listed}")
 
 
 def state_at(episode: TensorDict, step: int) -> dict[str, Tensor]:

@@ -2,21 +2,14 @@
 
 from pathlib import Path
 
+from dsr.api.build import checked_spec, pretrained_folder
 from dsr.api.configure import configure
 from dsr.api.hints import pretraining_words
 from dsr.config.schema import AUTO, Config
-from dsr.errors import DsrError
-from dsr.runs.folder import PRETRAINED
 
 
 def needs_pretraining(config: Config) -> bool:
     return config.pretrained == AUTO and getattr(config.bonus_class(), "needs", None) is not None
-
-
-def pretrained_folder(config: Config) -> Path:
-    if not config.out:
-        raise DsrError("pretrained=auto needs out=FOLDER here, since it keeps its run in OUT/pretrained.")
-    return Path(config.out).expanduser() / PRETRAINED
 
 
 def pretraining_config(config: Config, config_dir: str | Path | None = None) -> Config:
@@ -27,4 +20,5 @@ def pretraining_config(config: Config, config_dir: str | Path | None = None) -> 
     if isinstance(config.trainer.devices, list):
         trainer.devices = config.trainer.devices[:1]
     shared = {key: getattr(config, key) for key in ("threads", "checkpoint_seconds", "logger", "figures")}
+    shared["steps"] = config.stage_class.pretraining_steps(config, checked_spec(config), earlier.steps)
     return earlier.model_copy(update=shared | {"trainer": trainer, "out": str(pretrained_folder(config))})

@@ -6,7 +6,6 @@ from pathlib import Path
 import torch
 
 from dsr.analysis.run import load_finished
-from dsr.api.auto import pretrained_folder
 from dsr.api.hints import earlier_command
 from dsr.config.schema import AUTO, Config
 from dsr.envs import backend_for
@@ -15,6 +14,7 @@ from dsr.envs.logged import LOGGED_ENV
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError, DsrWarning
 from dsr.runs.checkpoint import read_checkpoint, snapshot_of
+from dsr.runs.folder import PRETRAINED
 from dsr.runs.settings import SavedSettings
 from dsr.runs.snapshot import Snapshot
 from dsr.training.stage import Stage
@@ -67,6 +67,12 @@ def assemble(config: Config, spec: EnvSpec, source: Snapshot | None) -> Stage:
     return stage
 
 
+def pretrained_folder(config: Config) -> Path:
+    if not config.out:
+        raise DsrError("pretrained=auto needs out=FOLDER here, since it keeps its run in OUT/pretrained.")
+    return Path(config.out).expanduser() / PRETRAINED
+
+
 def _pretrained(config: Config, trust: bool) -> Snapshot | None:
     bonus = config.bonus_class()
     if bonus is None and config.pretrained:
@@ -103,7 +109,7 @@ def _source(config: Config, needs: str, needs_loss: str | None, trust: bool) -> 
         run.check_has_learnt()
     except DsrError as error:
         raise DsrError(f"Bad pretrained run. {error}") from None
-    if run.config.stage != needs:
+    if run.config.stage not in (needs, *config.bonus_class().also_takes):
         handed = run.config.stage_class.handed_bonus(run.config)
         advice = f" For that run, give bonus={handed}." if handed else ""
         raise DsrError(

@@ -37,6 +37,7 @@ def config_of(composition: Composition, trust: bool = False) -> Config:
         _inherit_env(composition, trust, stage.inherits_env == "always")
     _take_env_from_data(composition)
     _inherit_loss(composition, trust)
+    _inherit_agent(composition, trust)
     facts = Facts(composition.merged())
     composition.choose_by(facts)
     facts.read(composition.merged())
@@ -60,7 +61,7 @@ class Facts(SettingFacts):
     """Also answers questions about the env and the pretrained run, which it looks at only when asked."""
 
     def __call__(self, key: str) -> Any:
-        if key in ("kind", "actions", "pretrained_loss"):
+        if key in ("kind", "scene", "actions", "pretrained_loss"):
             return getattr(self, key)
         if key in ("task", "room_size", "lives"):
             return self.task.get(key)
@@ -79,6 +80,11 @@ class Facts(SettingFacts):
     @cached_property
     def kind(self) -> str:
         return self.backend.kind()
+
+    @cached_property
+    def scene(self) -> bool:
+        """Does the env show images or boards of ids? Those need a larger network."""
+        return self.kind == "pixels" or (self.kind == "vector" and self.backend.shows_boards())
 
     @cached_property
     def actions(self) -> str:
@@ -158,6 +164,28 @@ def _inherit_loss(composition: Composition, trust: bool) -> None:
         composition.inherited.append(Layer(str(earlier.folder / "config.yaml"), nest({key: loss})))
 
 
+def _inherit_agent(composition: Composition, trust: bool) -> None:
+    """A stage that goes on training the pretrained run's policy keeps that agent's settings."""
+    values = composition.merged()
+    earlier = _pretrained_settings(values)
+    if not earlier or is_foreign(earlier.values["_target_"]):
+        return
+    names = stage_class_of(earlier.values).handed_settings
+    if not names or not all(name.split(".")[0] in values for name in names):
+        return
+    own, theirs = flatten(values), flatten(earlier.values)
+    # A whole section is taken as it is, and a single key only where this loss or bonus has it too.
+    handed = {name: earlier.values[name] for name in names if "." not in name}
+    handed |= nest(
+        {name: theirs[name] for name in names if "." in name and name in own.keys() & theirs.keys()}
+    )
+    if not (trust or earlier.is_own):
+        interpolations = [f"the interpolation {value}" for _, value in leaves(handed) if "${" in str(value)]
+        for risk in risks(handed, earlier.folder) + interpolations:
+            raise untrusted(risk)
+    composition.inherited.append(Layer(str(earlier.folder / "config.yaml"), handed))
+
+
 def _names_an_env(composition: Composition, own: Tree, earlier: Tree) -> bool:
     """Has the user named an env, by its id or by a setting that only the stage's default env has?"""
     given = {key.split(".")[1] for key in composition.given() if key.startswith("env.")}
@@ -193,7 +221,7 @@ def _idle_for_env(config: Config, given: set[str], facts: Facts) -> dict[str, st
     if "entropy_coeff" not in config.loss.arguments:
         idle["entropy"] = "a loss with an entropy_coeff"
     for_images = given & {"model.saturate", "model.moments", "model.channels"}
-    for_grids = given & {"model.grid_cnn", "model.focus", "model.colour_gain", "model.full_one_hot"}
+    for_grids = given & {"model.grid_cnn", "model.colour_gain", "model.full_one_hot"}
     if for_grids and facts.kind != "grid":
         idle |= dict.fromkeys(for_grids, "MiniGrid views")
     if for_images and facts.kind != "pixels":

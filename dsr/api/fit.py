@@ -7,8 +7,9 @@ from typing import NamedTuple
 import torch
 
 from dsr import ranks
-from dsr.api.auto import needs_pretraining, pretrained_folder, pretraining_config
-from dsr.api.build import build_stage, checked_spec, resumed_stage
+from dsr.analysis.skills import describe_skills
+from dsr.api.auto import needs_pretraining, pretraining_config
+from dsr.api.build import build_stage, pretrained_folder, resumed_stage
 from dsr.api.configure import configure_resume
 from dsr.api.console import describe_caveats, describe_metrics, say
 from dsr.api.hints import later_command
@@ -42,7 +43,7 @@ def fit(
     if needs_pretraining(config) and not (resume and _has_begun(folder)):
         if not config.out and make_trainer(config).world_size == 1:
             config = config.model_copy(update={"out": str(new_folder(config.stage))})
-        if status := _pretrain(config, config_dir, resume, trust):
+        if status := pretrain(config, config_dir, resume, trust):
             say(f"To go on with both stages:\n  {resume_command(Path(config.out or ''))}")
             return Outcome(folder, status)
     return _fit(config, resume, trust, is_last)
@@ -53,13 +54,12 @@ def _has_begun(folder: Path) -> bool:
     return (folder / CHECKPOINT).exists() or (folder / METRICS).exists()
 
 
-def _pretrain(config: Config, config_dir: str | None, goes_on: bool, trust: bool) -> int:
+def pretrain(config: Config, config_dir: str | None, goes_on: bool, trust: bool) -> int:
     """Make the run that `pretrained=auto` asks for.
 
     The first rank to arrive trains it, and the others wait.
     """
     make_trainer(config)  # Bad settings are refused before the long part.
-    checked_spec(config)
     earlier, folder = pretraining_config(config, config_dir), pretrained_folder(config)
     with one_at_a_time(folder.parent):
         if resume := (folder / CONFIG).exists():
@@ -112,7 +112,11 @@ def _report(stage: Stage, folder: Path, is_last: bool) -> None:
     print(
         f"{summary['steps']:,} steps in {summary['seconds']:.0f} s. On {config.eval_episodes} fresh episodes:"
     )
-    print(describe_metrics(summary["metrics"]) + describe_caveats(summary["caveats"]))
+    print(
+        describe_metrics(summary["metrics"])
+        + describe_skills(summary.get("skills", []))
+        + describe_caveats(summary["caveats"])
+    )
     print(f"Results: {folder}\nReport:  {folder / REPORT}")
     if not is_last:
         print(flush=True)

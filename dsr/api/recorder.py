@@ -7,7 +7,9 @@ import gymnasium
 import numpy as np
 
 from dsr.envs.actions import action_spec, effective_action_space
-from dsr.envs.observations import leaf_of
+from dsr.envs.base import Backend
+from dsr.envs.grid.stock import goal_vector
+from dsr.envs.observations import Arrays, leaf_of
 from dsr.envs.spec import EnvSpec, Field
 from dsr.envs.wrappers import Listener, layers, observation_wrappers
 
@@ -29,6 +31,13 @@ class Recorder(Listener):
         self.action = action
         self._keep(result[0], result[4])
         return result
+
+    def state(self, spec: EnvSpec, backend: Backend) -> Arrays:
+        """The latest observation, as a run's networks read it."""
+        observation = self.observation
+        if "goal" in spec.shapes:
+            observation = {**observation, "goal": goal_vector(self)}
+        return backend.read(spec, self, observation, self.info)
 
     def _keep(self, observation: Any, info: dict[str, Any]) -> None:
         # Wrappers above may change either in place.

@@ -21,9 +21,10 @@ from dsr.runs.folder import CONFIG, REPORT, read_summary
 from dsr.runs.settings import SavedSettings, may_change
 
 USUAL = ("stage=goal_transfer", "env=gym", "steps=500000", "eval_episodes=100")
-FOLDERS = ("discovery", "subgoals", "baseline")
-TASKS = ("finding subgoals", "learning with them", "learning with no bonus")
-WITH_SUBGOALS, WITH_NOVELTY, NO_BONUS = "With subgoals", "Novelty only", "No bonus"
+FOLDERS = ("discovery", "subgoals", "baseline", "novelty")
+TASKS = ("finding subgoals", "learning with them", "learning with no bonus", "learning with novelty only")
+WITH_SUBGOALS, NONE_FOUND, WITH_NOVELTY, NO_BONUS = "With subgoals", "None found", "Novelty only", "No bonus"
+ONLY_NOVELTY = ("bonus.event=0", "bonus.place=0", "bonus.practice=0")
 FIXED = ("stage", "env", "env.id", "env.name", "bonus", "bonus.name", "pretrained", "resume")
 FOR_ALL = ("trainer", "threads", "logger", "checkpoint_seconds", "eval_episodes", "num_envs", "figures")
 FOR_DISCOVERY = ("discovery", "features", "play", "replay")
@@ -33,6 +34,8 @@ class Runs(NamedTuple):
     discovery: Job
     subgoals: Job
     baseline: Job
+    novelty: Job
+    """It is run only on request."""
 
 
 class Solution:
@@ -47,7 +50,8 @@ class Solution:
         if (self.root / CONFIG).exists() or self.root.is_file():
             raise DsrError(f"{self.root} is a file, or holds a run of dsr-train. Choose another out.")
         check_is_replaceable(self.root / REPORT)
-        self.words = [word for word in overrides if key_of(word) not in ("out", "seed")]
+        self.words = [word for word in overrides if key_of(word) not in ("out", "seed", "novelty")]
+        self.has_novelty_run = _wants_novelty(overrides)
         seeds = _seeds(overrides)
         self.seeds = {seed: self._planned(seed, self._home(seed, len(seeds))) for seed in seeds}
         first = self.seeds[seeds[0]]
@@ -80,14 +84,17 @@ class Solution:
         same_agent = f"subgoals_agent={learning.recipe == 'fast'}"
         baseline = job(FOLDERS[2], same_agent, *task, "bonus=none", f"steps={learning.steps + finding.steps}")
 
-        runs = Runs(discovery, subgoals, baseline)
-        for each, config in zip(runs, (finding, learning, baseline.config()), strict=True):
-            each.check_folder(config, ignored=("pretrained",))
-        if subgoals.has_begun and not discovery.has_begun:
-            raise DsrError(
-                f"{subgoals.folder} has learnt from {discovery.folder}, which is gone. "
-                f"Restore it, or delete {subgoals.folder} too."
-            )
+        novelty = job(FOLDERS[3], *task, "bonus=subgoals", found, *self._words_of("bonus"), *ONLY_NOVELTY)
+
+        runs = Runs(discovery, subgoals, baseline, novelty)
+        for each in self._chosen(runs):
+            each.check_folder(each.config(), ignored=("pretrained",))
+        for learner in (subgoals, novelty):
+            if learner.has_begun and not discovery.has_begun:
+                raise DsrError(
+                    f"{learner.folder} has learnt from {discovery.folder}, which is gone. "
+                    f"Restore it, or delete {learner.folder} too."
+                )
         done = SavedSettings(discovery.folder).values["steps"] if discovery.has_begun else finding.steps
         if subgoals.has_begun and done != finding.steps:
             raise DsrError(
@@ -96,12 +103,17 @@ class Solution:
             )
         return runs
 
+    def _chosen(self, runs: Runs) -> Sequence[Job]:
+        """Once a folder has a novelty run it keeps one, so that all its curves have one budget."""
+        has_one = any(_begun_runs(home, FOLDERS[3:]) for home in self._homes())
+        return runs if self.has_novelty_run or has_one else runs[:3]
+
     def _homes(self) -> list[Path]:
         return [self.root, *sorted(self.root.glob("seed-*"))]
 
     def _check_other_seeds(self, planned: Runs) -> None:
         """The report averages all the seeds in the folder, so they must be of one experiment."""
-        configs = {job.folder.name: job.config() for job in planned}
+        configs = {job.folder.name: job.config() for job in self._chosen(planned)}
         for saved in (run for home in self._homes() for run in _begun_runs(home)):
             for key, (old, new) in saved.differences(configs[saved.folder.name]).items():
                 if key not in ("seed", "pretrained") and not (
@@ -129,8 +141,10 @@ class Solution:
         )
         records.sort(key=lambda record: record.values["seed"])
         learners = [record for record in records if record.folder.name == FOLDERS[1]]
-        label = WITH_SUBGOALS if any(map(_has_subgoals, learners)) else WITH_NOVELTY
-        labels = {FOLDERS[1]: label, FOLDERS[2]: NO_BONUS}
+        has_control = any(record.folder.name == FOLDERS[3] for record in records)
+        without_subgoals = NONE_FOUND if has_control else WITH_NOVELTY
+        label = WITH_SUBGOALS if any(map(_has_subgoals, learners)) else without_subgoals
+        labels = {FOLDERS[1]: label, FOLDERS[2]: NO_BONUS, FOLDERS[3]: WITH_NOVELTY}
         labelled = [replace(record, label=labels.get(record.folder.name)) for record in records]
         return sorted(labelled, key=lambda record: FOLDERS.index(record.folder.name))
 
@@ -140,9 +154,10 @@ class Solution:
     def run(self) -> int:
         """Returns the exit status. The report is written after each seed."""
         for seed, runs in self.seeds.items():
-            for number, (job, task) in enumerate(zip(runs, TASKS, strict=True), 1):
+            jobs = self._chosen(runs)
+            for number, (job, task) in enumerate(zip(jobs, TASKS, strict=False), 1):
                 is_finished = job.is_finished(job.config())
-                say(f"Seed {seed}, step {number} of 3: {task}{' (finished)' * is_finished}")
+                say(f"Seed {seed}, step {number} of {len(jobs)}: {task}{' (finished)' * is_finished}")
                 if not is_finished and (status := job.run(is_last=False)):
                     say("To go on with all of it, repeat the command.")
                     return status
@@ -181,6 +196,13 @@ def _check_words(env_id: str, overrides: Sequence[str]) -> None:
             )
 
 
+def _wants_novelty(overrides: Sequence[str]) -> bool:
+    answers = ["false", *(value_of(word).lower() for word in overrides if key_of(word) == "novelty")]
+    if answers[-1] not in ("true", "false"):
+        raise DsrError(f"Cannot read novelty={answers[-1]}. Give true or false.")
+    return answers[-1] == "true"
+
+
 def _seeds(overrides: Sequence[str]) -> list[int]:
     given = [word for word in overrides if key_of(word) == "seed"] or ["seed=0"]
     values = [value_of(word) for (word,) in expanded(given[-1:])]
@@ -191,15 +213,16 @@ def _seeds(overrides: Sequence[str]) -> list[int]:
 
 def _verdict(records: list[Record]) -> str:
     """The closing lines: the scores with and without the bonus, for the same seeds in the same order."""
-    learners, baselines = (
+    learners, baselines, controls = (
         {each.values["seed"]: each for each in records if each.folder.name == name} for name in FOLDERS[1:]
     )
     seeds = sorted(learners.keys() & baselines.keys())
-    pair = [[runs[seed] for seed in seeds] for runs in (learners, baselines)]
-    scores = [[each.summary["metrics"] for each in runs if each.summary] for runs in pair]
+    kinds = [runs for runs in (learners, controls, baselines) if runs.keys() >= set(seeds)]
+    compared = [[runs[seed] for seed in seeds] for runs in kinds]
+    scores = [[each.summary["metrics"] for each in runs if each.summary] for runs in compared]
     name = "success_rate" if all("success_rate" in each for each in chain(*scores)) else "return"
     lines = [f"Seeds {', '.join(map(str, seeds))}"] if len(seeds) > 1 else []
-    for runs, metrics in zip(pair, scores, strict=True):
+    for runs, metrics in zip(compared, scores, strict=True):
         values = [each[name] for each in metrics]
         each_seed = f" ({', '.join(f'{value:.3g}' for value in values)})" if len(values) > 1 else ""
         lines.append(f"{f'{runs[0].label}:':<15}{name} {mean(values):.3g}{each_seed}")

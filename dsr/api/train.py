@@ -4,11 +4,14 @@ import os
 import signal
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from dsr.analysis.run import Run, load_finished
+from dsr.api import build
+from dsr.api.auto import needs_pretraining
 from dsr.api.cluster import srun_tasks
 from dsr.api.configure import configure_command
-from dsr.api.fit import Outcome, fit
+from dsr.api.fit import Outcome, fit, pretrain
 from dsr.api.jobs import has_one_rank, in_own_process, out_word
 from dsr.api.process import borrowed_process
 from dsr.api.solution import Solution
@@ -16,6 +19,7 @@ from dsr.config.overrides import key_of
 from dsr.config.schema import Config
 from dsr.errors import DsrError
 from dsr.runs.claim import check_is_free, new_folder
+from dsr.training.stage import Stage
 
 
 def train(*overrides: str, config_dir: str | Path | None = None, trust: bool = False) -> Run:
@@ -33,6 +37,21 @@ def train(*overrides: str, config_dir: str | Path | None = None, trust: bool = F
             outcome = _with_new_ranks(config, list(overrides), yaml_folder, trust)
         _raise_for(outcome.status)
         return load_finished(outcome.folder, trust or not resume)
+
+
+def build_stage(config: Config, trust: bool = False) -> Stage:
+    """The LightningModule of the config's stage. It brings its own data and schedules to any `Trainer`.
+
+    With `pretrained=auto` it first makes that run: in `OUT/pretrained`, or with no `out` only for itself.
+    """
+    if not needs_pretraining(config):
+        return build.build_stage(config, trust)
+    with borrowed_process(), TemporaryDirectory() as temporary:
+        placed = config.model_copy(update={"out": config.out or temporary})
+        _raise_for(pretrain(placed, None, goes_on=False, trust=trust))
+        stage = build.build_stage(placed, trust)
+    stage.config = config
+    return stage
 
 
 def solve(env_id: str, *overrides: str, config_dir: str | Path | None = None) -> Path:

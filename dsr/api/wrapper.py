@@ -13,13 +13,15 @@ from dsr.analysis.run import Run, load
 from dsr.api.recorder import Recorder, layer_for
 from dsr.envs import backend_for
 from dsr.envs.base import as_tensordict, success_code
-from dsr.envs.grid.stock import goal_vector
 from dsr.envs.grid.tiles import objects_in
 from dsr.envs.gym.conventions import scalar
 from dsr.envs.observations import Arrays, stack
 from dsr.errors import DsrError
 from dsr.training.bonus import Bonus
 from dsr.training.fading import EpisodeFade
+
+ALLOWANCE = 2
+"""A bonus that fades pays an episode at most this many times its `scale`."""
 
 
 def _bonus_of(run: Run) -> Bonus:
@@ -55,7 +57,7 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             self._bonus.switch_off([ignore] if isinstance(ignore, str) else ignore)
         self._state: Arrays = {}
         self._lives = 0
-        self._fade = EpisodeFade() if self._bonus.fade else None
+        self._fade = EpisodeFade(ALLOWANCE * self._bonus.scale) if self._bonus.fade else None
         self._return, self._success = 0.0, cast(bool | None, None)
         layer = layer_for(self._env_spec, env)
         if layer is None:
@@ -91,19 +93,17 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         batch = as_tensordict(stack([self._state | taken]), 1)
         batch["next"] = as_tensordict(stack([reached | outcome]), 1)
         with torch.no_grad():
-            bonus = self._scale * float(self._bonus(batch.unsqueeze(1)))
+            bonus = float(self._bonus(batch.unsqueeze(1)))
         self._return += reward
         if self._fade:
-            bonus *= self._fade.weight
+            bonus = self._fade.pay(bonus, bool(self._state["is_init"][0]))
             if terminated or truncated:
                 self._fade.note(self._return, self._success)
+        bonus *= self._scale
         self._state, self._lives = reached | {"is_init": np.array([life_lost])}, lives
         info = {**info, "task_reward": reward, "bonus": bonus}
         info |= {"subgoal": self._bonus.subgoal(), "subgoal_id": self._bonus.subgoal_id()}
         return observation, reward + bonus, terminated, truncated, info
 
     def _read(self) -> Arrays:
-        observation = self._recorder.observation
-        if "goal" in self._env_spec.shapes:
-            observation = {**observation, "goal": goal_vector(self)}
-        return self._backend.read(self._env_spec, self._recorder, observation, self._recorder.info)
+        return self._recorder.state(self._env_spec, self._backend)

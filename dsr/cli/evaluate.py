@@ -22,6 +22,7 @@ def main() -> None:
     parser.add_argument(
         "--truth", metavar="KEY", help="score its events against info[KEY], a label or a dict of counters"
     )
+    parser.add_argument("--subgoal", metavar="ID", help="ask a skills run for this subgoal, by id or name")
     parser.add_argument("--gif", type=Path, help="where it goes (default: figures/evaluation.gif in the run)")
     parser.add_argument("--trust", action="store_true", help="allow the code that a stranger's run names")
     arguments = parser.parse_args()
@@ -37,12 +38,15 @@ def _evaluate(
     gif: Path | None,
     only_gif: bool,
     truth: str | None,
+    subgoal: str | None,
     trust: bool,
 ) -> None:
     if not (1 <= (1 if episodes is None else episodes) <= MOST_EPISODES and 0 <= (seed or 0) <= LAST_SEED):
         raise DsrError(f"--episodes must be from 1 to {MOST_EPISODES:,}, and --seed from 0 to {LAST_SEED:,}.")
     if truth is not None and (gif or only_gif):
         raise DsrError("--truth records no GIF. Run the two apart.")
+    if truth is not None and subgoal is not None:
+        raise DsrError("--truth scores all events, and --subgoal one skill. Run the two apart.")
     if gif and gif.suffix.lower() != ".gif":
         raise DsrError(f"--gif writes a GIF, so its name must end in .gif, and {gif} does not.")
 
@@ -51,22 +55,32 @@ def _evaluate(
         from dsr.analysis.evaluation import evaluate
         from dsr.analysis.gif import record_gif
         from dsr.analysis.run import load_finished
+        from dsr.analysis.skills import describe_skills, skill_scores
         from dsr.analysis.truth import agreement
         from dsr.runs.folder import FIGURES
 
         run = load_finished(folder.expanduser(), trust)
     episodes = run.config.eval_episodes if episodes is None else episodes
     seed = run.config.eval_episodes if seed is None else seed
+    seeds = range(FIRST_HELD_OUT_SEED + seed, FIRST_HELD_OUT_SEED + seed + episodes)
     if truth is not None:
-        first = FIRST_HELD_OUT_SEED + seed
-        scores = agreement(run, truth, range(first, first + episodes))
+        scores = agreement(run, truth, seeds)
         print(f"Events against info[{truth!r}], on {episodes} fresh episodes:\n{scores}")
         return
-    if not only_gif:
+    wanted = None if subgoal is None else run.skill_id(subgoal)
+    heading = f"After {run.steps:,} steps. On {episodes} fresh episodes:"
+    if not only_gif and wanted is None:
         evaluation = evaluate(run, episodes, seed)
-        print(f"After {run.steps:,} steps. On {episodes} fresh episodes:")
-        print(describe_metrics(evaluation.metrics) + describe_caveats(evaluation.caveats), flush=True)
+        scored = describe_metrics(evaluation.metrics) + describe_skills(evaluation.skills)
+        print(f"{heading}\n{scored}{describe_caveats(evaluation.caveats)}", flush=True)
+    elif not only_gif:
+        (score,) = skill_scores(run, [each for each in run.skills() if each.id == wanted], seeds)
+        metrics = {name: score[name] for name in ("success", "steps", "unasked_success", "unasked_steps")}
+        known = {name: value for name, value in metrics.items() if value is not None}
+        print(
+            f"Asked for subgoal {wanted}, {score['name']}. {heading}\n{describe_metrics(known)}", flush=True
+        )
     gif = (gif or folder / FIGURES / "evaluation.gif").expanduser()
     gif.parent.mkdir(parents=True, exist_ok=True)
-    recorded = record_gif(run, FIRST_HELD_OUT_SEED + seed, gif)
+    recorded = record_gif(run, seeds[0], gif, wanted)
     print(f"GIF: {gif}" if recorded else "No GIF: this env has no rgb_array render mode.")

@@ -10,6 +10,7 @@ keys:
   steps=1e6              the budget for learning (default: 500,000); the baseline also gets discovery's
   seed=0,1,2             one seed, or several
   out=runs/maze          the folder (default: runs/ID); repeat a command to resume or extend it
+  novelty=true           one more run, paid only for new states: did the subgoals make the difference?
   env.kwargs.size=9      arguments of the env
   figures.axes=[0,2]     the two entries of position that maps show
   discovery.steps=2e5    any key of stage=subgoal_discovery, after "discovery."

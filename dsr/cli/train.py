@@ -12,6 +12,8 @@ STAGES = """\
 stages:
   subgoal_discovery find events and places, such as a key and a door, with no reward
                       stage=subgoal_discovery env=gym env.id=MiniGrid-DoorKey-8x8-v0
+  skill_learning    learn to reach each of those on request, with no reward
+                      stage=skill_learning env=crafter env.observation=symbols out=runs/skills
   option_discovery  find options and decision states, with no reward
                       stage=option_discovery env.rooms=2 env.room_size=10 out=runs/options
   goal_transfer     learn a task with a bonus

@@ -26,7 +26,7 @@ class EncoderSettings(NetworkSettings):
     grid_cnn: bool
     """Read a MiniGrid view with the convolutions, not as a flat vector."""
     focus: Weight
-    """Weigh each cell of a MiniGrid view by its distance from the agent, to the power of minus this."""
+    """Weigh each cell of a view around the agent by its distance, to the power of minus this."""
     colour_gain: Weight
     """Weight of the colours in a MiniGrid view."""
     full_one_hot: bool
@@ -37,6 +37,8 @@ class EncoderSettings(NetworkSettings):
     """Run image networks in bfloat16 where the hardware has it."""
     saturate: bool
     """Clip frames at two standard deviations, so that a dim sprite counts as much as a bright one."""
+    layer_norm: bool
+    """Normalise the convolutions' output and each dense layer's, which keeps a network able to learn."""
     moments: bool
     """Reduce each last feature map to three sums that say where it is active, in place of all its cells."""
 

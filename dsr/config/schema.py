@@ -88,19 +88,24 @@ class Config(Section):
         return unread_model_keys(self.networks())
 
 
-class RewardConfig(Config):
-    """The config of a stage that learns a task with a bonus."""
+class BonusConfig(Config):
+    """The config of a stage that has a bonus."""
 
     bonus: Component
-    partitions: PartitionSettings
-    reward_scale: Positive
-    """Factor on the task reward in training."""
 
     def bonus_class(self) -> Any:
         return find_class("bonus._target_", self.bonus.target)
 
     def networks(self) -> list[type[NetworkSettings]]:
         return [*super().networks(), *getattr(self.bonus_class(), "networks", ())]
+
+
+class RewardConfig(BonusConfig):
+    """The config of a stage that learns a task with a bonus."""
+
+    partitions: PartitionSettings
+    reward_scale: Positive
+    """Factor on the task reward in training."""
 
     def idle_keys(self) -> dict[str, str]:
         bonus, idle = self.bonus_class(), super().idle_keys()

@@ -173,6 +173,10 @@ class Backend(ABC):
     def kind(self) -> str:
         """`grid`, `pixels` or `vector`: what the env shows. Default settings follow this."""
 
+    def shows_boards(self) -> bool:
+        """Does it show a board of ids, such as a map of tiles?"""
+        return False
+
     def actions(self) -> str:
         """`discrete` or `continuous`."""
         return "discrete"

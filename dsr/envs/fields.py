@@ -31,6 +31,7 @@ MOST_IDS_ON_A_BOARD, MOST_IDS_IN_A_LIST = 256, 64
 """Integers with more different values than this are amounts, not ids."""
 LARGEST_VOCABULARY = 1024
 """Rarer ids and words share a few spare codes."""
+NEARLY_ALWAYS = 0.9
 SHORTEST_TEXT = 16
 """A text is read up to this many words, or twice as many as the longest that was seen."""
 
@@ -140,7 +141,15 @@ def _field(part: Part, categorical: Sequence[str] | None, is_minigrid: bool) -> 
 def _ids(part: Part, values: np.ndarray) -> Field:
     ids, counts = np.unique(values.astype(np.int64), return_counts=True)
     commonest = np.argsort(-counts, kind="stable")[:LARGEST_VOCABULARY]
-    return part.field("ids", vocabulary=ids[commonest].tolist())
+    return part.field("ids", vocabulary=ids[commonest].tolist(), is_centred=_is_centred(part.space, values))
+
+
+def _is_centred(space: spaces.Space, values: np.ndarray) -> bool:
+    """Does the board's middle cell nearly always show something that no other cell does?"""
+    if len(shape := space.shape or ()) != 2 or not all(side % 2 and side > 1 for side in shape):
+        return False
+    is_alone = (values == values[:, [math.prod(shape) // 2]]).sum(1) == 1
+    return bool(is_alone.mean() > NEARLY_ALWAYS)
 
 
 def _are_ids(space: spaces.Box, values: np.ndarray) -> bool:

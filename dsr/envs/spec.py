@@ -27,10 +27,16 @@ class Field(BaseModel):
     """For an image: the values of black and white."""
     vocabulary: list[int] = []
     """For ids and words: those that random play showed, the commonest first."""
+    is_centred: bool = False
+    """For a board of ids: it is a view that keeps the agent in its middle."""
 
     @property
     def name(self) -> str:
         return ".".join(map(str, self.path)) or "observation"
+
+    @property
+    def is_board(self) -> bool:
+        return self.kind == "ids" and len(self.shape) > 1
 
     @property
     def is_verbatim(self) -> bool:
@@ -178,6 +184,16 @@ class EnvSpec(BaseModel):
         earlier.check_sees(self.objects)
         if "goal" in earlier.shapes and "goal" not in {*self.shapes, *self.extras}:
             raise DsrError("The pretrained run reads the vector to the goal. Use a built-in gridworld.")
+
+    def read_as(self, earlier: "EnvSpec") -> "EnvSpec":
+        """The spec with the codes for ids and tiles that a network made for the `earlier` env has learnt."""
+        theirs = {field.name: field for field in earlier.fields if field.kind == "ids"}
+        if theirs.keys() != {field.name for field in self.fields if field.kind == "ids"}:
+            raise DsrError(
+                f"The pretrained run read these parts as ids: {list(theirs)}. Name them in env.categorical."
+            )
+        fields = [theirs.get(field.name, field) for field in self.fields]
+        return self.model_copy(update={"fields": fields, "only_rooms": earlier.only_rooms})
 
     def check_sees(self, objects: list[str]) -> None:
         if self.only_rooms and objects:

@@ -11,8 +11,10 @@ from dsr.models.encoders import Observation, ObservationEncoder
 from dsr.models.heads import ActionHead
 from dsr.models.layers import RELU_GAIN, linear, orthogonal
 from dsr.models.memory import TRACE_DECAYS, Memory
+from dsr.models.sparse import SparseLinear
 
 Outputs = dict[str, Tensor]
+FIRST_LAYER = "encoder.dense.0.weight"
 
 
 class ActorCritic(nn.Module):
@@ -36,31 +38,56 @@ class ActorCritic(nn.Module):
         self.policy = ActionHead(width, spec.action, gain=0.01)
         self.critic = linear(width, 1, gain=RELU_GAIN if model.towers else 0.01)
         self.bonus_critic: nn.Linear | None = None
+        self.requests: nn.Linear | None = None
         self.step_keys = [*spec.shapes, *spec.mask_keys]
         self.in_keys = [*self.step_keys, *(("memory", "is_init") if model.recurrent else ())]
         self.in_keys += ["trace"] if self.trace_width else []
 
-    def add_bonus_critic(self) -> None:
-        """A second critic, for a bonus that fades. The first one then values only the task's reward."""
-        self.bonus_critic = linear(self.critic.in_features, 1, gain=0.01)
+    def add_bonus_critic(self, request_width: int = 0) -> None:
+        """A second critic, for a bonus that fades. The first one then values only the task's reward.
+
+        If the bonus makes requests, the network reads them, and that critic's second output values them.
+        """
+        self.bonus_critic = linear(self.critic.in_features, 2 if request_width else 1, gain=0.01)
         self.step_outputs = ("state_value", "bonus_value")
+        if request_width:
+            # With weights of zero, a request that is new to the policy means at first what no request means.
+            self.requests = linear(request_width, self.encoder.first_width, gain=0, kind=SparseLinear)
+            self.step_keys.append("request")
+            self.in_keys.append("request")
+
+    def start_from(self, other: "ActorCritic") -> None:
+        """Take the weights of a policy with the same layers. Those of a mission that it lacked are zero."""
+        weights = other.state_dict()
+        if self.encoder.words is not None and other.encoder.words is None:
+            part = list(self.encoder.shapes).index("words")
+            start, width = sum(self.encoder.part_widths[:part]), self.encoder.part_widths[part]
+            before, after = weights[FIRST_LAYER].tensor_split([start], 1)
+            weights[FIRST_LAYER] = torch.cat([before, before.new_zeros(len(before), width), after], 1)
+        self.load_state_dict(weights)
 
     @property
     def head(self) -> ActionHead:
         return self.policy
 
     def step(self, inputs: Observation) -> Outputs:
-        features = self.encoder(inputs, inputs["trace"] if self.trace_width else None)
+        features = self._features(inputs)
         if self.memory is None:
             return self._heads(inputs, features)
         memory = self.memory.step(features, inputs["memory"])
         return self._heads(inputs, features, memory) | {"next_memory": memory}
 
     def forward(self, batch: TensorDict) -> Outputs:
-        features = self.encoder(batch, batch["trace"] if self.trace_width else None)
+        features = self._features(batch)
         if self.memory is None:
             return self._heads(batch, features)
         return self._heads(batch, features, self.memory(features, batch["memory"][:, 0], batch["is_init"]))
+
+    def _features(self, inputs: Observation) -> Tensor:
+        trace = inputs["trace"] if self.trace_width else None
+        if self.requests is None:
+            return self.encoder(inputs, trace)
+        return self.encoder(inputs, trace, self.requests(inputs["request"].flatten(0, -2).float()))
 
     def _heads(self, inputs: Observation, features: Tensor, memory: Tensor | None = None) -> Outputs:
         if self.towers is not None:

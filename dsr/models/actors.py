@@ -6,6 +6,7 @@ Envs stay on the CPU; an actor moves what it reads to its network's device.
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from tensordict import TensorDict
 from tensordict.nn import TensorDictModuleBase
@@ -13,6 +14,9 @@ from torch import Tensor
 
 from dsr.envs.actions import ACTION_MASK, ActionSpec
 from dsr.models.memory import next_trace
+
+NOTHING = -1
+"""In place of a subgoal's id: the policy is asked for none."""
 
 
 def is_allowed(spec: ActionSpec, action: Tensor, step: TensorDict) -> Tensor:
@@ -103,3 +107,15 @@ class RandomActor(Actor):
 
     def forward(self, step: TensorDict) -> TensorDict:
         return step.set("action", self.action.uniform(len(step), self.generator, step.get(ACTION_MASK, None)))
+
+
+class SkillActor(SamplingActor):
+    """An actor that can be asked for a subgoal, and that can tell which subgoals its steps reach."""
+
+    def ask_for(self, subgoal: int) -> None:
+        """From now on want only the subgoal with this id, or `NOTHING`."""
+        raise NotImplementedError
+
+    def notice(self, step: TensorDict) -> np.ndarray:
+        """Which ids the last action reached, [envs, ids], given the state that it led to."""
+        raise NotImplementedError

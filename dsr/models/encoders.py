@@ -14,7 +14,7 @@ from dsr.models.layers import RELU_GAIN, convolutions, convolve_patches, mlp, or
 from dsr.models.pixels import PixelFeatures
 from dsr.models.precision import has_bf16
 from dsr.models.sparse import SparseLinear
-from dsr.models.symbols import IdFeatures, WordFeatures
+from dsr.models.symbols import IdFeatures, WordFeatures, nearness
 
 Observation = Mapping[str, Tensor]
 MANY_VIEWS = 256
@@ -37,15 +37,10 @@ def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
     return examples, which
 
 
-def _nearness(shape: tuple[int, ...], focus: float) -> Tensor:
-    """A weight for each cell of a view, [x, y, 1].
-
-    The cells that the agent holds and faces matter most, and are only two of 49.
-    """
+def _distances_in_a_view(shape: tuple[int, ...]) -> Tensor:
+    """How far each cell [x, y] of a MiniGrid view lies from the agent."""
     across, ahead = torch.arange(shape[0]) - shape[0] // 2, torch.arange(shape[1]).flip(0)
-    distance = (across.abs()[:, None] + ahead).clamp(min=1)
-    weights = distance**-focus
-    return (weights / weights.square().mean().sqrt()).unsqueeze(-1)
+    return across.abs()[:, None] + ahead
 
 
 class GridFeatures(nn.Module):
@@ -68,7 +63,11 @@ class GridFeatures(nn.Module):
             masks += [model.colour_gain * ((colour == c) & (kind > 2)) for c in range(6) if model.colour_gain]
         self.register_buffer("planes", torch.stack(masks, -1).float(), persistent=False)
         is_egocentric = FULL_VIEW not in (spec.wrappers or ())
-        weights = _nearness(spec.shapes["grid"], model.focus) if model.focus and is_egocentric else None
+        weights = (
+            nearness(_distances_in_a_view(spec.shapes["grid"]), model.focus)
+            if model.focus and is_egocentric
+            else None
+        )
         self.register_buffer("weights", weights, persistent=False)
         geometry = [(3, 1, 1), (2, 1, 0), (2, 1, 0)]
         self.cnn = convolutions(len(masks), model.channels, geometry) if model.grid_cnn else None
@@ -115,15 +114,16 @@ class ObservationEncoder(nn.Module):
         self.grid = GridFeatures(spec, model) if "grid" in ours else None
         self.pixels = PixelFeatures(spec, model) if "pixels" in ours else None
         self.words = WordFeatures(spec) if "words" in ours else None
-        self.ids = IdFeatures(spec) if has_ids else None
+        self.ids = IdFeatures(spec, model.focus) if has_ids else None
         self.rescale, self.compresses_outliers = bool(spec.vector_scale), spec.compresses_outliers
         self.register_buffer("centre", torch.tensor(spec.vector_centre))
         self.register_buffer("scale", torch.tensor(spec.vector_scale))
         blank = {key: torch.zeros(2, *shape) for key, shape in spec.shapes.items()}
-        widths = [sum(part.shape[-1] for part in self._parts(blank)) + extra_inputs, *model.hidden]
-        is_sparse = self.grid is not None and self.grid.cnn is None and self.pixels is None
-        self.dense = mlp(*widths, first=SparseLinear if is_sparse else nn.Linear)
-        self.width = widths[-1]
+        self.part_widths = [part.shape[-1] for part in self._parts(blank)]
+        widths = [sum(self.part_widths) + extra_inputs, *model.hidden]
+        is_sparse = (has_ids or (self.grid is not None and self.grid.cnn is None)) and self.pixels is None
+        self.dense = mlp(*widths, first=SparseLinear if is_sparse else nn.Linear, layer_norm=model.layer_norm)
+        self.first_width, self.width = widths[:2][-1], widths[-1]
 
     def _parts(self, observation: Observation) -> list[Tensor]:
         rows = {key: observation[key].reshape(-1, *shape) for key, shape in self.shapes.items()}
@@ -144,18 +144,26 @@ class ObservationEncoder(nn.Module):
             scaled = within + (scaled - within).asinh()
         return scaled if self.ids is None else self.ids(vector, scaled)
 
-    def _encode(self, observation: Observation, extra: Tensor | None) -> Tensor:
+    def _encode(self, observation: Observation, extra: Tensor | None, shift: Tensor | None) -> Tensor:
         parts = self._parts(observation)
         if extra is not None:
             parts.append(extra.reshape(len(parts[0]), -1).to(parts[0].dtype))
-        return self.dense(torch.cat(parts, -1) if len(parts) > 1 else parts[0])
+        features = torch.cat(parts, -1) if len(parts) > 1 else parts[0]
+        first, *rest = self.dense or [nn.Identity()]
+        features = first(features) if shift is None else first(features) + shift
+        for layer in rest:
+            features = layer(features)
+        return features
 
-    def forward(self, observation: Observation, extra: Tensor | None = None) -> Tensor:
+    def forward(
+        self, observation: Observation, extra: Tensor | None = None, shift: Tensor | None = None
+    ) -> Tensor:
+        """`extra` joins the first dense layer's inputs, and `shift` [rows, units] is added to its sums."""
         key, shape = next(iter(self.shapes.items()))
         first = observation[key]
         if self.bf16 and has_bf16(first.device):
             with torch.autocast(first.device.type, torch.bfloat16):
-                features = self._encode(observation, extra)
+                features = self._encode(observation, extra, shift)
         else:
-            features = self._encode(observation, extra)
+            features = self._encode(observation, extra, shift)
         return features.float().view(*first.shape[: -len(shape)], self.width)

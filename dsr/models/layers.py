@@ -38,11 +38,12 @@ def orthogonal(module: nn.Module, gain: float) -> None:
                 parameter.copy_(nn.init.orthogonal_(torch.empty(parameter.shape), gain))
 
 
-def mlp(*widths: int, first: type[nn.Linear] = nn.Linear) -> nn.Sequential:
+def mlp(*widths: int, first: type[nn.Linear] = nn.Linear, layer_norm: bool = False) -> nn.Sequential:
     """Dense layers, each followed by a ReLU."""
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise(widths):
-        layers += [linear(inputs, outputs, kind=nn.Linear if layers else first), nn.ReLU(True)]
+        layers.append(linear(inputs, outputs, kind=nn.Linear if layers else first))
+        layers += [nn.LayerNorm(outputs), nn.ReLU()] if layer_norm else [nn.ReLU(True)]
     return nn.Sequential(*layers)
 
 

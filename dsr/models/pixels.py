@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -56,7 +57,13 @@ def _standard_sprites(
 
 
 def _flat(frames: Tensor) -> np.ndarray:
-    return frames.permute(0, 2, 3, 1).flatten(1).contiguous().numpy()
+    """One row for each frame, with channels last. OpenCV interleaves them several times faster than torch."""
+    if frames.permute(0, 2, 3, 1).is_contiguous():
+        return frames.permute(0, 2, 3, 1).flatten(1).numpy()
+    rows = np.empty((len(frames), *frames.shape[2:], frames.shape[1]), frames.numpy().dtype)
+    for planes, row in zip(frames.numpy(), rows, strict=True):
+        cv2.merge(list(planes), row)
+    return rows.reshape(len(rows), -1)
 
 
 def _is_plain(pixels: Tensor) -> bool:
@@ -107,7 +114,8 @@ class PixelFeatures(nn.Module):
         large = min(height, width) >= SMALLEST_NATURE_IMAGE
         geometry = [(8, 4, 0), (4, 2, 0), (3, 1, 0)] if large else [(3, 1, 1), (3, 2, 1), (3, 2, 1)]
         self.cnn = convolutions(channels, model.channels, geometry)
-        self.saturate, self.moments = model.saturate, model.moments
+        self.saturate, self.moments, self.layer_norm = model.saturate, model.moments, model.layer_norm
+        self.has_background = not spec.layout_varies
         self.register_buffer("mean", torch.zeros(1, height, width, channels).permute(0, 3, 1, 2))
         self.register_buffer("scale", torch.tensor(1 / 255))
 
@@ -129,12 +137,13 @@ class PixelFeatures(nn.Module):
         for layer in rest:
             maps = layer(maps)
         maps = maps.permute(0, 2, 3, 1)
-        return (spatial_moments(maps) if self.moments and min(maps.shape[1:3]) > 1 else maps).flatten(1)
+        features = (spatial_moments(maps) if self.moments and min(maps.shape[1:3]) > 1 else maps).flatten(1)
+        return nn.functional.layer_norm(features, features.shape[1:]) if self.layer_norm else features
 
     def _first_maps(self, layer: Any, pixels: Tensor) -> Tensor:
         # `scale` is one over twice the deviation.
         scale, limit = (2 * self.scale, SATURATION) if self.saturate else (self.scale, math.inf)
-        if _is_plain(pixels) and suits(layer, pixels):
+        if self.has_background and _is_plain(pixels) and suits(layer, pixels):
             rows = _flat(pixels)
             if found := find_sprites(rows):
                 backgrounds, sprites = found

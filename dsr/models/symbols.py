@@ -44,16 +44,40 @@ def _random_codes(count: int, width: int) -> Tensor:
     return nn.functional.normalize(codes)
 
 
+def nearness(distance: Tensor, focus: float) -> Tensor:
+    """A weight for each cell of a view, since the few cells next to the agent matter most."""
+    weights = distance.clamp(min=1) ** -float(focus)
+    return (weights / weights.square().mean().sqrt()).unsqueeze(-1)
+
+
+class BoardCodes(Codes):
+    """The codes of a board's cells, end to end."""
+
+    weights: Tensor | None
+
+    def __init__(self, field: Field, focus: float) -> None:
+        super().__init__(field.vocabulary, widest=max(SHORTEST_CODE, MOST_INPUTS // field.vector_width))
+        weights = None
+        if field.is_centred and focus:
+            down, across = ((torch.arange(side) - side // 2).abs() for side in field.shape)
+            weights = nearness((down[:, None] + across).flatten(), focus)
+        self.register_buffer("weights", weights, persistent=False)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        codes = super().forward(ids)
+        return (codes if self.weights is None else codes.mul_(self.weights)).flatten(1)
+
+
 class IdFeatures(nn.Module):
     """Replaces the entries of `vector` that hold ids by their codes."""
 
-    def __init__(self, spec: EnvSpec) -> None:
+    def __init__(self, spec: EnvSpec, focus: float) -> None:
         super().__init__()
         fields = [field for field in spec.fields if field.vector_width]
         self.widths = [field.vector_width for field in fields]
         self.codes = nn.ModuleDict(
             {
-                str(index): _codes_of_a_board(field)
+                str(index): BoardCodes(field, focus)
                 for index, field in enumerate(fields)
                 if field.kind == "ids"
             }
@@ -62,12 +86,8 @@ class IdFeatures(nn.Module):
     def forward(self, raw: Tensor, scaled: Tensor) -> Tensor:
         parts, raw_parts = list(scaled.split(self.widths, -1)), raw.split(self.widths, -1)
         for index, codes in self.codes.items():
-            parts[int(index)] = codes(raw_parts[int(index)]).flatten(1)
+            parts[int(index)] = codes(raw_parts[int(index)])
         return torch.cat(parts, -1)
-
-
-def _codes_of_a_board(field: Field) -> Codes:
-    return Codes(field.vocabulary, widest=max(SHORTEST_CODE, MOST_INPUTS // field.vector_width))
 
 
 class WordFeatures(nn.Module):

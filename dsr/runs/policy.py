@@ -13,7 +13,12 @@ from dsr.envs.grid.tiles import objects_in
 from dsr.envs.masks import given_mask, read_mask
 from dsr.envs.observations import Arrays, read, stack
 from dsr.errors import DsrError
+from dsr.models.actors import SkillActor
 from dsr.runs.snapshot import Snapshot
+
+NO_SKILLS = (
+    "This run has practised no subgoals, so it cannot be asked for one. Give a run of stage=skill_learning."
+)
 
 
 class Policy:
@@ -27,14 +32,32 @@ class Policy:
     ) -> None:
         """`envs` are those that the run has made, whose action masks it can look up."""
         self._envs = envs
-        if not 0 <= seed < 2**64:
-            raise DsrError(f"A policy's seed must be from 0 to 2**64 - 1, not {seed}.")
         stage, self._spec = snapshot.config.stage_class, snapshot.spec
         self._actor = (
             stage.trained_actor(snapshot) if option is None else stage.option_actor(snapshot, option)
         )
-        self._actor.generator = torch.Generator().manual_seed(seed)
+        self.seed(seed)
         self.reset()
+
+    def seed(self, seed: int) -> None:
+        if not 0 <= seed < 2**64:
+            raise DsrError(f"A policy's seed must be from 0 to 2**64 - 1, not {seed}.")
+        self._actor.generator = torch.Generator().manual_seed(seed)
+
+    def ask_for(self, subgoal: int) -> None:
+        """From now on head for the subgoal with this id, or with -1 for none."""
+        self._skills.ask_for(subgoal)
+
+    def notice(self, states: Arrays, is_last: np.ndarray) -> np.ndarray:
+        """Which ids the last actions reached, [episodes, ids], given the states that they led to."""
+        with torch.no_grad():
+            return self._skills.notice(as_tensordict(states | {"is_last": is_last}, len(is_last)))
+
+    @property
+    def _skills(self) -> SkillActor:
+        if not isinstance(self._actor, SkillActor):
+            raise DsrError(NO_SKILLS)
+        return self._actor
 
     def reset(self) -> None:
         self._actor.per_env.clear()

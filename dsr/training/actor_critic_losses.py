@@ -18,7 +18,8 @@ BarrierCoeff = Annotated[
 
 def bonus_critic_error(outputs: dict[str, Tensor], batch: TensorDict) -> Tensor:
     """The squared error of the bonus's critic. It fades with the bonus, which frees the shared layers."""
-    return (batch["bonus_weight"] * (outputs["bonus_value"] - batch["bonus_target"]).square()).mean()
+    errors = (outputs["bonus_value"] - batch["bonus_target"]).square()
+    return (batch["bonus_weight"] * errors).sum(-1).mean()
 
 
 class A2CLoss(KeyedLoss):

@@ -14,10 +14,11 @@ from dsr.analysis.findings import SubgoalSet
 from dsr.config.networks import NetworkSettings
 from dsr.config.types import Weight
 from dsr.models.pixels import calibrate
+from dsr.training.practice import Practice
 
 Scale = Annotated[
     Weight,
-    Field(description="Kappa in DS-VIC, beta for pellets, or an episode's budget for `subgoals`."),
+    Field(description="Kappa in DS-VIC, beta for pellets, or the factor on all that `subgoals` pays."),
 ]
 
 
@@ -38,6 +39,8 @@ class Bonus(SubgoalSet, nn.Module):
 
     needs: str | None = None
     """The stage whose run must be given as `pretrained`; it reaches the constructor as `source`."""
+    also_takes: Sequence[str] = ()
+    """Other stages whose runs will do."""
     needs_loss: str | None = None
     """The loss with which that run must have been trained."""
     in_keys: Sequence[str] = ()
@@ -54,6 +57,8 @@ class Bonus(SubgoalSet, nn.Module):
         self.scale = scale
         self.loss_module: nn.Module | None = None
         """The loss that trains it, once `prepare_to_learn` has built one."""
+        self.practice: Practice | None = None
+        """Set by a bonus that asks the policy for goals. It needs a `fade`, or a stage with no task."""
         self.per_env: dict[str, Any] = {}
         """State of this rank's episodes, as tensors and plain containers. It is saved with the run."""
 

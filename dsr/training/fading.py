@@ -43,11 +43,22 @@ class BonusFade(nn.Module):
 
 
 class EpisodeFade:
-    """The same for an agent whose budget is unknown. The weight falls with each paid episode."""
+    """The same for an agent whose budget is unknown. The weight falls with each paid episode.
 
-    def __init__(self) -> None:
+    That agent adds the bonus to its reward, and would put off the goal for a bonus that never ran out. So
+    each payment is lowered by the share of the episode's `allowance` that has been spent.
+    """
+
+    def __init__(self, allowance: float) -> None:
+        self.allowance, self.spent = allowance, 0.0
         self.paid_episodes = 0
         self.worst_return = math.inf
+
+    def pay(self, bonus: float, is_first_step: bool) -> float:
+        self.spent *= not is_first_step
+        paid = min(bonus, self.allowance) * (1 - self.spent / self.allowance) if self.allowance else 0.0
+        self.spent += paid
+        return self.weight * paid
 
     def note(self, task_return: float, success: bool | None) -> None:
         """Unless the env tells success, an episode was paid if it earned something, or beat the worst one."""

@@ -18,6 +18,7 @@ from dsr.training.bonus import Bonus
 def _transfer_defaults(name: str, recipe: str, kind: str, actions: str) -> Tree:
     composition = Composition(["stage=goal_transfer", f"recipe={recipe}", f"bonus={name}"], None)
     known = {"kind": kind, "actions": actions, "task": None, "room_size": None, "lives": None}
+    known["scene"] = None  # It sets only the agent, and what that practises.
     return composition.merged(SettingFacts(composition.merged(), known))["bonus"]
 
 

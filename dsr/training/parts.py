@@ -6,7 +6,7 @@ from typing import Any
 from torchrl.objectives import LossModule
 
 from dsr.config.components import build
-from dsr.config.schema import RewardConfig
+from dsr.config.schema import BonusConfig
 from dsr.config.sections import LossSettings
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError
@@ -37,8 +37,9 @@ def build_loss(settings: LossSettings, stage: str, provided: Iterable[Key], **of
     return loss
 
 
-def build_bonus(config: RewardConfig, spec: EnvSpec, source: Snapshot | None) -> Bonus:
-    offered = {"spec": spec, "model": config.model, "partitions": config.partitions, "source": source}
+def build_bonus(config: BonusConfig, spec: EnvSpec, source: Snapshot | None) -> Bonus:
+    partitions = getattr(config, "partitions", None)
+    offered = {"spec": spec, "model": config.model, "partitions": partitions, "source": source}
     bonus = build("bonus", config.bonus, Bonus, **offered)
     _require(f"bonus={config.bonus.name}", bonus.in_keys, env_keys(spec), f"env={config.env.name}")
     return bonus

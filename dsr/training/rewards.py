@@ -11,6 +11,8 @@ LEAST_ENDINGS = 1e-3
 """With no discount and no termination, a return counts as 1,000 steps long."""
 LEAST_VARIANCE = 1e-10
 """Rewards with less variance than this count as constant."""
+FAINT_REWARD = 0.05
+"""Scaled rewards that vary by less than this are no larger than a bonus."""
 RECENT_BATCHES = 50
 """The size of rewards is a moving average over about this many batches that had one."""
 
@@ -45,18 +47,26 @@ class RewardSize(nn.Module):
     """
 
     moments: Tensor
+    largest_prize: Tensor
 
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("moments", torch.zeros(2))
+        self.register_buffer("largest_prize", torch.zeros(()))
 
-    def update(self, reward: Tensor) -> float:
-        """Returns the size, which is 1 until there has been a reward. All ranks call this together."""
+    def update(self, reward: Tensor, exploring: float = 0.0) -> float:
+        """Returns the size, which is 1 until there has been a reward. All ranks call this together.
+
+        To magnify small costs would stop the search for a prize. So as far as the agent is still `exploring`,
+        from 0 to 1, the size is raised to that of the largest prize, or to 1 if there has been none.
+        """
+        self.largest_prize.copy_(ranks.maximum(reward.max()).maximum(self.largest_prize))
         moments = ranks.mean(torch.stack([reward.abs().mean(), reward.square().mean()]))
         if moments[0] > 0:
             self.moments += (moments - self.moments) / RECENT_BATCHES
         first, second = self.moments.tolist()
-        return second / first if second else 1.0
+        size, prize = second / first if second else 1.0, min(float(self.largest_prize) or 1.0, 1.0)
+        return size * max(1.0, prize / size) ** exploring
 
 
 class ReturnSize(nn.Module):
@@ -116,18 +126,20 @@ class ActionCosts(nn.Module):
         refund = explained * (fitted.max() - fitted) * ~batch["next", "terminated"].cpu()
         return refund.float().to(batch["next", "reward"].device)
 
-    def guidance(self, batch: TensorDict) -> float:
+    def guidance(self, batch: TensorDict, scale: float = 1.0) -> float:
         """How densely this batch's rewards tell the agent where to go, from 0 to 1.
 
         It fits a price to this batch alone, and divides the square of the mean absolute error by the rewards'
         variance. That is about 0.7 for a shaped reward, and near 0 for a rare prize, a constant or a price.
+        Rewards that are faint even at this `scale` guide less.
         """
         moments = self._moments_of(batch)
         if (variance := _covariance(moments)[-1, -1]) <= LEAST_VARIANCE:
             return 0.0
         errors = batch["next", "reward"].cpu().squeeze(-1) - self._effort(batch) @ _fit(moments)[0]
         errors = errors[~batch["next", "terminated"].cpu().squeeze(-1)]
-        return min(1.0, float((errors - errors.mean()).abs().mean().square() / variance))
+        density = min(1.0, float((errors - errors.mean()).abs().mean().square() / variance))
+        return density * min(1.0, scale * float(variance.sqrt()) / FAINT_REWARD)
 
     def _effort(self, batch: TensorDict) -> Tensor:
         return self.action.encoded(batch["action"].cpu()).square().double()

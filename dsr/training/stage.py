@@ -32,6 +32,7 @@ from dsr.models.pixels import calibrate
 from dsr.runs.checkpoint import Saved
 from dsr.runs.migrations import FORMAT, migrate_checkpoint
 from dsr.runs.snapshot import Snapshot
+from dsr.training.achievements import Achievements
 from dsr.training.bonus import Bonus
 from dsr.training.descent import Descent, NotFinite, make_optimizer
 from dsr.training.episodes import EpisodeTracker
@@ -69,6 +70,9 @@ class Stage(TrainedStage, LightningModule):
         self.bonus = Bonus()
         self.steps, self.seconds = 0, 0.0
         self.meter = Meter()
+        self.achievements = Achievements(spec.achievements) if spec.achievements else None
+        if self.achievements and source and source.config.env == config.env and source.part("achievements"):
+            self.achievements.load_state_dict(source.part("achievements"))  # Its episodes count too.
         self.latest: dict[str, float] = {}
         """The last logged value of every metric."""
         self._saved_ranks: list[dict[str, Any]] = []
@@ -223,12 +227,15 @@ class Stage(TrainedStage, LightningModule):
             ) from None
         if not self.restarts_each_batch:
             self.rollout.tracker.update(batch)
+        if self.achievements and "achievements" in batch["next"]:
+            self.achievements.update(batch, self.meter)
         now = time.perf_counter()
         self.seconds += now - self._clock
         self._clock = now
         finished = not self.remaining_batches()
         if finished or self.crossed(self.config.log_every):
             row = {**self.meter.flush(), **self.gauges(), "seconds": self.seconds}
+            row |= self.achievements.gauges() if self.achievements else {}
             write_row(self.trainer, row, self.steps, self.latest)
         self.trainer.should_stop |= finished
         return outputs

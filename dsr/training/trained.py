@@ -39,6 +39,8 @@ class TrainedStage:
     """It learns from the task's reward. A stage that does not is not shown the task's mission either."""
     later_loss_key: ClassVar[str | None] = None
     """The setting with which a later stage goes on training this one's network."""
+    handed_settings: ClassVar[tuple[str, ...]] = ()
+    """The sections and keys of its config that a stage takes over when it starts from this one's policy."""
     needs_one_choice: ClassVar[bool] = False
     """It takes only `Discrete` actions."""
 
@@ -53,13 +55,19 @@ class TrainedStage:
 
     @classmethod
     def handed_weights(cls, checkpoint: dict[str, Any]) -> dict[str, Tensor]:
-        """The weights of `network` and `bonus` that are scored and handed on."""
+        """The weights that are scored and handed on, with the counts of the env's achievements."""
         state = checkpoint["state_dict"]
-        return {key: value for key, value in state.items() if key.startswith(("network.", "bonus."))}
+        parts = "network.", "bonus.", "achievements."
+        return {key: value for key, value in state.items() if key.startswith(parts)}
 
     @classmethod
     def complete(cls, snapshot: Snapshot, folder: Path) -> None:
         """Work out any weights that a run of an older format lacks. Its files may lie in `folder`."""
+
+    @classmethod
+    def pretraining_steps(cls, config: Any, spec: EnvSpec, usual: int) -> int:
+        """The budget of its `pretrained=auto` run, whose stage would take the `usual` steps."""
+        return usual
 
     @classmethod
     def handed_bonus(cls, config: Any) -> str | None:
@@ -73,6 +81,11 @@ class TrainedStage:
     @classmethod
     def option_actor(cls, snapshot: Snapshot, option: int) -> Actor:
         raise DsrError(f"A run of {snapshot.config.stage} has no options, so it has no option {option}.")
+
+    @classmethod
+    def has_skills(cls, snapshot: Snapshot) -> bool:
+        """Can the run's policy be asked for a subgoal?"""
+        return False
 
     @classmethod
     def episode_limit(cls, config: Any) -> float:

@@ -2,6 +2,7 @@
 
 import importlib
 from contextlib import closing
+from functools import cached_property
 from importlib.util import find_spec
 from typing import Any
 
@@ -24,7 +25,7 @@ from dsr.envs.gym.statistics import load_statistics
 from dsr.envs.gym.success import success_so_far, with_stock_rule
 from dsr.envs.gym.survey import Survey, fields_of
 from dsr.envs.logged import LOGGED_ENV
-from dsr.envs.spec import EnvSpec
+from dsr.envs.spec import EnvSpec, Field
 from dsr.envs.wrappers import OneLayout
 from dsr.errors import DsrError, unknown
 
@@ -50,9 +51,16 @@ class GymBackend(Backend):
     def keeps_copies_apart(self) -> bool:
         return self.settings.subprocesses or bool(self.spec and self.spec.shares_state)
 
-    def kind(self) -> str:
+    @cached_property
+    def _fields(self) -> list[Field]:
         with fixed_global_streams(), closing(self.stock()) as env:
-            kinds = {field.kind for field in fields_of(env, self.settings)}
+            return fields_of(env, self.settings)
+
+    def shows_boards(self) -> bool:
+        return any(field.is_board for field in self._fields)
+
+    def kind(self) -> str:
+        kinds = {field.kind for field in self._fields}
         if "grid" in kinds:
             return "grid"
         return "pixels" if "image" in kinds else "vector"

@@ -37,6 +37,11 @@ CELLS_PER_AXIS = 20
 """By default, visits to a continuous position are counted in this many cells along each axis."""
 SHARE_OF_ANOTHER_WORLD, CELLS_OF_ANOTHER_WORLD = 0.02, 4
 """First views that differ by more than both of these differ in more than where the agent and goal are."""
+COUNT_SCALE = 1.6
+"""Networks read a count, such as the pieces of wood in an inventory, in units of at most this.
+
+It is above the scale of a flag with no stated range, 1.5, since events tell the two apart by their scales.
+"""
 LEAST_SHARE_FOR_NETWORKS, LEAST_SHARE_FOR_MAPS = 1 / 12, 1 / 100
 """Bounds count as placeholders if random play covers less than this share of them."""
 
@@ -122,6 +127,10 @@ class Survey:
         self._check_success_key()
         added_limit = None if stated_limit(self.env) else self._limit_to_add()
         low, high, _, _ = self._vector_range(LEAST_SHARE_FOR_NETWORKS)
+        centre, scale = (low + high) / 2, (high - low) / 2
+        # The first piece of wood matters as much as all the others, and an empty slot should be no input.
+        is_count = self._counts()
+        centre[is_count], scale[is_count] = 0, scale[is_count].clip(max=COUNT_SCALE)
         return EnvSpec(
             action=self.action,
             shapes={key: value.shape for key, value in self.seen[0].items()},
@@ -135,8 +144,8 @@ class Survey:
             statistics=statistics_of(self.env),
             objects=self._objects() if "grid" in self.seen[0] and self.is_minigrid else [],
             wrappers=observation_wrappers(self.env),
-            vector_centre=((low + high) / 2).tolist(),
-            vector_scale=((high - low) / 2).tolist(),
+            vector_centre=centre.tolist(),
+            vector_scale=scale.tolist(),
             compresses_outliers=any(field.kind == "box" for field in self.fields),
             clocks=self._clocks(),
             action_names=action_names(self.env, self.action),
@@ -153,9 +162,19 @@ class Survey:
         starts = [row for row, goes_on in zip(self.seen, self.continues_episode, strict=True) if not goes_on]
         worlds = [np.stack([row[key] for row in starts]) for key in BYTE_KEYS if key in starts[0]]
         for field, entries in vector_slices(self.fields):
-            if field.kind == "ids" and len(field.shape) > 1:
+            if field.is_board:
                 worlds.append(np.stack([row["vector"][entries] for row in starts]))
         return any(map(_are_of_different_worlds, worlds))
+
+    def _counts(self) -> np.ndarray:
+        """Which entries of `vector` are whole amounts that rest at their lower bound of zero."""
+        flags = [np.zeros(0, bool)]
+        for field, entries in vector_slices(self.fields):
+            values = np.stack([row["vector"][entries] for row in self.seen])
+            is_count = ~(values % 1).any(0) & (np.median(values, axis=0) == 0) & (field.kind == "box")
+            low = getattr(leaf_of(self.env.observation_space, field), "low", None)
+            flags.append(is_count & (low is not None and np.ravel(low) == 0))
+        return np.concatenate(flags)
 
     def _clocks(self) -> list[int]:
         """The entries of `vector` that change by the same amount on every step."""

@@ -96,7 +96,7 @@ class Watch:
         old, new = self.values(before), self.values(after)
         has_changed = np.abs(new - old) > self.thresholds
         is_watched = np.where(self.is_quiet[action, None], self.under_quiet, self.under_any)
-        step, cell = np.nonzero(has_changed & is_watched)
+        step, cell = np.divmod(np.flatnonzero(has_changed & is_watched), self.factors.count)
         old, new, types = old[step, cell], new[step, cell], self.types[cell]
         unit = np.where(types == PIXEL, SHADE, 1)
         first, second = ((side // unit).astype(np.int64) % SYMBOLS for side in (old, new))

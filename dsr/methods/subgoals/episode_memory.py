@@ -15,7 +15,7 @@ MOST_STATES, MOST_PAID = 512, 64
 """An episode remembers this many states in one phase, and pays for this many events."""
 STATES, PAID, PHASE = range(3)
 """The columns of `EpisodeMemory.counts`."""
-NET, HIGH = range(2)
+NET, HIGH, TIMES_PAID = range(3)
 """The columns of `EpisodeMemory.events`."""
 NO_PLACE = -1
 
@@ -26,7 +26,7 @@ class Readings(NamedTuple):
     is_init: np.ndarray
     before: np.ndarray
     after: np.ndarray
-    """With `before`, the features on either side of the step."""
+    """With `before`, the features on either side of the step. `before` is read only where `is_init`."""
     radius: np.ndarray
     """States whose features lie nearer than this count as the same."""
     near: np.ndarray
@@ -40,8 +40,11 @@ class Readings(NamedTuple):
 class Marks(NamedTuple):
     """What each step [envs, time] achieved, given the earlier steps of its episode."""
 
-    is_progress: np.ndarray
-    """Its event is paid: it is the episode's first of that event, or a new high in a new state."""
+    progress: np.ndarray
+    """n if its event is paid, for the nth time in the episode, and else 0.
+
+    An event is paid the first time, and at each new high in a new state.
+    """
     place: np.ndarray
     """The place that it reached for the first time."""
     is_new: np.ndarray
@@ -56,7 +59,7 @@ class EpisodeMemory(NamedTuple):
     paid_states: Tensor
     """The states in which an event was paid."""
     events: Tensor
-    """For each event, its times done minus times undone, and the highest that this has been."""
+    """For each event, its times done minus times undone, the highest that this has been, and its payments."""
     reached: Tensor
     """For each place, whether the episode has been there."""
 
@@ -66,13 +69,13 @@ class EpisodeMemory(NamedTuple):
             counts=torch.zeros(envs, 3, dtype=torch.int64),
             states=torch.zeros(envs, MOST_STATES, features),
             paid_states=torch.zeros(envs, MOST_PAID, features),
-            events=torch.zeros(envs, MOST_EVENTS, 2, dtype=torch.int32),
+            events=torch.zeros(envs, MOST_EVENTS, 3, dtype=torch.int32),
             reached=torch.zeros(envs, places, dtype=torch.bool),
         )
 
     def record(self, readings: Readings, place_phases: np.ndarray) -> Marks:
-        is_progress, is_new = np.zeros((2, *readings.is_init.shape), bool)
-        marks = Marks(is_progress, np.full(readings.is_init.shape, NO_PLACE), is_new)
+        shape = readings.is_init.shape
+        marks = Marks(np.zeros(shape, np.int64), np.full(shape, NO_PLACE), np.zeros(shape, bool))
         arrays: list[Any] = [*(part.numpy() for part in self), *readings, place_phases, marks]
         _record(*arrays)
         return marks
@@ -128,7 +131,7 @@ def _record(
     place_phases: np.ndarray,
     marks: Marks,
 ) -> None:
-    is_progress, place, is_new = marks
+    progress, place, is_new = marks
     for env in range(len(is_init)):
         counts = all_counts[env]
         for t in range(is_init.shape[1]):
@@ -137,11 +140,13 @@ def _record(
                 counts[:], reached[env], events[env] = 0, False, 0
                 _add_if_new(states[env], counts, STATES, before[env, t], same_radius)
             is_first_time = event[env, t] != NO_EVENT and not events[env, event[env, t], HIGH]
-            if _is_record(events[env], event[env, t], undone[env, t]):
-                # The features may not show an event, so its first time pays in any state.
-                is_progress[env, t] = (
-                    _add_if_new(paid_states[env], counts, PAID, state, same_radius) or is_first_time
-                )
+            is_record = _is_record(events[env], event[env, t], undone[env, t])
+            # The features may not show an event, so its first time pays in any state.
+            if is_record and (
+                _add_if_new(paid_states[env], counts, PAID, state, same_radius) or is_first_time
+            ):
+                events[env, event[env, t], TIMES_PAID] += 1
+                progress[env, t] = events[env, event[env, t], TIMES_PAID]
             if is_first_time and is_lasting[env, t]:
                 counts[STATES] = 0
                 counts[PHASE] += 1

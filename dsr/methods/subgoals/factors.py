@@ -47,7 +47,8 @@ class Part:
     def values(self, states: Arrays) -> np.ndarray:
         """Its factors [states, factors]. A cell out of sight is NaN, which never counts as a change."""
         if self.form == "image":
-            values = states["pixels"].mean(1, dtype=np.float32)
+            first, *others = np.moveaxis(states["pixels"], 1, 0)
+            values = sum(others, first.astype(np.float32)) / np.float32(1 + len(others))
         elif self.form == "grid":
             kind, state = states["grid"][..., 0], states["grid"][..., 2]
             values = np.where(kind == OBJECT_TO_IDX["unseen"], np.nan, GRID_STATES * kind + state)

@@ -12,19 +12,21 @@ from torch import Tensor, nn
 from dsr.analysis.subgoal import Found
 from dsr.config.networks import EncoderSettings
 from dsr.envs.spec import EnvSpec
+from dsr.methods.subgoals.changes import Changes
 from dsr.methods.subgoals.episode_memory import NO_PLACE, EpisodeMemory, Marks, Readings
-from dsr.methods.subgoals.events import Events
+from dsr.methods.subgoals.events import Events, Transitions
 from dsr.methods.subgoals.features import FEATURES, ControlDistance
 from dsr.methods.subgoals.names import names_of
 from dsr.methods.subgoals.order import always_before
 from dsr.methods.subgoals.places import MOST_PLACES, Places
 from dsr.methods.subgoals.ruler import RandomSteps, Ruler
-from dsr.methods.subgoals.search import ANY_ACTION
+from dsr.methods.subgoals.search import ANY_ACTION, MOST_EVENTS
 from dsr.methods.subgoals.stored_play import StoredPlay
 from dsr.methods.subgoals.triggers import NO_EVENT
 
 CHUNK = 1024
 """States that go through a network at once."""
+MOST_SUBGOALS = MOST_EVENTS + MOST_PLACES
 PAIR_KEYS = ["pair", "length", "action", "terminated"]
 """What a loss that trains the features can read."""
 
@@ -50,6 +52,18 @@ class SubgoalModel(nn.Module):
         reached = StoredPlay(self.events, history).find_events(points if is_logged else None)
         if self.can_have_places and points is not None:
             self._find_places(history, points, reached)
+
+    def ignore_settings(self, history: TensorDict) -> None:
+        """Blind the features to entries that differ between episodes and never change within one.
+
+        Such an entry, as a goal's position is, would make one place look like many.
+        """
+        if self.can_have_places and "vector" in history:
+            vectors, steps = history["vector"], history["acted"].nonzero().flatten()
+            is_setting = (vectors[steps] == vectors[steps + 1]).all(0) & (vectors != vectors[0]).any(0)
+            scale = self.ruler.features.encoder.scale
+            if len(scale):
+                scale[is_setting.to(scale.device)] = torch.inf
 
     def _points(self, history: TensorDict) -> Tensor:
         """Each state's features, in typical steps."""
@@ -79,29 +93,46 @@ class SubgoalModel(nn.Module):
 
     def event_readings(self, batch: TensorDict) -> dict[str, np.ndarray]:
         """The last three `Readings` of a batch [envs, time]."""
-        events, steps = self.events, self.events.transitions(batch)
-        arguments = events.changes(steps), steps.labels[:, 0], steps.is_first
-        event, undone = events.triggers.events(*arguments), events.triggers.undone(*arguments)
-        columns = {"event": event, "undone": undone, "is_lasting": events.is_lasting[event]}
-        return {name: column.reshape(batch.batch_size) for name, column in columns.items()}
+        if "event" not in batch:
+            steps = self.events.transitions(batch)
+            self.write_events(batch := batch.copy(), steps, self.events.changes(steps))
+        event, undone = batch["event"].cpu().numpy().copy(), batch["undone"].cpu().numpy()
+        return {"event": event, "undone": undone, "is_lasting": self.events.is_lasting[event]}
+
+    def write_events(self, batch: TensorDict, steps: Transitions, changes: Changes) -> None:
+        """Write the event that each step is, and the one that it has `undone`."""
+        triggers, arguments = self.events.triggers, (changes, steps.labels[:, 0], steps.is_first)
+        for key, column in (("event", triggers.events(*arguments)), ("undone", triggers.undone(*arguments))):
+            batch[key] = torch.from_numpy(column).view(batch.batch_size).to(batch["is_init"].device)
 
     def feature_readings(self, batch: TensorDict, ruler: Ruler) -> dict[str, np.ndarray]:
         """The other `Readings`, of a batch that lies on this module's device."""
         features = ruler.features
-        sides = [features.embed(features.single(side)).float() for side in (batch, batch["next"])]
-        before, after = map(ruler.project, sides)
-        near = torch.zeros(*batch.batch_size, MOST_PLACES, dtype=torch.bool)
-        if places := len(self.places):
-            centres = ruler.project(features.embed(self.places.examples.rows()))
-            gaps = features.paired(after.unsqueeze(-2), centres)
-            near[..., :places] = (gaps < ruler.typical * self.places.reach[:places]).cpu()
+        after = ruler.project(features.embed(features.single(batch["next"])).float())
+        before, is_init = torch.zeros_like(after), batch["is_init"].squeeze(-1)
+        if is_init.any():
+            starts = {key: value[is_init] for key, value in features.single(batch).items()}
+            before[is_init] = ruler.project(features.embed(starts).float())
         return {
             "is_init": batch["is_init"].squeeze(-1).cpu().numpy().copy(),
             "before": before.cpu().numpy(),
             "after": after.cpu().numpy(),
             "radius": np.full(batch.batch_size, ruler.radius),
-            "near": near.numpy(),
+            "near": self.near_places(after, ruler),
         }
+
+    def near_places(self, points: Tensor, ruler: Ruler) -> np.ndarray:
+        """Whether each of these projected features lies within reach of each place: [..., MOST_PLACES]."""
+        near = np.zeros((*points.shape[:-1], MOST_PLACES), bool)
+        if places := len(self.places):
+            centres = ruler.project(ruler.features.embed(self.places.examples.rows()))
+            gaps = ruler.features.paired(points.unsqueeze(-2), centres)
+            near[..., :places] = (gaps < ruler.typical * self.places.reach[:places]).cpu().numpy()
+        return near
+
+    def __len__(self) -> int:
+        """The number of subgoals, which is one more than the highest id."""
+        return len(self.events) + len(self.places)
 
     def empty_memory(self, envs: int) -> EpisodeMemory:
         return EpisodeMemory.empty(envs, FEATURES, MOST_PLACES)

@@ -29,12 +29,11 @@ class Scout:
     def __init__(self, events: Events, state: dict[str, Any]) -> None:
         self.events, self.state = events, state
 
-    def observe(self, batch: TensorDict) -> None:
+    def observe(self, batch: TensorDict, transitions: Transitions, changes: Changes) -> None:
         envs, length = batch.batch_size
         if not self.state:
             self._begin(envs)
-        state, transitions = self.state, self.events.transitions(batch)
-        changes = self.events.changes(transitions)
+        state = self.state
         happened = self.events.triggers.events(changes, transitions.labels[:, 0], transitions.is_first)
         steps = self._steps(batch, transitions)
         state["logs"].append(_saveable(Log.of(steps, changes)))

@@ -38,6 +38,8 @@ UNTESTED, FEWEST_UNTESTED = 0.5, 5
 """The score of an event that is taken on trust, and how often it must have happened."""
 FLEETING = 0.15
 """A change of a pixel that lasts on less than this share of its occurrences is no event of any action."""
+SHARED_STEPS = 1 / 3
+"""A change is a sign of an event if it shares so many steps with it. A trimmed log shows at most half."""
 ABOUT_ONCE = 1.2
 """A change that comes at most this often in an episode is seldom, however short episodes are."""
 
@@ -73,6 +75,8 @@ def extend(
         search.explain(found)
         if twin := next((event for event in events if _are_one_region(event, found, watch)), None):
             twin.keys += found.keys
+        elif known := next((event for event in events if search.is_sign_of(event, found)), None):
+            known.signs += found.keys
         else:
             events.append(found)
 
@@ -220,6 +224,17 @@ class _Search:
 
     def _has_action(self, action: int) -> np.ndarray:
         return (self.action == action) | (action == ANY_ACTION)
+
+    def is_sign_of(self, known: Event, found: Event) -> bool:
+        """Is the new event often on a known one's steps? Then it shows that one where its keys fail."""
+        evidence, is_new = self.evidence, self.evidence.keys == found.keys[0]
+        if found.action != known.action or found.action == ANY_ACTION:
+            return False
+        if (self._on_boards() | (self.types == PIXEL))[is_new].any():
+            return False
+        steps = (evidence.has_key[is_new].sum(0) > 0) & self._has_action(found.action)
+        has_known = evidence.has_key[np.isin(evidence.keys, known.keys)].sum(0) > 0
+        return bool(has_known[steps].mean() >= SHARED_STEPS)
 
     def explain(self, event: Event) -> None:
         """Close the event's steps, and those that undo it, as dropping a key undoes picking it up."""

@@ -99,6 +99,8 @@ class SubgoalDiscovery(OffPolicyStage):
         history = self._history_of_all_ranks() if self.logged is None else self.logged
         if "position" not in history:
             history["position"] = history["vector"] if self.spec.position else torch.zeros(len(history), 0)
+        if not self.remaining_batches():
+            self.network.ignore_settings(history)
         self.network.fit(history, is_logged=self.logged is not None)
         if not self.remaining_batches():
             self.network.events.settled = len(self.network.events)

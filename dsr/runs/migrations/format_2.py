@@ -6,6 +6,7 @@ from dsr.config.trees import Tree
 
 LARGEST_ACTION_BOUND = 1e6
 ADDED_TIME_LIMIT = 1000
+SUBGOAL_IDS = 264
 PACKAGES = {
     "goal_transfer": "training",
     "subgoal_discovery": "methods.subgoals",
@@ -35,6 +36,7 @@ def migrate_config(values: Tree) -> Tree:
     values.get("rollout", {}).pop("step_cost", None)
     if "subgoals_agent" in values:
         values |= {"lr_decay": 0.0, "reward_size": None}
+    values["model"]["layer_norm"] = False
     if "id" in (env := values["env"]):
         env |= {"keys": None, "categorical": None, "success_at": "last"}
     bonus = values.get("bonus", {})
@@ -43,6 +45,7 @@ def migrate_config(values: Tree) -> Tree:
     if bonus.get("_target_") == "dsr.subgoals.Subgoals":
         # A stored replay cannot always tell its bonuses from its rewards, so there they stay on.
         bonus |= {"fade": None if "replay" in values else [0.4, 0.7], "loss": None, "ignore": []}
+        bonus["practice"] = 0.0
     if "longest_hold" in values.get("play", {}):
         values["data"] = None
     return values
@@ -54,6 +57,8 @@ def migrate_checkpoint(checkpoint: dict[str, Any]) -> None:
     _forget_age_in_optimizer(checkpoint)
     _rename_weights(weights)
     weights.pop("cost_gain.averages", None)
+    if "bonus.newest" in weights:
+        _add_rarity(weights)
     if "bonus.newest" in weights and "network.critic.weight" in weights:
         _add_bonus_critic(checkpoint)
     for sign, prefix in TRAINED_PARTS.items():
@@ -64,8 +69,18 @@ def migrate_checkpoint(checkpoint: dict[str, Any]) -> None:
     for rank in saved["ranks"]:
         rank["routes"] = None
         if "bonus.newest" in weights:
-            old = rank["bonus"]  # The episodes under way keep their budgets, and forget their states.
-            rank["bonus"] = {"budgets": old["purses"], "version": old["version"]} if old else {}
+            old = rank["bonus"]  # The episodes under way forget their states.
+            rank["bonus"] = {"version": old["version"]} if old else {}
+
+
+def _add_rarity(weights: dict[str, Any]) -> None:
+    """No episode has been counted yet."""
+    import torch
+
+    weights["bonus.rarity.episodes"], weights["bonus.rarity.reached"] = (
+        torch.zeros(()),
+        torch.zeros(SUBGOAL_IDS),
+    )
 
 
 def _rename_weights(weights: dict[str, Any]) -> None:

@@ -188,7 +188,7 @@ def test_a_search_that_spans_a_resume_gives_the_same_events(trained, tmp_path, m
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("dsr.methods.subgoals.stored_play.extend", lambda *_, **__: None)
         fit(tiny("subgoal_discovery"), tmp_path / "found")
-    words = tiny("goal_transfer", f"bonus=subgoals pretrained={tmp_path / 'found'} steps=2560")
+    words = tiny("goal_transfer", f"bonus=subgoals pretrained={tmp_path / 'found'} steps=3840")
     fit(words, tmp_path / "whole")
     fit(words, tmp_path / "parts", [interrupt_at(416)])
     fit(words, tmp_path / "parts", resume=True)

@@ -33,6 +33,15 @@ def test_the_size_of_rewards_ignores_empty_steps_and_follows_a_rare_prize():
     assert RewardSize().update(T([*[-0.1] * 100, 100])) == pytest.approx(10_001 / 110)
 
 
+def test_small_costs_are_not_magnified_while_the_agent_explores():
+    size, costs = RewardSize(), T([0.0, -0.01])
+    assert [size.update(costs, exploring) for exploring in (1, 0.5, 0)] == pytest.approx([1, 0.1, 0.01])
+    size.update(T([0.3]))
+    assert [size.update(costs, exploring=1) for _ in range(500)][-1] == pytest.approx(0.3)
+    faint = alternating([-0.01, -0.01, 0, 0])
+    assert ActionCosts(Choice(count=2)).guidance(faint) == pytest.approx(0.1)
+
+
 def test_an_ending_is_worth_as_much_to_the_bonus_as_standing_still():
     """The state is worth 4, and the discount is a half. Neither an ending's bonus nor what follows counts."""
     value, yes, no = T([[4.0]]), T([[True]]), T([[False]])
@@ -92,9 +101,11 @@ def two_prizes(tmp_path_factory):
 
 @pytest.mark.parametrize("fades", [True, False])
 def test_the_better_prize_is_chosen_only_if_the_bonus_fades(fades, two_prizes, tmp_path):
-    words = f"bonus=subgoals pretrained={two_prizes} bonus.scale=80 bonus.state=0.05 steps=8000 num_envs=16"
-    words += " rollout.minibatches=1 optimizer.lr=0.02 eval_episodes=20"
-    fit(tiny("goal_transfer", words + ("" if fades else " bonus.fade=null"), env=""), tmp_path)
+    words = f"bonus=subgoals pretrained={two_prizes} bonus.scale=30 bonus.state=0.005 steps=12000 num_envs=16"
+    words += (
+        " model.hidden=[32] rollout.minibatches=1 optimizer.lr=0.01 loss.barrier_coeff=0.05 eval_episodes=20"
+    )
+    fit(tiny("goal_transfer", f"{words} bonus.fade={'[0.2,0.4]' if fades else 'null'}", env=""), tmp_path)
     score = dsr.load(tmp_path).summary["metrics"]["return"]
     assert score > 0.9 if fades else score < 0.5
 
@@ -111,7 +122,8 @@ def test_the_wrapper_pays_for_no_ending_and_fades_as_the_task_pays(two_prizes):
 
 
 def test_a_replay_keeps_no_bonus_once_it_has_faded(two_prizes):
-    stage = fit(tiny("pellet_q", f"bonus=subgoals pretrained={two_prizes} reward_scale=1", env=""))
+    words = f"bonus=subgoals pretrained={two_prizes} reward_scale=1 replay.size=1024"
+    stage = fit(tiny("pellet_q", words, env=""))
     stored = stage.replay.storage.arrays
     np.testing.assert_allclose(stored["reward"], stored["task_reward"], atol=1e-6)
     assert stored["task_reward"].any()

@@ -10,14 +10,17 @@ from torch.testing import assert_close
 
 from dsr.envs.actions import Choice
 from dsr.envs.base import as_tensordict
+from dsr.envs.spec import EnvSpec
 from dsr.methods.subgoals import cells
-from dsr.methods.subgoals.budgets import pay
 from dsr.methods.subgoals.episode_memory import EpisodeMemory, Readings
 from dsr.methods.subgoals.equations import inverse_error, slow_directions
+from dsr.methods.subgoals.goal_choice import odds_by_worth
 from dsr.methods.subgoals.graphs import currents
 from dsr.methods.subgoals.random_play import HoldingActor
+from dsr.methods.subgoals.rarity import StateRarity, SubgoalRarity
 from dsr.models.distributions import log_barrier
 from dsr.models.memory import next_trace
+from dsr.training.fading import EpisodeFade
 
 T = torch.tensor
 NONE, DOOR, WOOD, TABLE, COIN = range(-1, 4)
@@ -92,30 +95,50 @@ WALK_ONTO_COIN = (1, 0, 0), COIN, NONE
 
 
 def test_only_a_first_time_or_a_new_high_is_progress():
-    assert marks_of(OPEN, SHUT, OPEN, WALK, SHUT, OPEN, WALK, OPEN).is_progress == [1, 0, 0, 0, 0, 0, 0, 1]
-    assert marks_of(GATHER, GATHER, BUILD, WALK, GATHER, GATHER).is_progress == [1, 1, 1, 0, 0, 1]
+    assert marks_of(OPEN, SHUT, OPEN, WALK, SHUT, OPEN, WALK, OPEN).progress == [1, 0, 0, 0, 0, 0, 0, 2]
+    assert marks_of(GATHER, GATHER, BUILD, WALK, GATHER, GATHER).progress == [1, 2, 1, 0, 0, 3]
 
 
 def test_a_dial_that_goes_round_pays_for_one_turn():
     turn = [(change, DOOR, NONE) for change in [(1, 0, 0), (0, 1, 0), (-1, -1, 0)]]
-    assert marks_of(*turn * 3).is_progress == [1, 1, 1] + [0] * 6
+    assert marks_of(*turn * 3).progress == [1, 2, 3] + [0] * 6
 
 
 def test_a_lasting_event_renews_the_states_once_and_opens_its_places():
     assert marks_of(WALK, STAY, BACK, WALK).is_new == [1, 0, 0, 0]
     marks = marks_of(WALK, WALK_ONTO_COIN, BACK, BACK, WALK, WALK_ONTO_COIN, near=[0, 2, 4], phases=[1])
-    assert marks.is_new == [1, 1, 1, 1, 0, 0] and marks.is_progress == [0, 1, 0, 0, 0, 0]
+    assert marks.is_new == [1, 1, 1, 1, 0, 0] and marks.progress == [0, 1, 0, 0, 0, 0]
     assert marks.place == [-1, -1, 0, -1, -1, -1]
 
 
-def paid(shares):
-    time = np.arange(len(shares))[None]
-    return pay(np.zeros(1), np.array([shares], float), time == 0)[0]
+def test_another_librarys_agent_is_paid_from_an_allowance_for_each_episode():
+    fade = EpisodeFade(allowance=2)
+    assert [fade.pay(bonus, step == 0) for step, bonus in enumerate([1, 0, 1, 0.2])] == [1, 0, 0.5, 0.05]
+    assert sum(fade.pay(5, step == 0) for step in range(100)) == pytest.approx(2)
 
 
-def test_a_budget_pays_shares_of_what_is_left():
-    assert paid([0.5, 0, 0.5, 0.1]).tolist() == [0.5, 0, 0.25, 0.025]
-    assert paid([0.1] * 1000).sum() == pytest.approx(1)
+def test_a_rare_subgoal_pays_more_up_to_a_limit():
+    rarity = SubgoalRarity()
+    assert rarity.weights()[0] == 1
+    rarity.count(np.repeat([0, 1, 2], [100, 25, 1]), episodes_begun=100)
+    assert rarity.weights()[:4].tolist() == [1, 2, 4, 4]
+    rarity.count(np.repeat(1, 100), episodes_begun=100)
+    kept = 100 * 0.99**100
+    assert rarity.weights()[0] == pytest.approx(math.sqrt((kept + 100) / kept), rel=1e-4)
+
+
+def test_a_state_pays_by_its_count_over_the_whole_run():
+    spec = EnvSpec(action=Choice(count=2), shapes={"vector": (2,)}, fields=[], extras=[], vector_scale=[1, 8])
+    vectors = np.float32([[0, 0], [0.01, 0.4], [0, -0.4], [0, 0], [0.2, 0], [0.2, 0]])
+    is_new, memory = np.arange(6) < 5, {}
+    weights = StateRarity(spec).weights(as_tensordict({"vector": vectors}, 6), is_new, memory)
+    np.testing.assert_allclose(weights, np.array([0.5, 0.5, 0.5, 0.5, 1]) / 0.6, rtol=1e-5)
+
+
+def test_requests_follow_worth_once_there_is_any():
+    assert odds_by_worth(T([0.0, math.nan, 0])).tolist() == [1, 1, 1]
+    assert_close(odds_by_worth(T([-5.0, -6, -100, math.nan])), T([1, 1, 0.02, 1]))
+    assert_close(odds_by_worth(T([4.0, 2, 0, -4])), T([1, 1 / 16, 0.02, 0.02]))
 
 
 def test_random_play_holds_for_a_zeta_time_unless_nothing_changes():

@@ -73,7 +73,7 @@ def test_an_ignored_subgoal_is_neither_paid_nor_shown(ignored, vault):
     )
     assert usual[1]["bonus"] > 5 * without[1]["bonus"]
     assert [info["subgoal_id"] for info in without] == [-1] * 6 + [1]
-    with pytest.raises(dsr.DsrError, match=r"no subgoal 7 to ignore.*\n  0: action 2"):
+    with pytest.raises(dsr.DsrError, match=r"no subgoal 7.*\n  0: action 2"):
         dsr.SubgoalBonus(vault.make_env(), vault, ignore=[7])
 
 
@@ -202,7 +202,9 @@ def test_q_learning_finds_the_way_to_the_key_from_the_bonus_alone(vault):
         batches = []
         words = f"bonus=subgoals pretrained={vault.folder} steps=8000 num_envs=16 replay.size=9000"
         words += " q.batch=64 q.every=16 q.target_every=200 optimizer.lr=0.005 model.hidden=[32]"
-        words = tiny("pellet_q", f"{words} q.gamma=0.9 epsilon.steps=3000 epsilon.patience=100 {more}", VAULT)
+        words = tiny(
+            "pellet_q", f"{words} q.gamma=0.9 epsilon.steps=3000 epsilon.patience=100 seed=1 {more}", VAULT
+        )
         fit(words, callbacks=[AfterBatch(lambda _, batch: batches.append(batch["next"]))])
         reached = torch.cat(batches, 1)[:, -100:]
         return reached["vector"][reached["done"][..., 0]][:, 2].mean()

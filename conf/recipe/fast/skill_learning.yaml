@@ -1,0 +1,18 @@
+# @package _global_
+defaults:
+  - /recipe/fast/parts/agent
+  - _self_
+
+when:
+  env=four_rooms|maze|loop_maze:
+    # A place belongs to one level.
+    env: {layout_seed: 0, goal: false, random_start: true}
+  kind=grid:
+    bonus: {practice: 0.35}
+  # One policy for many goals needs more room than one for a single task. Chosen on PointMaze_Medium.
+  kind=vector scene=false:
+    num_envs: 32
+    model: {hidden: [256, 256], layer_norm: true}
+    optimizer: {lr: 1.0e-3}
+    loss: {normalize_advantage: true}
+    rollout: {minibatches: 8}

@@ -1,0 +1,74 @@
+"""Practising subgoals: paying for the requests that are met, and learning which subgoals serve a task."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from lightning.pytorch import Callback
+from tensordict import TensorDict
+from torch import Tensor
+
+from dsr import ranks
+from dsr.methods.subgoals.goal_choice import ChooseGoals
+from dsr.methods.subgoals.model import MOST_SUBGOALS
+from dsr.methods.subgoals.requests import PATIENCE, Referee, RequestingActor, encoded, had_of, is_met
+from dsr.models.actors import NOTHING
+from dsr.training.practice import Practice
+
+CREDIT = 0.8
+"""A reward counts for the subgoals before it, by this factor less for each step between them."""
+DOUBT = 3
+"""A subgoal's worth is averaged as if it had also been reached this often for nothing."""
+
+
+class SubgoalPractice(Practice):
+    width = 2 * MOST_SUBGOALS
+    odds: Tensor
+    """The odds of asking for nothing, and then for each subgoal. A callback sets them."""
+    earnings: Tensor
+    """For each subgoal, the task's reward that was credited to it, and how many episodes have reached it."""
+
+    def __init__(self, referee: Referee, reward: float, first_policy: Callable[[], Any] | None) -> None:
+        super().__init__()
+        self.referee, self.reward, self.first_policy = referee, reward, first_policy
+        self.register_buffer("odds", torch.eye(1 + MOST_SUBGOALS)[0].clone())
+        self.register_buffer("earnings", torch.zeros(2, MOST_SUBGOALS))
+
+    def actor(self, network: Any) -> RequestingActor:
+        return RequestingActor(network, self.referee, lambda: self.odds.cpu().numpy())
+
+    def schedules(self) -> list[Callback]:
+        return [ChooseGoals()]
+
+    def judge(self, batch: TensorDict) -> None:
+        """Given each step's `event`, write its `next_request`, and whether its request `is_met`."""
+        wanted, had, device = batch["wanted"].cpu().numpy(), had_of(batch["request"]), batch["request"].device
+        reached = self.referee.reached(batch["event"].cpu().numpy(), batch["next"], had)
+        met = is_met(wanted, reached)
+        batch["next_request"] = encoded(np.where(met, NOTHING, wanted), had | reached).to(device)
+        batch["is_met"] = torch.from_numpy(met).to(device)
+
+    def outcomes(self, batch: TensorDict) -> tuple[Tensor, Tensor]:
+        return self.reward * batch["is_met"], batch["is_met"] | (batch["waited"] + 1 >= PATIENCE)
+
+    def share_met(self, batch: TensorDict) -> tuple[int, int]:
+        is_over = self.outcomes(batch)[1] | batch["next", "done"].squeeze(-1)
+        return int(batch["is_met"].sum()), int((is_over & (batch["wanted"] != NOTHING)).sum())
+
+    def learn_from_task(self, batch: TensorDict) -> None:
+        """Credit the task's rewards to the subgoals that came just before. All ranks call this together."""
+        is_first_time = had_of(batch["next_request"]) & ~had_of(batch["request"])
+        credit, done = (batch["next", key].squeeze(-1).cpu().numpy().copy() for key in ("reward", "done"))
+        for t in reversed(range(credit.shape[1] - 1)):
+            credit[:, t] += CREDIT * credit[:, t + 1] * ~done[:, t]
+        envs, steps, ids = np.nonzero(is_first_time)
+        sums = [np.bincount(ids, weights, MOST_SUBGOALS) for weights in (credit[envs, steps], None)]
+        self.earnings += ranks.total(torch.tensor(np.stack(sums)).to(self.earnings))
+
+    def worth(self, ignored: list[int]) -> Tensor:
+        """The task's reward that comes with each subgoal. It is NaN if that is ignored, or yet to come."""
+        earned, times = self.earnings
+        worth = torch.where(times > 0, earned / (times + DOUBT), torch.nan)
+        worth[ignored] = torch.nan
+        return worth

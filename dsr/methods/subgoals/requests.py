@@ -1,0 +1,119 @@
+"""Asking the policy for subgoals, one after another.
+
+A *request* has two halves, each with one entry for each subgoal: the one that is wanted, if any, and those
+that the episode has had.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from tensordict import TensorDict
+from torch import Tensor
+
+from dsr.envs.observations import Arrays
+from dsr.methods.subgoals.events import Transitions
+from dsr.methods.subgoals.model import MOST_SUBGOALS, SubgoalModel
+from dsr.methods.subgoals.ruler import Ruler
+from dsr.models.actors import NOTHING, SkillActor
+from dsr.models.precision import full_precision
+
+PATIENCE = 100
+"""A request that has not been met after this many steps gives way to another."""
+AGAIN = 0.1
+"""Factor on the odds of a subgoal that the episode has already had."""
+WANTED_GAIN = 4
+"""Factor on the wanted subgoal's entry, so that it is not lost beside the observation's many inputs."""
+
+
+def encoded(wanted: np.ndarray, had: np.ndarray) -> Tensor:
+    is_wanted = wanted[..., None] == np.arange(MOST_SUBGOALS)
+    return torch.from_numpy(np.concatenate([np.uint8(WANTED_GAIN) * is_wanted, had], -1))
+
+
+def had_of(request: Tensor) -> np.ndarray:
+    return request[..., MOST_SUBGOALS:].cpu().numpy() > 0
+
+
+class Referee:
+    """Tells which subgoals a step reaches."""
+
+    def __init__(self, model: SubgoalModel, ruler: Callable[[], Ruler]) -> None:
+        self.model, self.ruler = model, ruler
+
+    def reached(self, event: np.ndarray, after: TensorDict, had: np.ndarray) -> np.ndarray:
+        """[..., MOST_SUBGOALS], for steps with these events, that led to the states `after`."""
+        model = self.model
+        reached = model.event_ids(event)[..., None] == np.arange(MOST_SUBGOALS)
+        if places := len(model.places):
+            ruler, first = self.ruler(), model.events.discovered
+            with full_precision(device := ruler.lengths.device):
+                states = {key: value.to(device) for key, value in ruler.features.single(after).items()}
+                near = model.near_places(ruler.project(ruler.features.embed(states).float()), ruler)
+            lasting = model.event_ids(np.flatnonzero(model.events.is_lasting))
+            phase = (had | reached)[..., lasting].sum(-1, keepdims=True)
+            near &= model.places.phases.cpu().numpy() == phase
+            reached[..., first : first + places] = near[..., :places]
+        return reached
+
+
+class RequestingActor(SkillActor):
+    """Follows each env's subgoals, and draws the next request when one is met or has taken too long."""
+
+    def __init__(self, network: Any, referee: Referee, odds: Callable[[], np.ndarray]) -> None:
+        """`odds` gives the odds of asking for nothing, and then of each subgoal."""
+        super().__init__(network, drawn=["request"])
+        self.out_keys = [*self.out_keys, "wanted", "waited"]
+        self.referee, self.events, self.odds = referee, referee.model.events, odds
+        self.asked_for: int | None = None
+
+    def ask_for(self, subgoal: int) -> None:
+        self.asked_for = subgoal
+
+    def forward(self, step: TensorDict) -> TensorDict:
+        state, is_init = self.per_env, step.get("is_init")[:, 0].clone()
+        if not state:
+            state["had"] = torch.zeros(len(step), MOST_SUBGOALS, dtype=torch.bool)
+            state["wanted"], state["waited"] = torch.full((2, len(step)), NOTHING)
+            is_init[:] = True
+        had, wanted, waited = (state[key].numpy() for key in ("had", "wanted", "waited"))
+        waited += 1
+        is_over = is_met(wanted, self.notice(step)) | (waited >= PATIENCE) | is_init.numpy()
+        had[is_init.numpy()] = False
+        if self.asked_for is not None:
+            wanted[:] = self.asked_for
+        elif is_over.any():
+            wanted[is_over], waited[is_over] = self._draw(had[is_over]), 0
+        step = super().forward(step)
+        state.update({f"seen_{key}": torch.tensor(value) for key, value in self._states(step).items()})
+        state.update(unjudged_action=step.get("action"), was_init=is_init)
+        return step.set("wanted", state["wanted"].clone()).set("waited", state["waited"].clone())
+
+    def own_inputs(self, is_init: Tensor) -> dict[str, Tensor]:
+        request = encoded(self.per_env["wanted"].numpy(), self.per_env["had"].numpy())
+        return super().own_inputs(is_init) | {"request": request.to(is_init.device)}
+
+    def notice(self, step: TensorDict) -> np.ndarray:
+        state, events = self.per_env, self.events
+        if "unjudged_action" not in state:
+            return np.zeros((len(step), MOST_SUBGOALS), bool)
+        after, labels = self._states(step), events.actions.of(state.pop("unjudged_action"))
+        before = {key: state[f"seen_{key}"].numpy() for key in after}
+        is_first, had = state["was_init"].numpy(), state["had"].numpy()
+        is_last = step.get("is_last").numpy() if "is_last" in step else np.zeros_like(is_first)
+        changes = events.changes(Transitions(before, after, labels, is_first, is_last))
+        reached = self.referee.reached(events.triggers.events(changes, labels[:, 0], is_first), step, had)
+        had |= reached
+        return reached
+
+    def _states(self, step: TensorDict) -> Arrays:
+        return {key: value for key, value in self.events.states(step).items() if key != "position"}
+
+    def _draw(self, had: np.ndarray) -> np.ndarray:
+        odds = self.odds() * np.c_[np.ones(len(had)), np.where(had, AGAIN, 1)]
+        return torch.multinomial(torch.from_numpy(odds), 1, generator=self.generator)[:, 0].numpy() + NOTHING
+
+
+def is_met(wanted: np.ndarray, reached: np.ndarray) -> np.ndarray:
+    return (wanted != NOTHING) & np.take_along_axis(reached, wanted[..., None], -1)[..., 0]
