@@ -28,12 +28,12 @@ def cut_down(folder: Path, out: Path) -> None:
     # These name folders of the machine that trained it.
     config |= {"out": None, "pretrained": None}
     saved["source"]["config"]["out"] = summary["pretrained"]["out"] = None
+    # A loss only holds a second reference to a network.
+    weights = {key: value for key, value in run.snapshot.weights.items() if ".loss_module." not in key}
 
     has_learnt = [{"state": run.has_learnt}]
     (out / CHECKPOINT).parent.mkdir(parents=True, exist_ok=True)
-    save_compressed(
-        {"dsr": saved, "state_dict": run.snapshot.weights, "optimizer_states": has_learnt}, out / CHECKPOINT
-    )
+    save_compressed({"dsr": saved, "state_dict": weights, "optimizer_states": has_learnt}, out / CHECKPOINT)
     (out / CONFIG).write_text(yaml.safe_dump(config, sort_keys=False))
     (out / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n")
 

@@ -10,6 +10,16 @@ TASKS = {
     "subgoals_obstructed": "ObstructedMaze-2Dlh",
     "subgoals_obstructed_full": "ObstructedMaze-Full",
     "subgoals_door_key": "DoorKey-16x16",
+    "subgoals_memory": "MemoryS7",
+    "subgoals_deep_sea": "DeepSea",
+    "subgoals_key_room": "MiniHack KeyRoom",
+    "skills_crafter": "Symbols",
+    "crafter_baselines": "Symbols",
+    "skills_crafter_pixels": "Pixels",
+    "skills_corridor_s6": "KeyCorridorS6R3",
+    "skills_corridor_s4": "KeyCorridorS4R3",
+    "skills_four_rooms": "Four rooms",
+    "skills_point_maze": "PointMaze_Medium",
     "subgoals_point": "Point maze",
     "continuous_car": "MountainCarContinuous",
     "continuous_key": "Point maze, continuous",
@@ -30,6 +40,7 @@ ONLY_ROWS = {
     "mountain_car_options": "DS-VIC on Mountain Car",
     "loop_maze": "DS-VIC on the maze with loops",
     "freeway_metric": "Exploration effort",
+    **dict.fromkeys((name for name in TASKS if name.startswith("skills_")), "Skills"),
     "point_count": "Position counts",
     "point_pellets": "Pellets",
 }
@@ -41,6 +52,10 @@ SETTINGS = {
     r"env\.id-(?:benchmarks\.trait_envs-)?(\w+)-v\d": r"on \1",
     r"env\.game-venture": "Venture",
     r"env\.game-montezuma_revenge": "Montezuma's Revenge",
+    r"bonus\.practice-0$": "No goals",
+    r"bonus\.practice-.*": "Skills",
+    "pretrained-auto": "From scratch",
+    "pretrained-.*skills.*": "From a skills run",
     "bonus-subgoals": "Subgoals",
     "bonus-observation_count": "Observation counts",
     "bonus-etd": "ETD",
@@ -59,6 +74,13 @@ COLUMNS = {
     "success_rate": "success",
     "steps_to_90": "steps to 90%",
     "all_steps_to_90": "the same, with pre-training",
+    "achievement_score_of_training": "official score",
+    "achievement_score": "score at the end",
+    "own_subgoals": "achievements that are their own subgoal",
+    "reliable": "of those, reached on request in 70% of games",
+    "skill_success": "mean success on request",
+    "worst_skill": "the worst skill's",
+    "unasked_success": "mean success unasked",
     "first_to_finish": "the authors' score",
     "same_place": "in one place",
     "far_ends": "at far ends",
@@ -82,6 +104,8 @@ def task_name(experiment: str) -> str:
 def row_name(experiment: str, job: str) -> str:
     if part := experiment.partition("_without_")[2]:
         return f"Subgoals without {part}"
+    if (experiment, job) == ("crafter_baselines", "bonus-none"):
+        return "The game's reward"
     name = job or ONLY_ROWS[experiment]
     for pattern, words in SETTINGS.items():
         name = re.sub(pattern, words, name)

@@ -131,3 +131,37 @@ gymnasium.register("Noisy-v0", noisy)
 gymnasium.register("PointRooms-v0", Point, max_episode_steps=500)
 gymnasium.register("FarGoal-v0", far_goal)
 gymnasium.register("KeyDoor-v0", KeyDoor, max_episode_steps=150)
+
+
+class DeepSea(gymnasium.Env):
+    """A diver sinks one row in each step, and goes left or right (Osband et al. 2020, "Behaviour Suite").
+
+    Going right costs a little, and only doing so at every step is paid. Which action means right differs from
+    cell to cell, so random play succeeds once in 2 ** size episodes.
+    """
+
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, size: int = 20) -> None:
+        self.size, self.observation_space = size, spaces.Box(0, 1, (size, size))
+        self.rightward = np.random.default_rng(42).integers(2, size=(size, size))
+
+    def _observe(self) -> np.ndarray:
+        cells = np.zeros((self.size + 1, self.size), np.float32)
+        cells[self.row, self.column] = 1
+        return cells[:-1]
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.row = self.column = 0
+        return self._observe(), {}
+
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        goes_right = bool(action == self.rightward[self.row, self.column])
+        has_won = goes_right and self.column == self.size - 1
+        self.row, self.column = self.row + 1, int(np.clip(self.column + 2 * goes_right - 1, 0, self.size - 1))
+        reward = has_won - 0.01 / self.size * goes_right
+        return self._observe(), reward, self.row == self.size, False, {"is_success": has_won}
+
+
+gymnasium.register("DeepSea-v0", DeepSea)

@@ -6,7 +6,7 @@ defaults:
   - override /env: gym
 
 env: {id: MiniGrid-KeyCorridorS4R3-v0}
-steps: 800_000
+steps: 400_000
 when:
   bonus=observation_count|etd|count|decision_states|none:
     steps: 840_000

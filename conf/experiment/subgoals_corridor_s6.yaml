@@ -6,7 +6,7 @@ defaults:
   - override /env: gym
 
 env: {id: MiniGrid-KeyCorridorS6R3-v0}
-steps: 2_000_000
+steps: 660_000
 when:
   bonus=observation_count|etd|count|decision_states|none:
     steps: 2_700_000

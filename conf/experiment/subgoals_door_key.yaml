@@ -6,7 +6,7 @@ defaults:
   - override /env: gym
 
 env: {id: MiniGrid-DoorKey-16x16-v0}
-steps: 460_000
+steps: 250_000
 when:
   bonus=observation_count|etd|count|decision_states|none:
     steps: 500_000

@@ -1,11 +1,12 @@
 # @package _global_
-# Subgoals on ObstructedMaze-Full.
+# Subgoals on ObstructedMaze-Full, with memory.
 defaults:
   - parts/subgoal_task
   - _self_
   - override /env: gym
 
 env: {id: MiniGrid-ObstructedMaze-Full-v1}
-steps: 10_000_000
-log_every: 51_200
+model: {recurrent: true}
+steps: 7_000_000
+log_every: 102_400
 eval_episodes: 50

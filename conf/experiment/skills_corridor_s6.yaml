@@ -1,0 +1,14 @@
+# @package _global_
+# Skills on KeyCorridorS6R3.
+defaults:
+  - override /stage: skill_learning
+  - override /env: gym
+
+env: {id: MiniGrid-KeyCorridorS6R3-v0}
+steps: 968_000
+eval_episodes: 50
+
+hydra:
+  sweeper:
+    params:
+      seed: 30,31,32
