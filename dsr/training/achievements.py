@@ -22,11 +22,13 @@ class Achievements(nn.Module):
     def update(self, batch: TensorDict, meter: Meter) -> None:
         """Count the episodes that end in this batch. All ranks call this together."""
         ended = batch["next", "achievements"][batch["next", "done"].squeeze(-1)].to(self.counts)
-        totals = ranks.total(torch.cat([ended.sum(0), ended.new_tensor([len(ended)])]))
+        counts, episodes = ended.sum(0), len(ended)
+        totals = ranks.total(torch.cat([counts, counts.new_tensor([episodes])]))
         self.counts += totals[:-1]
         self.episodes += totals[-1]
-        for name, count in zip(self.names, ended.sum(0).tolist(), strict=True) if len(ended) else ():
-            meter.add(f"achieved_{name}", count, len(ended))
+        if episodes:
+            for name, count in zip(self.names, counts.tolist(), strict=True):
+                meter.add(f"achieved_{name}", count, episodes)
 
     def gauges(self) -> dict[str, float]:
         if not self.episodes:

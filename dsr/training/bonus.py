@@ -58,7 +58,7 @@ class Bonus(SubgoalSet, nn.Module):
         self.loss_module: nn.Module | None = None
         """The loss that trains it, once `prepare_to_learn` has built one."""
         self.practice: Practice | None = None
-        """Set by a bonus that asks the policy for goals. It needs a `fade`, or a stage with no task."""
+        """Set by a bonus that asks the policy for goals."""
         self.per_env: dict[str, Any] = {}
         """State of this rank's episodes, as tensors and plain containers. It is saved with the run."""
 

@@ -55,7 +55,8 @@ class EpisodeFade:
         self.worst_return = math.inf
 
     def pay(self, bonus: float, is_first_step: bool) -> float:
-        self.spent *= not is_first_step
+        if is_first_step:
+            self.spent = 0.0
         paid = min(bonus, self.allowance) * (1 - self.spent / self.allowance) if self.allowance else 0.0
         self.spent += paid
         return self.weight * paid
