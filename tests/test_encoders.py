@@ -9,6 +9,7 @@ import dsr
 from dsr.envs.actions import Choice
 from dsr.envs.observations import vector_slices
 from dsr.envs.spec import EnvSpec
+from dsr.errors import DsrWarning
 from dsr.models.encoders import MANY_VIEWS
 from dsr.models.layers import FoldedConv2d
 from dsr.models.memory import Memory
@@ -146,3 +147,8 @@ def test_a_view_around_the_agent_is_weighted_by_nearness_and_an_empty_slot_is_no
     assert (sizes[1, 1] / sizes[0, 0]).item() == pytest.approx(3 if centred else 1)
     (wood,) = [entries.start for field, entries in vector_slices(stage.spec.fields) if field.name == "wood"]
     assert (stage.spec.vector_centre[wood], stage.spec.vector_scale[wood]) == (0, 1.6)
+
+
+def test_focus_is_said_to_be_idle_on_an_env_with_no_view():
+    with pytest.warns(DsrWarning, match="no use for model.focus"):
+        dsr.configure("stage=goal_transfer", "env=gym", "env.id=CartPole-v1", "model.focus=1")

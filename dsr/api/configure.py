@@ -224,6 +224,8 @@ def _idle_for_env(config: Config, given: set[str], facts: Facts) -> dict[str, st
     for_grids = given & {"model.grid_cnn", "model.colour_gain", "model.full_one_hot"}
     if for_grids and facts.kind != "grid":
         idle |= dict.fromkeys(for_grids, "MiniGrid views")
+    if "model.focus" in given and facts.kind != "grid" and not facts.backend.shows_boards():
+        idle["model.focus"] = "MiniGrid views and boards of ids"
     if for_images and facts.kind != "pixels":
         idle |= dict.fromkeys(
             for_images - {"model.channels"} if config.model.grid_cnn else for_images, "images"
