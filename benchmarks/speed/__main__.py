@@ -32,6 +32,8 @@ SAME_LEARNER = "num_envs=16 q.n_step=3 q.priority=0 metric.tandem=true"
 SHORT_GAMES = "env.max_steps=400 eval_episodes=1"
 LONGER_GAMES = "env.max_steps=1500 eval_episodes=1"
 ON_FRAMES = "stage=ee_pretrain", "stage=pellet_q"
+CRAFTER_DISCOVERY = "stage=subgoal_discovery env=crafter steps=2048 replay.warmup=1024"
+SKILLS = "stage=skill_learning env=crafter"
 RELEASE = "c890166"
 N6S25 = "stage=goal_transfer env.rooms=6 env.room_size=25"
 BATCH, Q_WARMUP, Q_WINDOW, FILL = 1024, 320, 768, 33_600
@@ -144,6 +146,7 @@ class Benchmark:
         cores, lives = torch.get_num_threads(), "env.game=montezuma_revenge"
         with (
             ours.pretrained(*OPTIONS.split()) as options,
+            ours.pretrained(*CRAFTER_DISCOVERY.split()) as crafter,
             ours.pretrained(*f"{METRIC} {SHORT_GAMES}".split()) as freeway,
             ours.pretrained(*f"{METRIC} {SHORT_GAMES} {lives}".split()) as montezuma,
         ):
@@ -152,18 +155,19 @@ class Benchmark:
                 ("`goal_transfer`", f"stage=goal_transfer pretrained={options}", 16 * BATCH, 0),
                 ("`infobot_pretrain`", "stage=infobot_pretrain", 16 * BATCH, 0),
                 ("`subgoal_discovery`", f"stage=subgoal_discovery {LEARNING_AT_ONCE}", 2 * BATCH, 0),
+                ("`skill_learning`, Crafter's frames", f"{SKILLS} pretrained={crafter}", 16 * BATCH, 0),
                 ("`ee_pretrain`, Freeway", f"stage=ee_pretrain {LEARNING_AT_ONCE}", 2 * BATCH, 0),
                 ("`pellet_q`, Freeway", f"{Q} pretrained={freeway}", 2 * BATCH, 30),
                 ("`pellet_q`, Montezuma's Revenge", f"{Q} pretrained={montezuma}", 2 * BATCH, 30),
             ):
                 settings = ["trainer.accelerator=cpu", "trainer.accelerator=cuda"]
-                if has_frames := words.startswith(ON_FRAMES):
+                if replays := words.startswith(ON_FRAMES):
                     settings.append("trainer.accelerator=cuda compile=cuda-graph")
-                torch.set_num_threads(cores if has_frames else 1)
+                torch.set_num_threads(cores if replays or words.startswith(SKILLS) else 1)
                 configs = (self.config(f"{words} {setting}") for setting in settings)
                 speeds = [ours.training_speed(config, steps // 4, steps, partitions) for config in configs]
                 cells = [f"{speed:,.0f}" for speed in speeds]
-                if not has_frames:
+                if not replays:
                     cells.append("")
                 row(work, *cells)
         torch.set_num_threads(cores)
