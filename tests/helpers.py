@@ -109,7 +109,8 @@ def differing(a, b):
 
 
 def start(*words, **options):
-    env = os.environ | {"PYTHONPATH": str(ROOT / "tests"), "MASTER_ADDR": "127.0.0.1", "OMP_NUM_THREADS": "1"}
+    path = os.pathsep.join(filter(None, [str(ROOT / "tests"), os.environ.get("PYTHONPATH")]))
+    env = os.environ | {"PYTHONPATH": path, "MASTER_ADDR": "127.0.0.1", "OMP_NUM_THREADS": "1"}
     env |= {"GLOO_SOCKET_IFNAME": LOOPBACK}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return subprocess.Popen([sys.executable, *map(str, words)], env=env, **pipes, **options)
