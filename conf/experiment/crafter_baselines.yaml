@@ -11,6 +11,11 @@ eval_episodes: 30
 when:
   bonus=rnd|etd:
     env: {kwargs: {reward: false}}
+  # Each scale was the best of those tried for 300k steps on seed 0.
+  bonus=rnd:
+    bonus: {scale: 0.1}
+  bonus=etd:
+    bonus: {scale: 0.05}
 
 hydra:
   sweeper:

@@ -143,7 +143,9 @@ class PixelFeatures(nn.Module):
     def _first_maps(self, layer: Any, pixels: Tensor) -> Tensor:
         # `scale` is one over twice the deviation.
         scale, limit = (2 * self.scale, SATURATION) if self.saturate else (self.scale, math.inf)
-        if self.has_background and _is_plain(pixels) and suits(layer, pixels):
+        # In bfloat16 the plain convolution is as fast as the one that skips backgrounds.
+        is_float32 = not torch.is_autocast_enabled("cpu")
+        if self.has_background and is_float32 and _is_plain(pixels) and suits(layer, pixels):
             rows = _flat(pixels)
             if found := find_sprites(rows):
                 backgrounds, sprites = found
