@@ -11,6 +11,7 @@ import torch
 from lightning.pytorch import Callback, Trainer
 
 import dsr
+from dsr.envs import backend_for
 from dsr.envs.fields import describe, parts_of
 from dsr.envs.gym.probes import Step, with_examples
 
@@ -81,6 +82,10 @@ class BeforeBatch(Callback):
 
     def on_train_batch_start(self, trainer, stage, batch, index):
         self.function(stage, batch)
+
+
+def backend_of(words):
+    return backend_for(dsr.configure("stage=ee_pretrain", *words.split()).env)
 
 
 def batches_of(overrides):

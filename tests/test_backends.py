@@ -3,20 +3,16 @@
 import numpy as np
 import pytest
 import torch
-from helpers import CORRIDOR, SOURCE, batches_of, fit, tiny
+from helpers import CORRIDOR, SOURCE, backend_of, batches_of, fit, tiny
 
 import dsr
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED, play
 from dsr.data.collection import collect
-from dsr.envs import atari, backend_for
+from dsr.envs import atari
 from dsr.envs.observations import stack
 from dsr.methods.pellets.actor import EpsilonGreedyActor
 from dsr.training.episodes import EpisodeTracker
 from dsr.training.log import Meter
-
-
-def backend_of(words):
-    return backend_for(dsr.configure("stage=ee_pretrain", *words.split()).env)
 
 
 def test_atari_frames_equal_a_stock_envs_up_to_the_true_last_one(monkeypatch):
@@ -90,7 +86,7 @@ def test_each_lost_life_is_flagged_once_and_scores_are_unclipped():
     assert metrics["score"] == reached["reward"][:end].sum() == pytest.approx(3 * metrics["life_score"])
 
 
-@pytest.mark.parametrize("subprocesses", [False, True])
+@pytest.mark.parametrize("subprocesses", [False, True, "each"])
 def test_a_gym_env_yields_its_true_last_observation(subprocesses):
     backend = backend_of(f"{CORRIDOR} env.kwargs.length=3 env.max_steps=4 env.subprocesses={subprocesses}")
     env = backend.batched(backend.describe(), 3, seed=0)

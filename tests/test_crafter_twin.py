@@ -40,7 +40,7 @@ def backend_of(view, **changes):
 
 @cache
 def spec_of(view):
-    return backend_of(view, subprocesses=True).describe()  # That skips the probe for shared state.
+    return backend_of(view, subprocesses="each").describe()  # That skips the probe for shared state.
 
 
 def assert_same(ours, theirs):

@@ -53,7 +53,7 @@ def test_a_finished_run_keeps_its_results_and_their_weights_until_new_ones_exist
 
 def test_a_folder_is_locked_until_its_process_is_killed(cli):
     words, training = (
-        tiny("goal_transfer", "bonus=none", "env=gym env.id=toys:Fork-v0 env.subprocesses=true"),
+        tiny("goal_transfer", "bonus=none", "env=gym env.id=toys:Fork-v0 env.subprocesses=each"),
         multiprocessing.get_context("fork").Event(),
     )
     wait = AfterBatch(lambda *_: (training.set(), time.sleep(60)))

@@ -31,13 +31,30 @@ def test_a_gpu_that_torch_cannot_run_on_is_not_chosen(monkeypatch):
         warnings.warn("Its compute capability is too low.", stacklevel=1)
         raise RuntimeError("no kernel image is available")
 
-    settings = dsr.configure().trainer
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch, "ones", launch)
     with pytest.warns(DsrWarning, match="too low.*no kernel image"):
-        assert usable_accelerator(settings) == "cpu"
+        assert usable_accelerator(dsr.configure()) == "cpu"
     with pytest.raises(dsr.DsrError, match="too low"):
-        usable_accelerator(settings.model_copy(update={"accelerator": "cuda"}))
+        usable_accelerator(dsr.configure("trainer.accelerator=cuda"))
+
+
+@pytest.mark.parametrize(
+    ("words", "device"),
+    [
+        ("stage=goal_transfer", "cpu"),
+        ("stage=goal_transfer trainer.accelerator=cuda", "cuda"),
+        ("stage=goal_transfer trainer.devices=2", "cuda"),
+        ("stage=ee_pretrain env=mountain_car", "cpu"),
+        ("stage=ee_pretrain env=atari", "cuda"),
+    ],
+)
+def test_a_gpu_is_chosen_only_where_it_is_faster(words, device, monkeypatch):
+    config = dsr.configure(*words.split())
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr("dsr.api.devices._failure_of_a_kernel", lambda _: None)
+    assert usable_accelerator(config) == device
 
 
 def test_continuous_subgoals_train_in_bf16(tmp_path):

@@ -76,7 +76,7 @@ MISTAKES = {
     "seed=99999999999999999999": "less than or equal to",
     "env.max_steps=1e12": "less than or equal to 10000000",
     "stage=ee_pretrain env.max_steps=1e9": "less than or equal to 10000000",
-    "env=mountain_car env.subprocesses=true num_envs=5000": "at most 1024",
+    "env=mountain_car env.subprocesses=each num_envs=5000": "at most 1024",
     **{
         f"stage=ee_pretrain env.game={rom}": "no one-player mode"
         for rom in ("combat", "joust", "maze_craze", "warlords")

@@ -7,10 +7,9 @@ import pytest
 import quirks
 import torch
 from gymnasium import spaces
-from helpers import CORRIDOR, fields_for, fit, tiny
+from helpers import CORRIDOR, backend_of, fields_for, fit, tiny
 
 import dsr
-from dsr.envs import backend_for
 from dsr.envs.gym.limits import stated_limit
 
 QUICK = "bonus=none steps=512 rollout.length=4 rollout.minibatches=1 rollout.epochs=4 optimizer.lr=0.02"
@@ -21,10 +20,6 @@ HINT, STROLL = "env=gym env.id=quirks:Hint-v0", "env=gym env.id=quirks:Stroll-v0
 def metrics(words, env, folder):
     fit(tiny("goal_transfer", words, env), folder)
     return dsr.load(folder).summary["metrics"]
-
-
-def backend_of(env):
-    return backend_for(dsr.configure("stage=goal_transfer", *env.split()).env)
 
 
 @pytest.mark.parametrize("form", quirks.Hint.SPACES)
@@ -122,7 +117,7 @@ def test_an_envs_own_time_limit_is_found(name, limit):
 def test_workers_draw_different_global_random_numbers(tmp_path):
     fit(
         tiny(
-            "goal_transfer", f"bonus=none steps=32 env.subprocesses=true env.kwargs.folder={tmp_path}", STROLL
+            "goal_transfer", f"bonus=none steps=32 env.subprocesses=each env.kwargs.folder={tmp_path}", STROLL
         )
     )
     draws = [path.read_text().split()[:2] for path in tmp_path.iterdir() if path.name != str(os.getpid())]

@@ -94,7 +94,7 @@ def test_other_envs_start_new_episodes_and_keep_the_rest(tmp_path):
     assert after.actor.epsilon < before.actor.epsilon < 1
 
 
-@pytest.mark.parametrize("failing", ["env-2.bin", "last.ckpt"])
+@pytest.mark.parametrize("failing", ["env-2.bin.gz", "last.ckpt"])
 def test_a_full_disk_leaves_the_last_checkpoint_with_its_replay(failing, trained, tmp_path, monkeypatch, cli):
     fit(tiny("ee_pretrain"), tmp_path, [interrupt_at(96)])
 

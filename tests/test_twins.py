@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from helpers import differing, fit, interrupt_at, tiny
+from helpers import backend_of, differing, fit, interrupt_at, tiny
 
 import dsr
 from dsr.envs import backend_for
@@ -100,3 +100,14 @@ def test_a_twin_resumes_exactly(tmp_path):
     cut = fit(words, tmp_path, [interrupt_at(320)])
     assert len(set(cut.rollout.env.worlds.carried)) > 1
     assert not differing(fit(words, tmp_path, resume=True).state_dict(), fit(words).state_dict())
+
+
+@pytest.mark.parametrize("name", ["DoorKey-5x5-v0", "ObstructedMaze-1Dlhb-v0", "MultiRoom-N2-S4-v0"])
+def test_remembered_views_are_the_stock_ones(name):
+    backend, rng = backend_of(f"env=gym env.id=MiniGrid-{name}"), np.random.default_rng(0)
+    for seed in range(4):
+        (remembering, *_), plain = backend.started(seed), backend.stock()
+        plain.reset(seed=seed)
+        assert "gen_obs" in vars(remembering.unwrapped)
+        for action in rng.integers(6, size=250):
+            np.testing.assert_equal(remembering.step(action)[:4], plain.step(action)[:4])

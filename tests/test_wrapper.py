@@ -1,15 +1,18 @@
 """`dsr.SubgoalBonus`."""
 
+from functools import partial
+
 import gymnasium
 import numpy as np
 import pytest
 import torch
 from gymnasium.utils.env_checker import check_env
-from helpers import CORRIDOR, SOURCE, AfterBatch, fit, tiny
+from helpers import CORRIDOR, SOURCE, YARD, AfterBatch, fit, tiny
 from minigrid.wrappers import ImgObsWrapper
 
 import dsr
 from dsr.envs import backend_for
+from dsr.training.bonus import Bonus
 
 
 @pytest.mark.parametrize(
@@ -63,3 +66,37 @@ def test_it_works_on_either_side_of_minigrids_image_wrapper(trained, monkeypatch
     assert (
         inner.any() and (bonuses(dsr.SubgoalBonus(ImgObsWrapper(stock()), run, scale=2)) == 2 * inner).all()
     )
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        "env=gym env.id=toys:Vault-v0",
+        "env=gym env.id=MiniGrid-DoorKey-5x5-v0",
+        "env=four_rooms env.grid_size=11",
+        YARD,
+        "env=gym env.id=toys:Arcade-v0",
+    ],
+)
+def test_single_steps_are_paid_as_batches_are(env, tmp_path):
+    words = "model.hidden=[] num_envs=16 steps=8000 replay.size=9000 features.every=128"
+    fit(tiny("subgoal_discovery", words, env), tmp_path)
+    run = dsr.load(tmp_path)
+    quick, plain = (dsr.SubgoalBonus(run.make_env(), run) for _ in range(2))
+    plain._bonus.of_one_step = partial(Bonus.of_one_step, plain._bonus)
+    policy, infos = run.policy(), []
+    for seed in range(12):
+        observation, _ = quick.reset(seed=seed)
+        plain.reset(seed=seed)
+        policy.reset()
+        for _ in range(100):
+            action = policy(observation)
+            observation, _, *ends, info = quick.step(action)
+            expected = plain.step(action)[4]
+            assert info["bonus"] == pytest.approx(expected["bonus"])
+            assert (info["subgoal"], info["subgoal_id"]) == (expected["subgoal"], expected["subgoal_id"])
+            infos.append(info)
+            if any(ends):
+                break
+    assert any(info["bonus"] for info in infos)
+    assert any(info["subgoal_id"] >= 0 for info in infos) == bool(run.bonus.listed())

@@ -2,9 +2,9 @@
 
 import argparse
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, partial
-from itertools import count
+from pathlib import Path
 from statistics import median
 
 import commands
@@ -12,12 +12,14 @@ import numpy as np
 import ours
 import peers
 import torch
-from shares import PARTS, Shares
+from commands import TREE
+from shares import PARTS, Products, Shares
 
 import dsr
 from dsr.analysis.scores import number
 from dsr.cli.process import prepare_process
 from dsr.config.schema import Config
+from dsr.envs import backend_for
 
 Speed = Callable[[], float]
 ENDLESS = "steps=100_000_000 +trainer.enable_progress_bar=false"
@@ -30,12 +32,15 @@ NATURE = "model.channels=[32,64,64] model.hidden=[512] model.dueling=false q.bat
 NATURE += " num_envs=16 q.priority=0 metric.tandem=true model.bf16=false"
 SAME_LEARNER = "num_envs=16 q.n_step=3 q.priority=0 metric.tandem=true"
 SHORT_GAMES = "env.max_steps=400 eval_episodes=1"
-LONGER_GAMES = "env.max_steps=1500 eval_episodes=1"
 ON_FRAMES = "stage=ee_pretrain", "stage=pellet_q"
 CRAFTER_DISCOVERY = "stage=subgoal_discovery env=crafter steps=2048 replay.warmup=1024"
 SKILLS = "stage=skill_learning env=crafter"
-RELEASE = "c890166"
-N6S25 = "stage=goal_transfer env.rooms=6 env.room_size=25"
+DOOR_KEY = "stage=subgoal_discovery env=gym env.id=MiniGrid-DoorKey-8x8-v0"
+PPO = "stage=goal_transfer bonus=none"
+CRAFTER_PPO = f"{PPO} env=crafter subgoals_agent=true model.action_trace=false"
+FIRST_RELEASE, LAST_RELEASE = "c890166", "ade5893"
+WHOLE_STEPS = 1_000_000
+"""The default budget of `goal_transfer`."""
 BATCH, Q_WARMUP, Q_WINDOW, FILL = 1024, 320, 768, 33_600
 
 
@@ -76,9 +81,14 @@ class Benchmark:
     def actor_critic(self) -> None:
         # Eight batches are 128 steps of each env, so every window has one wave of new layouts.
         for work, words in (("A2C, N5S4", f"loss=a2c {N5S4}"), ("PPO, N5S4", N5S4), ("PPO, N6S25", "")):
-            config = self.config(f"stage=goal_transfer bonus=none {words}")
+            config = self.config(f"{PPO} {words}")
             theirs = partial(peers.training_speed, peers.actor_critic(config), BATCH, 8 * BATCH)
             self.compare(work, partial(ours.training_speed, config, BATCH, 32 * BATCH), "SB3", theirs)
+
+        def whole_command() -> float:
+            return WHOLE_STEPS / commands.whole_seconds(TREE, f"{PPO} steps={WHOLE_STEPS}")
+
+        self.compare("PPO, N6S25, the whole command", whole_command, "SB3", theirs)
 
     def q_learning(self) -> None:
         with ours.pretrained(*METRIC.split()) as metric:
@@ -91,54 +101,77 @@ class Benchmark:
             many, few = (partial(ours.training_speed, fast, Q_WARMUP, Q_WINDOW, size) for size in (100, 10))
             self.compare("`pellet_q` with 100 partitions", many, "itself with 10", few)
 
-    def release(self) -> None:
-        with commands.tree_of(RELEASE) as old:
+    def frames(self) -> None:
+        """Stable-Baselines3 tries each of its vector envs, and goes on with the faster."""
+        config = self.config(f"{CRAFTER_PPO} num_envs=16 rollout.length=64 rollout.minibatches=4")
+        agents = [peers.actor_critic(config, vector_env) for vector_env in peers.VECTOR_ENVS]
+        best = max(agents, key=lambda agent: peers.training_speed(agent, BATCH, BATCH))
+        mine = partial(ours.training_speed, config, 2 * BATCH, 8 * BATCH)
+        self.compare("PPO, Crafter's frames", mine, "SB3", partial(peers.training_speed, best, 0, 2 * BATCH))
+        for agent in agents:
+            agent.get_env().close()
 
-            def both(work: str, measure: Callable[..., float], *arguments: object, unit: str = "s") -> None:
-                mine, theirs = (partial(measure, tree, *arguments) for tree in (commands.TREE, old))
-                self.compare(work, mine, RELEASE, theirs, unit)
+    def first_release(self) -> None:
+        # Both sides read a run of that release. Making it compiles its code.
+        with (
+            commands.tree_of(FIRST_RELEASE) as old,
+            commands.trained(old, f"{METRIC} {SHORT_GAMES}") as metric,
+        ):
+            words = f"{Q} pretrained={metric} {SAME_LEARNER} env.max_steps=27000 log_every=512"
+            mine, theirs = (
+                partial(commands.steps_per_second, tree, words, 1024, 3072) for tree in (TREE, old)
+            )
+            self.compare("`pellet_q` on Freeway", mine, FIRST_RELEASE, theirs)
 
-            # Both sides read runs of the release. Making those compiles its code.
-            with commands.trained(old, f"{METRIC} {SHORT_GAMES}") as metric:
-                words = f"{Q} pretrained={metric} {SAME_LEARNER} env.max_steps=27000 log_every=512"
-                both("`pellet_q` on Freeway", commands.steps_per_second, words, 1024, 3072, unit="steps/s")
-            with (
-                commands.trained(old, f"{METRIC} env.game=montezuma_revenge {SHORT_GAMES}") as metric,
-                commands.trained(old, f"{Q} pretrained={metric} steps=320 {LONGER_GAMES}") as run,
-            ):
-                both("Scoring 20 games of Montezuma's Revenge", commands.scoring_seconds, run)
-            for tree in (commands.TREE, old):
-                commands.whole_seconds(tree, "steps=1024 eval_episodes=1")
-            both("`train.py steps=1024`", commands.whole_seconds, "steps=1024")
+    def last_release(self) -> None:
+        with commands.tree_of(LAST_RELEASE) as old:
 
-    def learning(self) -> None:
-        def mine(words: str, seeds: Iterator[int]) -> float:
-            return commands.seconds_to_success(commands.TREE, f"{N6S25} {words} seed={next(seeds)}")
+            def both(work: str, measure: Callable[[Path, str], float], words: str, unit: str) -> None:
+                self.compare(
+                    work, partial(measure, TREE, words), LAST_RELEASE, partial(measure, old, words), unit
+                )
 
-        @cache
-        def theirs(seed_number: int) -> float:
-            seed = f"seed={seed_number}"
-            return commands.seconds_to_success(old, f"{N6S25} {seed}", f"stage=option_discovery {seed}")
+            # These short runs also compile each side's code.
+            short = f"{DOOR_KEY} steps=8000 eval_episodes=1"
+            with commands.trained(TREE, short) as own, commands.trained(old, short) as earlier:
+                mine, theirs = (
+                    partial(commands.bonus_microseconds, *side) for side in ((TREE, own), (old, earlier))
+                )
+                self.compare("`SubgoalBonus`, for each step of DoorKey-8x8", mine, LAST_RELEASE, theirs, "µs")
+            both("The message for a mistyped key", commands.reply_milliseconds, "stepz=1", "ms")
+            both("`--help`", commands.reply_milliseconds, "--help", "ms")
+            both("Discovery on DoorKey-8x8, the whole command", commands.whole_seconds, DOOR_KEY, "s")
 
-        with commands.tree_of(RELEASE) as old:
-            commands.whole_seconds(old, "steps=1024 eval_episodes=1")
-            for work, words in (("subgoals", "bonus=subgoals pretrained=auto"), ("counts", "bonus=count")):
-                own, peer = partial(mine, words, count(10)), map(theirs, count(10)).__next__
-                self.compare(f"To 90% on N6S25 with {work}", own, f"DS-VIC at {RELEASE}", peer, "s")
+    def crafter_discovery(self) -> None:
+        """The release had no Crafter of its own, so it gets the stock game. It is slow, and is timed once."""
+        with commands.tree_of(LAST_RELEASE) as old:
+            (old / "stock_crafter.py").write_text(Path(__file__).with_name("stock_crafter.py").read_text())
+            stock = "stage=subgoal_discovery env=gym env.id=stock_crafter:Crafter-v0"
+            commands.whole_seconds(TREE, f"{CRAFTER_DISCOVERY} eval_episodes=1")
+            mine = partial(commands.whole_seconds, TREE, "stage=subgoal_discovery env=crafter")
+            theirs = cache(partial(commands.whole_seconds, old, stock))
+            self.compare("Discovery on Crafter's frames, the whole command", mine, LAST_RELEASE, theirs, "s")
 
     def shares(self) -> None:
-        header("stage", "steps/s", *PARTS)
+        header("work", "steps/s", *PARTS, "matrix products")
+        cores = torch.get_num_threads()
         with ours.pretrained(*METRIC.split()) as metric, ours.pretrained(*OPTIONS.split()) as options:
-            for words, warmup, steps, partitions in (
-                ("stage=option_discovery options.initial=32", 8 * BATCH, 64 * BATCH, 0),
-                (f"stage=goal_transfer pretrained={options}", BATCH, 48 * BATCH, 0),
-                ("stage=infobot_pretrain", BATCH, 32 * BATCH, 0),
-                (f"stage=ee_pretrain {LEARNING_AT_ONCE}", Q_WARMUP, 2 * Q_WINDOW, 0),
-                (f"{Q} pretrained={metric}", Q_WARMUP, 2 * Q_WINDOW, 30),
+            for work, words, steps, partitions in (
+                ("`option_discovery`", "stage=option_discovery options.initial=32", 30 * 1920, 0),
+                ("Decision states, N6S25", f"stage=goal_transfer pretrained={options}", 16 * BATCH, 0),
+                ("PPO, N5S4", f"{PPO} {N5S4}", 32 * BATCH, 0),
+                ("PPO, N6S25", PPO, 32 * BATCH, 0),
+                ("PPO, Crafter's frames", CRAFTER_PPO, 6 * BATCH, 0),
+                ("Discovery, DoorKey-8x8", f"{DOOR_KEY} {LEARNING_AT_ONCE}", 8 * BATCH, 0),
+                ("Discovery, Crafter's frames", f"{CRAFTER_DISCOVERY} replay.size=20_000", 4 * BATCH, 0),
+                ("`pellet_q`, Freeway", f"{Q} pretrained={metric}", BATCH, 30),
             ):
-                config, shares = self.config(words), Shares()
-                speed = ours.training_speed(config, warmup, steps, partitions, shares)
-                row(f"`{config.stage}`", f"{speed:,.0f}", *shares.percentages())
+                config, shares, products = self.config(words), Shares(), Products()
+                torch.set_num_threads(cores if backend_for(config.env).kind() == "pixels" else 1)
+                speed = ours.training_speed(config, steps // 3, steps, partitions, shares)
+                ours.training_speed(config, steps // 3, steps, partitions, products)
+                row(work, f"{speed:,.0f}", *shares.percentages(), f"{products.seconds() * speed / steps:.0%}")
+        torch.set_num_threads(cores)
 
     def devices(self) -> None:
         """As the command does, it gives torch all cores only for frames."""
@@ -174,7 +207,8 @@ class Benchmark:
 
 
 if __name__ == "__main__":
-    everything = ["grid", "actor_critic", "q_learning", "release", "learning", "shares"]
+    everything = ["grid", "actor_critic", "frames", "q_learning", "first_release", "last_release"]
+    everything += ["crafter_discovery", "shares"]
     if torch.cuda.is_available():
         everything.append("devices")
     parser = argparse.ArgumentParser("benchmarks/speed", description=__doc__)

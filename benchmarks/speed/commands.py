@@ -9,16 +9,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from dsr.analysis.statistics import steps_to_reach
-
 TREE = Path(__file__).parents[2]
-SCORING = """
-import sys, time, dsr
-from dsr.analysis.evaluation import evaluate
+BONUS_COST = """
+import sys, time, dsr, numpy, torch
+torch.set_num_threads(1)
 run = dsr.load(sys.argv[1])
-began = time.perf_counter()
-evaluate(run, 20)
-print(time.perf_counter() - began)
+
+def seconds_a_step(env):
+    actions = numpy.random.default_rng(0).integers(env.action_space.n, size=3000).tolist()
+    env.reset(seed=0)
+    env.step(0)
+    began = time.perf_counter()
+    for action in actions:
+        if any(env.step(action)[2:4]):
+            env.reset()
+    return (time.perf_counter() - began) / len(actions)
+
+print(1e6 * (seconds_a_step(dsr.SubgoalBonus(run.make_env(), run)) - seconds_a_step(run.make_env())))
 """
 Rows = list[dict[str, str]]
 
@@ -71,21 +78,13 @@ def steps_per_second(tree: Path, words: str, warmup: int, steps: int) -> float:
     return (int(last["step"]) - int(first["step"])) / (float(last["seconds"]) - float(first["seconds"]))
 
 
-def seconds_to_success(tree: Path, words: str, discovery: str | None = None) -> float:
-    """From the first command's start until the log shows 90% as reports count it."""
+def bonus_microseconds(tree: Path, run: Path) -> float:
+    """What `SubgoalBonus` adds to a step of random play."""
+    return float(subprocess.check_output([sys.executable, "-c", BONUS_COST, run], cwd=tree).split()[-1])
 
-    def has_succeeded(rows: Rows) -> bool:
-        rates = [float(row.get("success_rate") or 0) for row in rows]
-        return len(rates) > 2 and steps_to_reach(range(len(rates)), rates, 0.9) < len(rates)
 
+def reply_milliseconds(tree: Path, word: str) -> float:
+    """How long the command takes to answer a word with which it does not train."""
     began = time.perf_counter()
-    if discovery:
-        with trained(tree, discovery) as options:
-            rows_until(tree, f"{words} pretrained={options}", has_succeeded)
-    else:
-        rows_until(tree, words, has_succeeded)
-    return time.perf_counter() - began
-
-
-def scoring_seconds(tree: Path, run: Path) -> float:
-    return float(subprocess.check_output([sys.executable, "-c", SCORING, run], cwd=tree))
+    subprocess.run([sys.executable, "train.py", word], cwd=tree, capture_output=True, check=False)
+    return 1000 * (time.perf_counter() - began)

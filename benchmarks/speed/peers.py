@@ -1,6 +1,8 @@
 """The peers' side of the benchmark. Each takes its network, batch and updates from dsr's config."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -10,7 +12,7 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv, VecFrameStack
 
 from dsr.config.schema import Config
 from dsr.envs import backend_for
@@ -19,6 +21,7 @@ from dsr.models.encoders import ObservationEncoder
 from dsr.training.goal_transfer import TransferConfig
 
 COMPASS = np.eye(4, dtype=np.float32)
+VECTOR_ENVS = DummyVecEnv, partial(SubprocVecEnv, start_method="fork")
 
 
 class GridEncoder(BaseFeaturesExtractor):
@@ -41,17 +44,35 @@ def packed_grid(config: Config) -> gymnasium.Env:
     )
 
 
-def actor_critic(config: TransferConfig) -> BaseAlgorithm:
+class FrameEncoder(BaseFeaturesExtractor):
+    """dsr's own trunk, on frames that have their channels first."""
+
+    def __init__(self, space: gymnasium.Space, config: Config) -> None:
+        super().__init__(space, config.model.hidden[-1])
+        self.encoder = ObservationEncoder(backend_for(config.env).describe(), config.model)
+
+    def forward(self, frames: torch.Tensor) -> torch.Tensor:
+        return self.encoder({"pixels": frames})
+
+
+def stock_env(config: Config) -> gymnasium.Env:
+    return backend_for(config.env).stock()
+
+
+def actor_critic(config: TransferConfig, vector_env: Callable[..., VecEnv] = DummyVecEnv) -> BaseAlgorithm:
+    has_frames = backend_for(config.env).kind() == "pixels"
+    make, encoder = (stock_env, FrameEncoder) if has_frames else (packed_grid, GridEncoder)
     rollout = config.rollout
     shared: dict[str, Any] = {
         "policy": "MlpPolicy",
-        "env": DummyVecEnv([lambda: packed_grid(config)] * config.num_envs),
+        "env": vector_env([partial(make, config)] * config.num_envs),
         "n_steps": rollout.length,
         "learning_rate": config.optimizer.lr,
         "ent_coef": config.loss.entropy_coeff,
         "normalize_advantage": config.loss.normalize_advantage,
         "policy_kwargs": {
-            "features_extractor_class": GridEncoder,
+            "features_extractor_class": encoder,
+            "normalize_images": False,
             "features_extractor_kwargs": {"config": config},
             "net_arch": [],
         },

@@ -18,6 +18,7 @@ from dsr.config.overrides import as_tree, key_of, parse, value_of
 from dsr.config.schema import AUTO, RESUME_KEYS, Config, explain, stage_class_of, validate
 from dsr.config.shipped import is_as_shipped
 from dsr.config.trees import Tree, dotted, flatten, leaves, nest, put
+from dsr.config.typos import check_for_typos
 from dsr.config.variables import resolve
 from dsr.errors import DsrError, DsrWarning
 from dsr.runs.settings import SavedSettings, may_change
@@ -32,6 +33,7 @@ def configure(*overrides: str, config_dir: str | Path | None = None, trust: bool
 
 
 def config_of(composition: Composition, trust: bool = False) -> Config:
+    check_for_typos(composition)
     stage = stage_class_of(composition.merged())
     if stage.inherits_env != "never":
         _inherit_env(composition, trust, stage.inherits_env == "always")

@@ -5,14 +5,19 @@ import warnings
 
 import torch
 
+from dsr.config.schema import Config
 from dsr.config.sections import TrainerSettings
+from dsr.envs import backend_for
 from dsr.errors import DsrError, DsrWarning
 
 
-def usable_accelerator(settings: TrainerSettings) -> str:
+def usable_accelerator(config: Config) -> str:
     """`auto` is CUDA or the CPU. Lightning would also pick Apple's MPS, on which dsr is untested."""
+    settings = config.trainer
     if settings.accelerator not in ("auto", "cuda", "gpu"):
         return settings.accelerator
+    if settings.accelerator == "auto" and torch.cuda.device_count() and not _gains_from_a_gpu(config):
+        return "cpu"
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         has_gpu = torch.cuda.is_available()
@@ -30,6 +35,14 @@ def usable_accelerator(settings: TrainerSettings) -> str:
     if reason:
         warnings.warn(f"Training on the CPU, since torch cannot run on the GPU: {reason}", DsrWarning, 1)
     return "cpu"
+
+
+def _gains_from_a_gpu(config: Config) -> bool:
+    """Our networks for anything but images are so small that the CPU is faster: see docs/speed.md."""
+    wants_several = config.trainer.devices != 1 or config.trainer.num_nodes > 1
+    if wants_several or config.compile == "cuda-graph" or config.model.target:
+        return True
+    return backend_for(config.env).kind() == "pixels"
 
 
 def _failure_of_a_kernel(settings: TrainerSettings) -> str | None:

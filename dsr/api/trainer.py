@@ -41,7 +41,7 @@ def make_trainer(config: Config, *callbacks: Callback) -> Trainer:
         raise DsrError(f"trainer.{key} does nothing in dsr. Set {REPLACED[key]}.")
     if settings.pop("enable_progress_bar", True):
         callbacks = (Progress(), *callbacks)
-    settings["accelerator"] = usable_accelerator(config.trainer)
+    settings["accelerator"] = usable_accelerator(config)
     plugins = cluster_environment(config.trainer.model_copy(update={"accelerator": settings["accelerator"]}))
     try:
         trainer = Trainer(**DEFAULTS | settings, callbacks=list(callbacks), plugins=plugins)

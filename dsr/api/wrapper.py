@@ -12,10 +12,10 @@ from minigrid.minigrid_env import MiniGridEnv
 from dsr.analysis.run import Run, load
 from dsr.api.recorder import Recorder, layer_for
 from dsr.envs import backend_for
-from dsr.envs.base import as_tensordict, success_code
+from dsr.envs.base import success_code
 from dsr.envs.grid.tiles import objects_in
 from dsr.envs.gym.conventions import scalar
-from dsr.envs.observations import Arrays, stack
+from dsr.envs.observations import Arrays
 from dsr.errors import DsrError
 from dsr.training.bonus import Bonus
 from dsr.training.fading import EpisodeFade
@@ -90,10 +90,8 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self._success = self._backend.success(self._success, reward, terminated, info)
         outcome["success"] = success_code(self._success)[None]
         taken = {"action": self._env_spec.action.from_env(self._recorder.action)}
-        batch = as_tensordict(stack([self._state | taken]), 1)
-        batch["next"] = as_tensordict(stack([reached | outcome]), 1)
         with torch.no_grad():
-            bonus = float(self._bonus(batch.unsqueeze(1)))
+            bonus = self._bonus.of_one_step(self._state | taken, reached | outcome)
         self._return += reward
         if self._fade:
             bonus = self._fade.pay(bonus, bool(self._state["is_init"][0]))

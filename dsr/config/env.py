@@ -73,8 +73,8 @@ class GymSettings(Section):
     """Passed to `gymnasium.make`."""
     max_steps: TimeLimit | None
     """Time limit. `null` is the env's own, or 1,000 steps if it never ends an episode."""
-    subprocesses: bool
-    """Run each env in a process of its own."""
+    subprocesses: bool | Literal["each"]
+    """`true` steps the envs in one process for each core, and `each` gives every env its own."""
     keys: Names | None = None
     """The parts of a `Dict` or `Tuple` observation to read, as in `[image,inventory.wood]`. `null` is all."""
     categorical: Names | None = None

@@ -64,8 +64,8 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _check_processes(self) -> "Config":
-        if getattr(self.env, "subprocesses", False) and self.num_envs > MOST_PROCESSES:
-            raise ValueError(f"with env.subprocesses=true, num_envs must be at most {MOST_PROCESSES}")
+        if getattr(self.env, "subprocesses", False) == "each" and self.num_envs > MOST_PROCESSES:
+            raise ValueError(f"with env.subprocesses=each, num_envs must be at most {MOST_PROCESSES}")
         return self
 
     @property
@@ -135,6 +135,16 @@ def validate(values: Tree) -> Config:
         raise explain(error, values) from None
 
 
+def unknown_key(place: Place, values: Tree) -> DsrError:
+    """The error for a key or section of `values` that no setting has."""
+    key, names = dotted(place), flatten(values)
+    known = {name for name in names if not f"{name}.".startswith(f"{key}.")}
+    # The user more likely put the key in the wrong section than misspelt it.
+    moved = {name for name in known if name.endswith(f".{place[-1]}")}
+    whole = next(name for name in names if name not in known)
+    return unknown(f"{values.get('stage', 'env')} key", whole, moved or {*known, "resume"})
+
+
 def explain(error: ValidationError, values: Tree, under: Place = ()) -> DsrError:
     problem = error.errors()[0]
     # Pydantic's location also names the members of unions, which are not part of the key.
@@ -146,11 +156,7 @@ def explain(error: ValidationError, values: Tree, under: Place = ()) -> DsrError
             node = node[part]
     key = dotted(tuple(parts))
     if problem["type"] == "extra_forbidden":
-        known = {name for name in flatten(values) if not f"{name}.".startswith(f"{key}.")}
-        # The user more likely put the key in the wrong section than misspelt it.
-        moved = {name for name in known if name.endswith(f".{parts[-1]}")}
-        whole = next(iter(flatten({key: node})))
-        return unknown(f"{values.get('stage', 'env')} key", whole, moved or {*known, "resume"})
+        return unknown_key(tuple(parts), values)
     if problem["type"] == "missing":
         return DsrError(f"The config lacks {dotted((*parts, str(problem['loc'][-1])))}. Give it a value.")
     if problem["type"] == "value_error":

@@ -117,7 +117,7 @@ class FigureSettings(Section):
 class TrainerSettings(Section):
     model_config = ConfigDict(extra="allow")
     accelerator: str
-    """`cpu`, `cuda` or `auto`. Any other `Trainer` argument may be added, as in `trainer.profiler=simple`."""
+    """`cpu`, `cuda`, or `auto` for the faster. Any other `Trainer` argument may be added beside it."""
     devices: Repeats | list[Whole] | Literal["auto", -1]
     """Devices on each machine."""
     num_nodes: Repeats

@@ -1,7 +1,10 @@
 """A replay's storage. It keeps each frame once, and builds frame stacks when it is read."""
 
+import gzip
 import math
 import os
+import zlib
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -146,29 +149,42 @@ class FrameStorage(Storage):
             array[:, : self.written.max()] = state_dict[key].numpy()
 
     def dumps(self, path: Path) -> None:
-        """Write one file for each env, so that any number of ranks can read them back."""
+        """Write one file for each env, so that any number of ranks can read them back.
+
+        Images are not compressed, since gigabytes of them would hold up every checkpoint.
+        """
         Path(path).mkdir(exist_ok=True)
+        compresses = "pixels" not in self.arrays
         for env, written in enumerate(self.written):
-            with atomic_writer(self._file(path, env)) as file:
+            with (
+                atomic_writer(self._file(path, env, compresses)) as raw,
+                gzip.GzipFile("", "wb", 1, raw, mtime=0) if compresses else nullcontext(raw) as file,
+            ):
                 file.write(written.astype("<i8").tobytes())
                 for array in self.arrays.values():
-                    file.write(array[env, :written].reshape(-1).data)
+                    file.write(array[env, :written].reshape(-1).view(np.uint8).data)
 
     def loads(self, path: Path, gaps: dict[str, int] | None = None) -> None:
         """`gaps` gives, for a column, the bytes of each slot that an older format has ahead of it."""
         self._empty()
         for env in range(len(self.written)):
-            if not self._file(path, env).is_file():
+            is_compressed = self._file(path, env, True).is_file()
+            if not (name := self._file(path, env, is_compressed)).is_file():
                 raise DsrError(f"The replay in {path} is missing. The run still loads, but it cannot resume.")
-            with self._file(path, env).open("rb") as file:
-                written = self.written[env] = int.from_bytes(file.read(8), "little")
-                for key, array in self.arrays.items():
-                    filled = array[env, :written]
-                    file.seek(len(filled) * (gaps or {}).get(key, 0), os.SEEK_CUR)
-                    if not written or file.readinto(filled.reshape(-1).data) != filled.nbytes:
-                        raise DsrError(
-                            f"{file.name} is damaged: it ends too soon. Restore it or train again."
-                        )
+            try:
+                with gzip.open(name) if is_compressed else name.open("rb") as file:
+                    self._read(file, env, gaps or {})
+            except (EOFError, gzip.BadGzipFile, zlib.error):
+                raise DsrError(f"{name} is damaged. Restore it or train again.") from None
 
-    def _file(self, folder: Path, env: int) -> Path:
-        return Path(folder, f"env-{self.first_env + env}.bin")
+    def _read(self, file: Any, env: int, gaps: dict[str, int]) -> None:
+        written = self.written[env] = int.from_bytes(file.read(8), "little")
+        for key, array in self.arrays.items():
+            filled = array[env, :written]
+            file.seek(len(filled) * gaps.get(key, 0), os.SEEK_CUR)
+            if not written or file.readinto(filled.reshape(-1).view(np.uint8).data) != filled.nbytes:
+                raise EOFError
+        file.read(1)  # At its end, gzip checks the checksum.
+
+    def _file(self, folder: Path, env: int, is_compressed: bool) -> Path:
+        return Path(folder, f"env-{self.first_env + env}.bin{'.gz' if is_compressed else ''}")

@@ -13,6 +13,8 @@ from dsr import ranks
 from dsr.analysis.findings import SubgoalSet
 from dsr.config.networks import NetworkSettings
 from dsr.config.types import Weight
+from dsr.envs.base import as_tensordict
+from dsr.envs.observations import Arrays, stack
 from dsr.models.pixels import calibrate
 from dsr.training.practice import Practice
 
@@ -64,6 +66,11 @@ class Bonus(SubgoalSet, nn.Module):
 
     def forward(self, batch: TensorDict) -> Tensor:
         return torch.zeros(batch.batch_size, device=batch["is_init"].device)
+
+    def of_one_step(self, before: Arrays, after: Arrays) -> float:
+        """A frozen bonus's `forward` on one step of one env. `after` is what a batch has under `next`."""
+        batch = as_tensordict(stack([before]), 1).set("next", as_tensordict(stack([after]), 1))
+        return float(self(batch.unsqueeze(1)))
 
     @classmethod
     def pays_nothing(cls) -> bool:

@@ -11,4 +11,4 @@ hydra:
   sweeper:
     params:
       bonus: subgoals,observation_count,etd,count,decision_states,none
-      seed: 30,31,32
+      seed: 33,34,35

@@ -34,16 +34,19 @@ class LayoutEnv(MiniGridEnv):
         self.goal_pos = (int(agent[GOAL_X]), int(agent[GOAL_Y]))
 
 
-def remember_views(world: Any, views: dict[tuple[int, ...], Any]) -> None:
-    """Cache MiniGrid's views in `views`.
+def remember_views(world: Any, views: dict[tuple[Any, ...], Any]) -> None:
+    """Cache MiniGrid's views of one layout in `views`, since working one out is most of a step's cost.
 
-    This is only correct for levels in which nothing but doors can change.
+    A state is where the agent and each thing are, and which doors are open or locked.
     """
-    doors = [cell for cell in world.grid.grid if isinstance(cell, Door)]
-    work_out = world.gen_obs
+    cells, work_out = world.grid.grid, world.gen_obs
+    doors = [cell for cell in cells if isinstance(cell, Door)]
+    can_move = any(cell is not None and cell.can_pickup() for cell in cells)
 
     def view() -> Any:
-        state = (*world.agent_pos, world.agent_dir, *(door.is_open for door in doors))
+        things = tuple(world.grid.grid) if can_move else ()
+        locks = [(door.is_open, door.is_locked) for door in doors]
+        state = (*world.agent_pos, world.agent_dir, world.carrying, things, *locks)
         if state not in views:
             views[state] = work_out()
         return views[state]

@@ -37,13 +37,16 @@ def is_of_a_twins_family(env: gymnasium.Env) -> bool:
     return type(env.unwrapped).__module__ in MODULES
 
 
+def is_plain_minigrid(env: gymnasium.Env, harmless: Any = PLAIN_LAYERS) -> bool:
+    """Is it of a twin's family, and under no wrappers but `harmless` ones?"""
+    *wrappers, _ = layers(env)
+    return is_of_a_twins_family(env) and all(isinstance(each, harmless) for each in wrappers)
+
+
 def twin_of(env: gymnasium.Env, spec: EnvSpec, size: int, seed: int) -> GridEnv | None:
     """The env's twin, or `None`. A subclass or a wrapped env could behave differently, so it has none."""
-    *wrappers, _ = layers(env)
     world: Any = env.unwrapped
-    if not is_of_a_twins_family(env) or not all(isinstance(each, PLAIN_LAYERS) for each in wrappers):
-        return None
-    if world.agent_view_size > WIDEST_VIEW:
+    if not is_plain_minigrid(env) or world.agent_view_size > WIDEST_VIEW:
         return None
     return GridEnv(_worlds(world, size, seed), spec, stated_limit(env) or world.max_steps, world.max_steps)
 

@@ -14,16 +14,18 @@ from minigrid.envs import FourRoomsEnv, MultiRoomEnv
 
 from dsr.config.env import GymSettings
 from dsr.config.variables import revealed
-from dsr.envs.base import Backend, BatchedEnv, Info
-from dsr.envs.grid.twins import is_of_a_twins_family, twin_of
+from dsr.envs.base import Backend, BatchedEnv, Info, Started
+from dsr.envs.grid.stock import remember_views
+from dsr.envs.grid.twins import PLAIN_LAYERS, is_of_a_twins_family, is_plain_minigrid, twin_of
 from dsr.envs.gym.conventions import OLD_API, MaskInInfo, with_api_check
 from dsr.envs.gym.drawing import can_draw
-from dsr.envs.gym.env import GymEnv
+from dsr.envs.gym.env import GymEnv, GymEnvInWorkers
 from dsr.envs.gym.limits import lift_inner_limits, states_a_limit
 from dsr.envs.gym.probes import fixed_global_streams, shares_state
 from dsr.envs.gym.statistics import load_statistics
 from dsr.envs.gym.success import success_so_far, with_stock_rule
 from dsr.envs.gym.survey import Survey, fields_of
+from dsr.envs.gym.workers import cores_of_a_rank
 from dsr.envs.logged import LOGGED_ENV
 from dsr.envs.spec import EnvSpec, Field
 from dsr.envs.wrappers import OneLayout
@@ -49,7 +51,7 @@ class GymBackend(Backend):
 
     @property
     def keeps_copies_apart(self) -> bool:
-        return self.settings.subprocesses or bool(self.spec and self.spec.shares_state)
+        return self.settings.subprocesses == "each" or bool(self.spec and self.spec.shares_state)
 
     @cached_property
     def _fields(self) -> list[Field]:
@@ -79,13 +81,28 @@ class GymBackend(Backend):
     def describe(self, earlier: EnvSpec | None = None) -> EnvSpec:
         with fixed_global_streams(), closing(self.stock()) as env:
             spec = Survey(env, self.settings, earlier.fields if earlier else ()).spec()
-            if not (self.settings.subprocesses or is_of_a_twins_family(env)):
-                spec.shares_state = shares_state(env, self.stock)
+            if not (self.settings.subprocesses == "each" or is_of_a_twins_family(env)):
+                shares = shares_state(env, self.stock)
+                # Where the probe cannot tell, a user who has asked for processes gets the safe kind.
+                spec.shares_state = bool(self.settings.subprocesses) if shares is None else shares
             return spec
 
     def batched(self, spec: EnvSpec, size: int, seed: int) -> BatchedEnv:
-        twin = self._twin(spec, size, seed)
-        return GymEnv(GymBackend(self.settings, spec), spec, size, seed) if twin is None else twin
+        if (twin := self._twin(spec, size, seed)) is not None:
+            return twin
+        backend = GymBackend(self.settings, spec)
+        if backend.keeps_copies_apart:
+            return GymEnvInWorkers(backend, spec, size, seed, workers=size)
+        if self.settings.subprocesses:
+            return GymEnvInWorkers(backend, spec, size, seed, workers=min(size, cores_of_a_rank()))
+        return GymEnv(backend, spec, size, seed)
+
+    def started(self, seed: int, render: bool = False) -> Started:
+        env = self.stock(render)
+        started = env, *env.reset(seed=seed)
+        if is_plain_minigrid(env, PLAIN_LAYERS | OneLayout):
+            remember_views(env.unwrapped, {})
+        return started
 
     def _twin(self, spec: EnvSpec, size: int, seed: int) -> BatchedEnv | None:
         """A compiled copy of the env, if there is one that reproduces these settings."""

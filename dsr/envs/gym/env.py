@@ -1,97 +1,74 @@
-"""Copies of a Gymnasium env as one batched env."""
+"""Copies of a Gymnasium env as one batched env, in this process or in workers."""
 
 from functools import partial
-from typing import Any
+from itertools import chain
 
-import gymnasium
 import numpy as np
-from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
-from dsr.envs.achievements import ACHIEVEMENTS_KEY, achieved
-from dsr.envs.actions import ACTION_MASK
-from dsr.envs.base import Backend, BatchedEnv, success_code
+from dsr.envs.base import Backend, BatchedEnv
+from dsr.envs.gym.copies import Copies
 from dsr.envs.gym.probes import seed_global_streams
-from dsr.envs.gym.statistics import load_statistics, statistics_of
-from dsr.envs.gym.workers import EnvWorkers
+from dsr.envs.gym.workers import Workers
 from dsr.envs.observations import Arrays
-from dsr.envs.spec import BYTE_KEYS, EnvSpec, Moments
-
-
-class _Standardised(gymnasium.Wrapper):
-    """Puts everything that training reads into the observation, so that `final_obs` carries it all."""
-
-    def __init__(self, backend: Backend, spec: EnvSpec) -> None:
-        super().__init__(backend.stock())
-        load_statistics(self.env, spec.statistics, keep_updating=True)
-        self.backend, self.env_spec = backend, spec
-        self.success: bool | None = None
-        self.achieved = np.zeros(len(spec.achievements), bool)
-        self.action_space = spec.action.space()
-        assert spec.position
-        leaves: dict[str, Any] = {
-            key: (shape, np.uint8 if key in BYTE_KEYS else np.float32) for key, shape in spec.shapes.items()
-        }
-        leaves["position"] = (len(spec.position.low),), np.float32
-        if spec.has_action_mask:
-            leaves[ACTION_MASK] = (spec.action.width,), np.bool_
-        if spec.achievements:
-            leaves[ACHIEVEMENTS_KEY] = self.achieved.shape, np.bool_
-        leaves["cell"] = (), np.int64
-        leaves["success"] = (), np.int8
-        self.observation_space = spaces.Dict({key: spaces.Box(0, 1, *leaf) for key, leaf in leaves.items()})
-
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Arrays, dict[str, Any]]:
-        self.success = None
-        self.achieved = np.zeros_like(self.achieved)
-        return self._read(*self.env.reset(seed=seed)), {}
-
-    def step(self, action: Any) -> tuple[Arrays, float, bool, bool, dict[str, Any]]:
-        observation, reward, terminated, truncated, info = self.env.step(self.env_spec.action.to_env(action))
-        self.success = self.backend.success(self.success, float(reward), terminated, info)
-        return self._read(observation, info), float(reward), terminated, truncated, {}
-
-    def _read(self, observation: Any, info: dict[str, Any]) -> Arrays:
-        arrays = self.backend.read(self.env_spec, self.env, observation, info)
-        if names := self.env_spec.achievements:
-            self.achieved = arrays[ACHIEVEMENTS_KEY] = self.achieved | achieved(names, info)
-        return arrays | {"success": success_code(self.success)}
-
-    def running_statistics(self) -> list[Moments]:
-        return statistics_of(self.env)
-
-
-def _without_outcomes(arrays: Arrays) -> Arrays:
-    return {key: value for key, value in arrays.items() if key not in ("success", ACHIEVEMENTS_KEY)}
+from dsr.envs.spec import EnvSpec, Moments
 
 
 class GymEnv(BatchedEnv):
     def __init__(self, backend: Backend, spec: EnvSpec, size: int, seed: int) -> None:
         super().__init__(spec, size)
         seed_global_streams(seed)
-        makers: list[Any] = [partial(_Standardised, backend, spec)] * size
-        vector_env: Any = partial(EnvWorkers, seed=seed) if backend.keeps_copies_apart else SyncVectorEnv
-        self.envs = vector_env(makers, autoreset_mode=AutoresetMode.SAME_STEP)
-        self.first_seed: int | None = seed
+        self.copies = Copies(backend, spec, size, seed)
 
     def restart(self, which: np.ndarray) -> Arrays:
-        options = None if which.all() else {"reset_mask": which}
-        current, _ = self.envs.reset(seed=self.first_seed, options=options)
-        self.first_seed = None
-        return _without_outcomes(current)
+        return self.copies.restart(which)
 
     def advance(self, action: np.ndarray) -> tuple[Arrays, Arrays, Arrays]:
-        current, reward, terminated, truncated, info = self.envs.step(action)
-        reached = {key: value.copy() for key, value in current.items()}
-        for env in np.flatnonzero(terminated | truncated):
-            for key, value in info["final_obs"][env].items():
-                reached[key][env] = value
-        outcome = {"reward": reward.astype(np.float32), "terminated": terminated, "truncated": truncated}
-        outcome["success"] = reached.pop("success")
-        return reached, outcome, _without_outcomes(current)
+        return self.copies.advance(action)
 
     def statistics(self) -> list[list[Moments]]:
-        return [] if self.envs.closed else list(self.envs.call("running_statistics"))
+        return self.copies.statistics()
 
     def close(self, *, raise_if_closed: bool = True) -> None:
-        self.envs.close()
+        self.copies.close()
+
+
+def _joined(parts: list[Arrays]) -> Arrays:
+    return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+
+
+class GymEnvInWorkers(BatchedEnv):
+    """Each worker steps a group of the copies. They have the same seeds as in one process."""
+
+    works_ahead = True
+
+    def __init__(self, backend: Backend, spec: EnvSpec, size: int, seed: int, workers: int) -> None:
+        super().__init__(spec, size)
+        self.groups = np.array_split(np.arange(size), workers)
+        makers = [partial(Copies, backend, spec, len(group), seed + int(group[0])) for group in self.groups]
+        self.workers = Workers(makers, seed)
+        self.step_under_way: int | None = None
+        """The number of the request that `send` made."""
+
+    def restart(self, which: np.ndarray) -> Arrays:
+        request = self.workers.ask("restart", [(which[group],) for group in self.groups])
+        return _joined(self.workers.answers(request))
+
+    def send(self, action: np.ndarray) -> None:
+        self.step_under_way = self.workers.ask("advance", [(action[group],) for group in self.groups])
+
+    def advance(self, action: np.ndarray) -> tuple[Arrays, Arrays, Arrays]:
+        if self.step_under_way is None:
+            self.send(action)
+        request, self.step_under_way = self.step_under_way, None
+        assert request is not None
+        reached, outcome, current = map(list, zip(*self.workers.answers(request), strict=True))
+        return _joined(reached), _joined(outcome), _joined(current)
+
+    def statistics(self) -> list[list[Moments]]:
+        if self.workers.is_closed:
+            return []
+        request = self.workers.ask("statistics", [()] * len(self.groups))
+        return list(chain.from_iterable(self.workers.answers(request)))
+
+    def close(self, *, raise_if_closed: bool = True) -> None:
+        self.workers.close()

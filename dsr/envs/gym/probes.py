@@ -97,8 +97,11 @@ def _extremes(values: np.ndarray) -> np.ndarray:
     return np.array([values.min(), values.max(), values.max()])
 
 
-def shares_state(env: gymnasium.Env, make: Callable[[], gymnasium.Env]) -> bool:
-    """Does a seeded episode go another way while a second copy is stepped beside it?"""
+def shares_state(env: gymnasium.Env, make: Callable[[], gymnasium.Env]) -> bool | None:
+    """Does a seeded episode go another way while a second copy is stepped beside it?
+
+    The answer is `None` for an env that does not follow its seed.
+    """
 
     def recorded(steps: Iterator[Step]) -> list[Any]:
         return [deepcopy(step._replace(info={})) for step in islice(steps, COMPARED_STEPS)]
@@ -108,7 +111,7 @@ def shares_state(env: gymnasium.Env, make: Callable[[], gymnasium.Env]) -> bool:
 
     alone = recorded(random_play(env))
     if not are_equal(alone, recorded(random_play(env))):
-        return False  # It does not follow its seed, so this cannot tell.
+        return None
     with closing(make()) as other:
         beside = (step for step, _ in zip(random_play(env), random_play(other, seed=1), strict=True))
         return not are_equal(alone, recorded(beside))

@@ -1,4 +1,4 @@
-"""Envs in worker processes.
+"""Processes that each hold an object, and call its methods when asked.
 
 A worker stays alive until the trainer has saved, and ends when the trainer does.
 """
@@ -9,57 +9,127 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
+import time
+import traceback
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from multiprocessing.connection import Connection
 from typing import Any
 
-import gymnasium
+import joblib
 import torch
-from gymnasium.vector import AsyncVectorEnv
 
 from dsr.envs.gym.probes import seed_global_streams
-from dsr.ranks import stream_seed
+from dsr.errors import DsrError
+from dsr.ranks import stream_seed, world_size
 
 SECONDS_TO_CLOSE = 2
+CLOSE = "close"
 
 
-class EnvWorkers(AsyncVectorEnv):
-    def __init__(self, makers: list[Callable[[], gymnasium.Env]], seed: int, **options: Any) -> None:
+def cores_of_a_rank() -> int:
+    """The cores that this process may use, shared among the ranks as if all were on this machine."""
+    return max(1, joblib.cpu_count() // world_size())
+
+
+class Workers:
+    """`ask` returns at once, so the caller can do something else until it needs the `answers`."""
+
+    def __init__(self, makers: Sequence[Callable[[], Any]], seed: int) -> None:
         # At exit Python sends its children SIGTERM, which these ignore, and waits for ever.
-        atexit.register(self._kill)
+        atexit.register(self.close)
         # A spawned worker would import torch anew, which takes seconds and half a gigabyte each.
-        context = "fork" if sys.platform == "linux" else None
-        seeds = [stream_seed(seed, worker) for worker in range(len(makers))]
-        starts = [partial(_start, make, os.getpid(), own) for make, own in zip(makers, seeds, strict=True)]
-        super().__init__(starts, context=context, **options)
+        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+        self.pipes: list[Connection] = []
+        self.processes: list[multiprocessing.Process] = []
+        self.requests, self.is_closed = 0, False
+        self.kept: dict[int, list[Any]] = {}
+        """The answers to earlier requests that nobody has taken yet."""
+        self.is_busy = False
+        for index, make in enumerate(makers):
+            ours, theirs = context.Pipe()
+            process = context.Process(
+                target=_work, args=(make, theirs, stream_seed(seed, index)), daemon=True
+            )
+            process.start()
+            theirs.close()
+            self.pipes.append(ours)
+            self.processes.append(process)
 
-    def close_extras(self, timeout: float | None = None, terminate: bool = False) -> None:
-        """Close with a timeout. Gymnasium's version would wait for ever for a worker that has failed."""
-        for pipe in filter(None, self.parent_pipes):
-            with suppress(OSError), pipe:
-                pipe.send(("close", None))
-                pipe.poll(SECONDS_TO_CLOSE)
-        self._kill()
-        atexit.unregister(self._kill)
+    def ask(self, method: str, arguments: Sequence[tuple[Any, ...]]) -> int:
+        """Call the method in each worker, with that worker's arguments. Returns the request's number."""
+        self._wait()
+        for pipe, own in zip(self.pipes, arguments, strict=True):
+            with suppress(BrokenPipeError):  # Waiting for its answer reports a dead worker.
+                pipe.send((method, own))
+        self.requests, self.is_busy = self.requests + 1, True
+        return self.requests
 
-    def _kill(self) -> None:
-        for process in getattr(self, "processes", []):
-            if process.is_alive():
-                process.kill()
-                process.join()
+    def answers(self, request: int) -> list[Any]:
+        """Each worker's result. If one has failed, its error is raised here."""
+        self._wait()
+        answers = self.kept.pop(request)
+        for answer in answers:
+            if isinstance(answer, Exception):
+                raise answer
+        return answers
+
+    def _wait(self) -> None:
+        if self.is_busy:
+            self.kept[self.requests] = list(map(_answer_from, self.pipes))
+            self.is_busy = False
+
+    def close(self) -> None:
+        """A worker that has not ended in time is killed."""
+        if self.is_closed:
+            return
+        self.is_closed, deadline = True, time.monotonic() + SECONDS_TO_CLOSE
+        for pipe in self.pipes:
+            with suppress(OSError):
+                pipe.send((CLOSE, ()))
+        for pipe, process in zip(self.pipes, self.processes, strict=True):
+            if self.is_busy and pipe.poll(max(0, deadline - time.monotonic())):
+                _answer_from(pipe)  # A large answer would block the worker until it is read.
+            process.join(max(0, deadline - time.monotonic()))
+            process.kill()
+            process.join()
+            pipe.close()
+        atexit.unregister(self.close)
 
 
-def _start(make: Callable[[], gymnasium.Env], trainer: int, seed: int) -> gymnasium.Env:
-    if os.getpid() != trainer:
-        # The trainer gets these signals too, and needs its envs until it has saved a checkpoint.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        threading.Thread(target=_end_with_parent, daemon=True).start()
-        # A forked worker inherits the trainer's global streams, so all would draw the same numbers.
-        seed_global_streams(seed)
-        torch.default_generator.manual_seed(seed)
-    return make()
+def _answer_from(pipe: Connection) -> Any:
+    try:
+        return pipe.recv()
+    except (EOFError, ConnectionResetError):
+        return DsrError(
+            "An env's process has died. If its copies cannot share one, give env.subprocesses=each."
+        )
+
+
+def _work(make: Callable[[], Any], pipe: Connection, seed: int) -> None:
+    # The trainer gets these signals too, and needs its envs until it has saved a checkpoint.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    # A forked worker inherits the trainer's global streams, so all would draw the same numbers.
+    seed_global_streams(seed)
+    torch.default_generator.manual_seed(seed)
+    held = _attempt(make)
+    while (request := pipe.recv())[0] != CLOSE:
+        method, arguments = request
+        pipe.send(held if isinstance(held, Exception) else _attempt(getattr(held, method), *arguments))
+    if not isinstance(held, Exception):
+        held.close()
+
+
+def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
+    """The result, or else an error that a pipe can carry, which an env's own may not be."""
+    try:
+        return function(*arguments)
+    except DsrError as error:
+        return DsrError(str(error))
+    except Exception:
+        return RuntimeError(f"An env has failed in its process.\n{traceback.format_exc()}")
 
 
 def _end_with_parent() -> None:

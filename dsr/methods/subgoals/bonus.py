@@ -12,6 +12,7 @@ from torch import Tensor
 from dsr.analysis.findings import Figures, Findings
 from dsr.analysis.subgoal import Found, HeldOutEpisodes, id_of
 from dsr.config.types import Share, Weight
+from dsr.envs.observations import Arrays
 from dsr.methods.subgoals import event_figures
 from dsr.methods.subgoals.episode_memory import NO_PLACE, EpisodeMemory, Marks, Readings
 from dsr.methods.subgoals.feature_bonus import FeatureBonus
@@ -20,6 +21,7 @@ from dsr.methods.subgoals.practice import SubgoalPractice
 from dsr.methods.subgoals.rarity import StateRarity, SubgoalRarity
 from dsr.methods.subgoals.requests import Referee
 from dsr.methods.subgoals.scout import Scout
+from dsr.methods.subgoals.step_reader import StepReader
 from dsr.methods.subgoals.triggers import NO_EVENT
 from dsr.models.precision import full_precision
 from dsr.runs.snapshot import Snapshot
@@ -83,6 +85,7 @@ class Subgoals(FeatureBonus):
         self.fade = fade
         self.for_an_event, self.for_a_place, self.for_a_state = event, place, float(state)
         self.latest = self.latest_id = -1
+        self.step_reader: StepReader | None = None
         self.rarity, self.state_rarity = SubgoalRarity(), StateRarity(discovery.spec)
         has_skills = source.config.stage_class.has_skills(source)
         if practice or has_skills:
@@ -113,16 +116,33 @@ class Subgoals(FeatureBonus):
             Scout(events, self.per_env.setdefault("scout", {})).observe(batch, steps, changes)
 
     def forward(self, batch: TensorDict) -> Tensor:
-        if "memory" not in self.per_env:
-            self.per_env["memory"] = list(self.model.empty_memory(len(batch)))
         with full_precision(self.newest.device):
             readings = Readings(**self.feature_readings(batch), **self.model.event_readings(batch))
-        marks = self._marks(EpisodeMemory(*self.per_env["memory"]), readings)
-        self._note_latest(readings, marks)
+        marks = self._follow(readings)
         paid = self._pay_subgoals(readings, marks) + self._pay_states(batch, marks.is_new)
         # A death often looks like an event or a new state. Only the task can say what an ending is worth.
         paid[batch["next", "terminated"].squeeze(-1).cpu().numpy()] = 0
         return torch.from_numpy(self.scale * paid).float().to(batch["is_init"].device)
+
+    def of_one_step(self, before: Arrays, after: Arrays) -> float:
+        if type(self).forward is not Subgoals.forward:
+            return super().of_one_step(before, after)
+        if self.step_reader is None:
+            self.step_reader = StepReader(self.model, self.ruler)
+        readings = self.step_reader.read(before, after)
+        marks = self._follow(readings)
+        paid = self.for_a_state * marks.is_new.item()
+        if self.latest_id != NO_EVENT:
+            paid += self._pay_subgoals(readings, marks).item()
+        return 0.0 if after["terminated"][0] else self.scale * paid
+
+    def _follow(self, readings: Readings) -> Marks:
+        """Record these steps in the memory of the episodes under way."""
+        if "memory" not in self.per_env:
+            self.per_env["memory"] = list(self.model.empty_memory(len(readings.is_init)))
+        marks = self._marks(EpisodeMemory(*self.per_env["memory"]), readings)
+        self._note_latest(readings, marks)
+        return marks
 
     def _pay_subgoals(self, readings: Readings, marks: Marks) -> np.ndarray:
         """The nth payment for an event in an episode is 1 / n of its first."""
@@ -159,7 +179,8 @@ class Subgoals(FeatureBonus):
     def _note_latest(self, readings: Readings, marks: Marks) -> None:
         place = int(marks.place[0, -1])
         self.latest = 0 if marks.progress[0, -1] else place + (place != NO_PLACE)
-        self.latest_id = int(self._ids(readings, marks)[0, -1])
+        is_subgoal = place != NO_PLACE or readings.event[0, -1] != NO_EVENT
+        self.latest_id = int(self._ids(readings, marks)[0, -1]) if is_subgoal else NO_EVENT
 
     def subgoal(self) -> int:
         """0 on an event that pays, a place's number from 1 on its first visit, and else -1."""

@@ -39,6 +39,7 @@ def migrate_config(values: Tree) -> Tree:
     values["model"]["layer_norm"] = False
     if "id" in (env := values["env"]):
         env |= {"keys": None, "categorical": None, "success_at": "last"}
+        env["subprocesses"] = env["subprocesses"] and "each"
     bonus = values.get("bonus", {})
     if bonus.get("_target_", "").startswith("dsr.bonuses."):
         bonus["_target_"] = "dsr.subgoals." + bonus["_target_"].rpartition(".")[2]

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 import torch
+from helpers import fit, tiny
 from tensordict import TensorDict
+from torch.testing import assert_close
 
 import dsr
 from dsr.data.storage import bytes_per_step
@@ -173,6 +175,21 @@ def test_a_ring_that_is_cut_short_on_disk_is_refused(tmp_path):
     (tmp_path / "env-1.bin").write_bytes((tmp_path / "env-1.bin").read_bytes()[:-1])
     with pytest.raises(dsr.DsrError, match="damaged"):
         replay.storage.loads(tmp_path)
+
+
+def test_a_replay_without_images_is_compressed_and_checked(tmp_path):
+    storage = fit(tiny("subgoal_discovery", "steps=192")).replay.storage
+    saved = storage.state_dict()
+    storage.dumps(tmp_path)
+    storage.loads(tmp_path)
+    assert_close(storage.state_dict(), saved)
+    on_disk = sum(path.stat().st_size for path in tmp_path.iterdir())
+    assert on_disk < sum(column.nbytes for column in saved.values()) / 2
+    damaged = bytearray((tmp_path / "env-1.bin.gz").read_bytes())
+    damaged[-6] ^= 1
+    (tmp_path / "env-1.bin.gz").write_bytes(damaged)
+    with pytest.raises(dsr.DsrError, match="damaged"):
+        storage.loads(tmp_path)
 
 
 def test_priority_follows_the_last_error_and_new_steps_come_first():

@@ -13,6 +13,7 @@ from PIL import Image, ImageSequence
 import dsr
 from dsr.analysis.gif import record_gif
 from dsr.api import auto
+from dsr.api.auto import pretraining_config
 from dsr.envs.grid.tiles import WALL
 from dsr.envs.observations import read, rebuilt
 from dsr.methods.decision_states.scores import doorways_and_junctions
@@ -247,6 +248,14 @@ def test_auto_pretrains_on_the_same_env(bonus, stage, is_open):
     assert (earlier.stage, earlier.seed, earlier.out) == (stage, 4, "here/pretrained")
     assert (earlier.env.rooms, earlier.env.grid_size, earlier.env.doors_open) == (2, 9, is_open)
     assert (earlier.loss.name == "diayn") == (bonus == "diayn")
+
+
+@pytest.mark.parametrize(
+    ("words", "steps"), [("", 10_000), ("env.layout_seed=0", 40_000), ("bonus.keep_learning=false", 40_000)]
+)
+def test_auto_discovers_for_less_long_where_there_are_no_places(words, steps):
+    config = dsr.configure("stage=goal_transfer", "bonus=subgoals", "pretrained=auto", *words.split())
+    assert pretraining_config(config).steps == steps
 
 
 def test_auto_in_a_sweep_and_its_budget_in_the_report(cli, monkeypatch, tmp_path):
