@@ -39,6 +39,7 @@ ONLY_ROWS = {
     "n2s10": "DS-VIC on N2S10",
     "mountain_car_options": "DS-VIC on Mountain Car",
     "loop_maze": "DS-VIC on the maze with loops",
+    "paper_small_longer": "Decision states on N3S4",
     "freeway_metric": "Exploration effort",
     **dict.fromkeys((name for name in TASKS if name.startswith("skills_")), "Skills"),
     "point_count": "Position counts",

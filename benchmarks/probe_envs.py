@@ -165,3 +165,23 @@ class DeepSea(gymnasium.Env):
 
 
 gymnasium.register("DeepSea-v0", DeepSea)
+
+
+class Switchboard(gymnasium.Env):
+    """Each action lights its own lamp, so it has as many subgoals as lamps."""
+
+    def __init__(self, lamps: int = 200) -> None:
+        self.observation_space, self.action_space = spaces.MultiBinary(lamps), spaces.Discrete(lamps)
+        self.lit = np.zeros(lamps, np.int8)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.lit[:] = 0
+        return self.lit.copy(), {}
+
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        self.lit[action] = 1
+        return self.lit.copy(), 0.0, False, False, {}
+
+
+gymnasium.register("Switchboard-v0", Switchboard, max_episode_steps=100)

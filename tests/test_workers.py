@@ -59,6 +59,8 @@ def test_a_dead_worker_is_reported():
     with envs_of(f"{POLE} env.subprocesses=true", 4) as envs:
         envs.begin()
         os.kill(envs.workers.processes[1].pid, signal.SIGKILL)
+        envs.send(np.zeros(4, int))
+        assert envs.statistics() == []
         with pytest.raises(dsr.DsrError, match="has died"):
             envs.advance(np.zeros(4, int))
 

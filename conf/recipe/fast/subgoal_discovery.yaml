@@ -11,7 +11,7 @@ when:
     # Long holds would be spent in spinning.
     play: {longest_hold: 4}
   kind=vector scene=true:
-    # A board can take 12 kB a step. This still holds the usual budget.
+    # MiniHack takes 29 kB a step. This still holds the usual budget.
     replay: {size: 120_000}
   kind=pixels:
     steps: 50_000

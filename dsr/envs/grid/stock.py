@@ -44,7 +44,9 @@ def remember_views(world: Any, views: dict[tuple[Any, ...], Any]) -> None:
     can_move = any(cell is not None and cell.can_pickup() for cell in cells)
 
     def view() -> Any:
-        things = tuple(world.grid.grid) if can_move else ()
+        if world.grid.grid is not cells:  # The env has been reset.
+            return work_out()
+        things = tuple(cells) if can_move else ()
         locks = [(door.is_open, door.is_locked) for door in doors]
         state = (*world.agent_pos, world.agent_dir, world.carrying, things, *locks)
         if state not in views:

@@ -11,6 +11,10 @@ from dsr.envs.gym.probes import seed_global_streams
 from dsr.envs.gym.workers import Workers
 from dsr.envs.observations import Arrays
 from dsr.envs.spec import EnvSpec, Moments
+from dsr.errors import DsrError
+
+SECONDS_TO_CLOSE = 2
+"""A worker gets this long for each of its copies."""
 
 
 class GymEnv(BatchedEnv):
@@ -45,7 +49,7 @@ class GymEnvInWorkers(BatchedEnv):
         super().__init__(spec, size)
         self.groups = np.array_split(np.arange(size), workers)
         makers = [partial(Copies, backend, spec, len(group), seed + int(group[0])) for group in self.groups]
-        self.workers = Workers(makers, seed)
+        self.workers = Workers(makers, seed, SECONDS_TO_CLOSE * len(self.groups[0]))
         self.step_under_way: int | None = None
         """The number of the request that `send` made."""
 
@@ -68,7 +72,10 @@ class GymEnvInWorkers(BatchedEnv):
         if self.workers.is_closed:
             return []
         request = self.workers.ask("statistics", [()] * len(self.groups))
-        return list(chain.from_iterable(self.workers.answers(request)))
+        try:
+            return list(chain.from_iterable(self.workers.answers(request)))
+        except DsrError:
+            return []  # A dead worker must not cost the checkpoint. The next step reports it.
 
     def close(self, *, raise_if_closed: bool = True) -> None:
         self.workers.close()

@@ -23,7 +23,6 @@ from dsr.envs.gym.probes import seed_global_streams
 from dsr.errors import DsrError
 from dsr.ranks import stream_seed, world_size
 
-SECONDS_TO_CLOSE = 2
 CLOSE = "close"
 
 
@@ -35,7 +34,8 @@ def cores_of_a_rank() -> int:
 class Workers:
     """`ask` returns at once, so the caller can do something else until it needs the `answers`."""
 
-    def __init__(self, makers: Sequence[Callable[[], Any]], seed: int) -> None:
+    def __init__(self, makers: Sequence[Callable[[], Any]], seed: int, seconds_to_close: float) -> None:
+        self.seconds_to_close = seconds_to_close
         # At exit Python sends its children SIGTERM, which these ignore, and waits for ever.
         atexit.register(self.close)
         # A spawned worker would import torch anew, which takes seconds and half a gigabyte each.
@@ -83,7 +83,7 @@ class Workers:
         """A worker that has not ended in time is killed."""
         if self.is_closed:
             return
-        self.is_closed, deadline = True, time.monotonic() + SECONDS_TO_CLOSE
+        self.is_closed, deadline = True, time.monotonic() + self.seconds_to_close
         for pipe in self.pipes:
             with suppress(OSError):
                 pipe.send((CLOSE, ()))

@@ -125,7 +125,8 @@ class Subgoals(FeatureBonus):
         return torch.from_numpy(self.scale * paid).float().to(batch["is_init"].device)
 
     def of_one_step(self, before: Arrays, after: Arrays) -> float:
-        if type(self).forward is not Subgoals.forward:
+        # The quick way knows nothing of a subclass's `forward`, nor of a caller's autocast.
+        if type(self).forward is not Subgoals.forward or torch.is_autocast_enabled("cpu"):
             return super().of_one_step(before, after)
         if self.step_reader is None:
             self.step_reader = StepReader(self.model, self.ruler)
