@@ -10,4 +10,4 @@ env: {rooms: 3, room_size: 4}
 hydra:
   sweeper:
     params:
-      seed: 30,31,32,33,34
+      seed: 30,31,33,34,35

@@ -38,11 +38,11 @@ def usable_accelerator(config: Config) -> str:
 
 
 def _gains_from_a_gpu(config: Config) -> bool:
-    """Our networks for anything but images are so small that the CPU is faster: see docs/speed.md."""
+    """Our networks without convolutions are so small that the CPU is faster: see docs/speed.md."""
     wants_several = config.trainer.devices != 1 or config.trainer.num_nodes > 1
     if wants_several or config.compile == "cuda-graph" or config.model.target:
         return True
-    return backend_for(config.env).kind() == "pixels"
+    return config.model.grid_cnn or backend_for(config.env).kind() == "pixels"
 
 
 def _failure_of_a_kernel(settings: TrainerSettings) -> str | None:

@@ -117,7 +117,7 @@ class FigureSettings(Section):
 class TrainerSettings(Section):
     model_config = ConfigDict(extra="allow")
     accelerator: str
-    """`cpu`, `cuda`, or `auto` for the faster. Any other `Trainer` argument may be added beside it."""
+    """`cpu`, `cuda`, or `auto`: a GPU for images. Any other `Trainer` argument may be added too."""
     devices: Repeats | list[Whole] | Literal["auto", -1]
     """Devices on each machine."""
     num_nodes: Repeats

@@ -43,7 +43,7 @@ when:
     bonus: {scale: 0.1}
   task=multiroom room_size=4 bonus=decision_states|diayn:
     # A trained encoder's KL differs severalfold between runs, and a large one outbids the goal.
-    bonus: {normalize: true}
+    bonus: {normalize: true, scale: 0.05}
   bonus=infobot:
     # Its encoder was trained with its memory. N3S4 fails with single views, or with ten times the scale.
     bonus: {scale: 0.001, novelty: count_plus_one, normalize: false}
