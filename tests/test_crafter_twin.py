@@ -57,7 +57,7 @@ class Pair:
         self.twin, self.stock = backend.batched(spec, size, seed), GymEnv(backend, spec, size, seed)
         assert isinstance(self.twin, CrafterTwin)
         assert_same(self.twin.begin(), self.stock.begin())
-        self.record, self.game = self.twin.games[0], self.stock.envs.envs[0].unwrapped.game
+        self.record, self.game = self.twin.games[0], self.stock.copies.envs.envs[0].unwrapped.game
 
     def step(self, *actions):
         results = self.twin.advance(np.array(actions))
@@ -223,7 +223,8 @@ def test_a_restored_twin_goes_on_mid_episode(view):
     ],
 )
 def test_other_settings_train_on_the_stock_game(changes, monkeypatch):
-    monkeypatch.setattr("dsr.envs.gym.backend.GymEnv", lambda *_: "stock")
+    for name in ("GymEnv", "GymEnvInWorkers"):
+        monkeypatch.setattr(f"dsr.envs.gym.backend.{name}", lambda *_, **__: "stock")
     assert backend_of("symbols", **changes).batched(spec_of("symbols"), 1, seed=0) == "stock"
 
 

@@ -156,7 +156,7 @@ def test_a_folder_holds_one_experiment_and_lists_its_seeds_in_one_order(solve, t
 
 
 def test_a_stop_inside_automatic_pretraining_resumes(cli, monkeypatch):
-    monkeypatch.setattr(auto, "pretraining_words", lambda *_: tiny("subgoal_discovery", "steps=128"))
+    monkeypatch.setattr(auto, "pretraining_words", lambda *_: tiny("subgoal_discovery", "steps=512"))
     with monkeypatch.context() as patch:
         patch.setattr(Progress, "on_train_batch_end", lambda *_: signal.raise_signal(signal.SIGINT))
         status, output = cli(*tiny("goal_transfer", "bonus=subgoals pretrained=auto steps=64 out=run"))

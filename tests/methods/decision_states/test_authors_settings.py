@@ -61,6 +61,7 @@ def test_a_view_is_three_one_hots_for_each_cell(transfer):
 @torch.no_grad()
 def test_salience_with_the_option_before_the_gru_equals_a_plain_loop(trained, transfer, reads):
     words = f"{PAPER} pretrained={trained('option_discovery', PAPER)} bonus.reads={reads}"
+    words += " bonus.normalize=false"
     information = dsr.build_stage(dsr.configure(*tiny("goal_transfer", words))).bonus.eval().salience
     policy, steps, per_env = information.policy, torch.cat(transfer[1], 1), {}
     ours = torch.cat([information(part, per_env) for part in steps.split(5, 1)], 1)
