@@ -73,6 +73,7 @@ def actor_critic(config: TransferConfig, vector_env: Callable[..., VecEnv] = Dum
         "policy_kwargs": {
             "features_extractor_class": encoder,
             "normalize_images": False,
+            "ortho_init": not has_frames,  # The trunk has its own, and channels-last weights refuse another.
             "features_extractor_kwargs": {"config": config},
             "net_arch": [],
         },

@@ -1,7 +1,5 @@
 """The compiled gridworld as a batched env."""
 
-import pickle
-from functools import lru_cache
 from typing import Any
 
 import gymnasium
@@ -16,6 +14,7 @@ from dsr.envs.actions import Choice
 from dsr.envs.base import Backend, BatchedEnv, Info
 from dsr.envs.grid import dynamics, layouts
 from dsr.envs.grid.stock import GoalVector, LayoutEnv, goal_vector, on_landmark, remember_views
+from dsr.envs.grid.stock_rooms import stream_past_failures
 from dsr.envs.grid.tiles import OUTSIDE, UNSEEN, WALL
 from dsr.envs.grid.worlds import Grids, Worlds
 from dsr.envs.observations import Arrays
@@ -151,13 +150,15 @@ class GridBackend(Backend):
         return GoalVector(env) if settings.goal_vector else env
 
     def started(self, seed: int, render: bool = False) -> tuple[gymnasium.Env, Any, dict[str, Any]]:
-        if self.settings.layout_seed is None:
-            started = pickle.loads(_started(self.settings.model_dump_json(), seed, render))
-            remember_views(started[0].unwrapped, {})
+        settings, env = self.settings, self.stock(render)
+        world = env.unwrapped
+        if isinstance(world, MultiRoomEnv):
+            world.np_random = stream_past_failures(seed, world.maxNumRooms, world.width, world.maxRoomSize)
+            observation, info = env.reset()
         else:
-            started = super().started(seed, render)
-            remember_views(started[0].unwrapped, self.views)
-        return started
+            observation, info = env.reset(seed=seed)
+        remember_views(world, {} if settings.layout_seed is None else self.views)
+        return env, observation, info
 
     def read(self, spec: EnvSpec, env: gymnasium.Env, observation: Any, info: dict[str, Any]) -> Arrays:
         arrays = super().read(spec, env, observation, info) | {"landmark": on_landmark(env)}
@@ -172,11 +173,3 @@ class GridBackend(Backend):
             return None
         grids = Grids(self.settings, 1, 0)
         return np.where((grids.rooms[0] == OUTSIDE) & (grids.tiles[0] != WALL), UNSEEN, grids.tiles[0])
-
-
-@lru_cache(maxsize=1024)
-def _started(settings: str, seed: int, render: bool) -> bytes:
-    """Stock MiniGrid takes 0.1 s to lay out N6S25, and every job of a sweep is scored on the same seeds."""
-    return pickle.dumps(
-        Backend.started(GridBackend(GridSettings.model_validate_json(settings)), seed, render)
-    )
