@@ -19,7 +19,6 @@ import dsr
 from dsr.analysis.scores import number
 from dsr.cli.process import prepare_process
 from dsr.config.schema import Config
-from dsr.envs import backend_for
 
 Speed = Callable[[], float]
 ENDLESS = "steps=100_000_000 +trainer.enable_progress_bar=false"
@@ -83,7 +82,7 @@ class Benchmark:
         for work, words in (("A2C, N5S4", f"loss=a2c {N5S4}"), ("PPO, N5S4", N5S4), ("PPO, N6S25", "")):
             config = self.config(f"{PPO} {words}")
             theirs = partial(peers.training_speed, peers.actor_critic(config), BATCH, 8 * BATCH)
-            self.compare(work, partial(ours.training_speed, config, BATCH, 32 * BATCH), "SB3", theirs)
+            self.compare(work, partial(ours.training_speed, config, BATCH, 64 * BATCH), "SB3", theirs)
 
         def whole_command() -> float:
             return WHOLE_STEPS / commands.whole_seconds(TREE, f"{PPO} steps={WHOLE_STEPS}")
@@ -154,7 +153,6 @@ class Benchmark:
 
     def shares(self) -> None:
         header("work", "steps/s", *PARTS, "matrix products")
-        cores = torch.get_num_threads()
         with ours.pretrained(*METRIC.split()) as metric, ours.pretrained(*OPTIONS.split()) as options:
             for work, words, steps, partitions in (
                 ("`option_discovery`", "stage=option_discovery options.initial=32", 30 * 1920, 0),
@@ -167,16 +165,13 @@ class Benchmark:
                 ("`pellet_q`, Freeway", f"{Q} pretrained={metric}", BATCH, 30),
             ):
                 config, shares, products = self.config(words), Shares(), Products()
-                torch.set_num_threads(cores if backend_for(config.env).kind() == "pixels" else 1)
                 speed = ours.training_speed(config, steps // 3, steps, partitions, shares)
                 ours.training_speed(config, steps // 3, steps, partitions, products)
                 row(work, f"{speed:,.0f}", *shares.percentages(), f"{products.seconds() * speed / steps:.0%}")
-        torch.set_num_threads(cores)
 
     def devices(self) -> None:
-        """As the command does, it gives torch all cores only for frames."""
         header("work", "CPU", "CUDA", "`compile=cuda-graph`")
-        cores, lives = torch.get_num_threads(), "env.game=montezuma_revenge"
+        lives = "env.game=montezuma_revenge"
         with (
             ours.pretrained(*OPTIONS.split()) as options,
             ours.pretrained(*CRAFTER_DISCOVERY.split()) as crafter,
@@ -196,14 +191,12 @@ class Benchmark:
                 settings = ["trainer.accelerator=cpu", "trainer.accelerator=cuda"]
                 if replays := words.startswith(ON_FRAMES):
                     settings.append("trainer.accelerator=cuda compile=cuda-graph")
-                torch.set_num_threads(cores if replays or words.startswith(SKILLS) else 1)
                 configs = (self.config(f"{words} {setting}") for setting in settings)
                 speeds = [ours.training_speed(config, steps // 4, steps, partitions) for config in configs]
                 cells = [f"{speed:,.0f}" for speed in speeds]
                 if not replays:
                     cells.append("")
                 row(work, *cells)
-        torch.set_num_threads(cores)
 
 
 if __name__ == "__main__":

@@ -49,10 +49,13 @@ def training_speed(
     while partitions and len(stage.bonus.partitions) < partitions:
         stage.bonus.partitions.add({"pixels": torch.randint(256, stage.spec.shapes["pixels"])})
     window = Window(warmup, steps, context or nullcontext())
+    cores = torch.get_num_threads()
+    torch.set_num_threads(cores if "pixels" in stage.spec.shapes else 1)  # As the command does.
     with tempfile.TemporaryDirectory() as folder, suppress(WindowOver):
         trainer = make_trainer(config, dsr.RunFolder(folder))
         trainer.callbacks.append(window)
         trainer.fit(stage)
+    torch.set_num_threads(cores)
     return window.speed
 
 
