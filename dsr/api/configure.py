@@ -63,7 +63,7 @@ class Facts(SettingFacts):
     """Also answers questions about the env and the pretrained run, which it looks at only when asked."""
 
     def __call__(self, key: str) -> Any:
-        if key in ("kind", "scene", "actions", "pretrained_loss"):
+        if key in ("kind", "scene", "actions", "view_moves", "pretrained_loss"):
             return getattr(self, key)
         if key in ("task", "room_size", "lives"):
             return self.task.get(key)
@@ -91,6 +91,10 @@ class Facts(SettingFacts):
     @cached_property
     def actions(self) -> str:
         return self.backend.actions()
+
+    @cached_property
+    def view_moves(self) -> bool:
+        return self.backend.view_moves()
 
     @cached_property
     def task(self) -> dict[str, Any]:

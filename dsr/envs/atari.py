@@ -27,6 +27,10 @@ TWO_PLAYERS_ONLY = ("combat", "joust", "maze_craze", "warlords")
 """ALE ships these ROMs, and ends the process that loads one."""
 FIXED_GAME_FRAMES = 8192
 """The length of a game that no play shortens, such as Freeway."""
+WATCHED_STEPS, MOST_SPRITE_SHARE = 500, 0.15
+"""A view moves if, in this many random steps, a typical frame differs from the median frame in a larger share
+of its pixels than sprites would cover. Still screens reach 0.12, and Robot Tank has 0.17.
+"""
 
 
 def rom_name(game: str) -> str:
@@ -143,6 +147,14 @@ class AtariBackend(Backend):
     def task(self) -> dict[str, Any]:
         _, info = self._emulators(1).reset(seed=0)
         return {"task": "atari", "lives": bool(info["lives"][0])}
+
+    def view_moves(self) -> bool:
+        emulator = self._emulators(1)
+        emulator.reset(seed=0)
+        actions = np.random.default_rng(0).integers(emulator.single_action_space.n, size=(WATCHED_STEPS, 1))
+        frames = np.stack([emulator.step(action)[0].ravel() for action in actions])
+        differs = frames != np.median(frames, 0)
+        return bool(np.median(differs.mean(1)) > MOST_SPRITE_SHARE)
 
     def describe(self, earlier: EnvSpec | None = None) -> EnvSpec:
         shape = (STACK, SIDE, SIDE)

@@ -177,6 +177,10 @@ class Backend(ABC):
         """Does it show a board of ids, such as a map of tiles?"""
         return False
 
+    def view_moves(self) -> bool:
+        """Is it known to have no fixed background, as a first-person or a scrolling game has none?"""
+        return False
+
     def actions(self) -> str:
         """`discrete` or `continuous`."""
         return "discrete"

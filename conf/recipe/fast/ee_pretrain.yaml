@@ -10,8 +10,9 @@ when:
     eval_episodes: 4
   # docs/pellets.md has the reasons.
   recipe=fast lives=true:
-    loss: player
     num_envs: 32
+  recipe=fast lives=true view_moves=false:
+    loss: player
   loss=player:
     steps: 64_000
     optimizer: {lr: 3.0e-3}

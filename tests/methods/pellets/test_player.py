@@ -144,15 +144,20 @@ def test_no_representative_comes_nearer_than_the_spacing():
     ("words", "distance"),
     [
         ("env.game=venture", "player"),
+        ("env.game=space_invaders", "player"),
         ("env.game=freeway", "effort"),
         ("env.game=freeway loss=player", "player"),
+        ("env.game=robotank", "effort"),
+        ("env.game=robotank env.sticky=0", "effort"),
+        ("env.game=battle_zone", "effort"),
+        ("env.game=battle_zone loss=player", "player"),
         ("env.game=venture loss=effort", "effort"),
         ("env.game=venture loss._target_=toy_parts.NearIsNear", "effort"),
         ("env.game=venture recipe=paper", "effort"),
         ("experiment=venture_metric", "effort"),
     ],
 )
-def test_games_with_lives_follow_the_player_unless_the_user_has_chosen(words, distance):
+def test_games_with_lives_and_a_still_view_follow_the_player_unless_the_user_has_chosen(words, distance):
     config = dsr.configure("stage=ee_pretrain", *words.split())
     assert config.model.distance == distance
     assert (config.loss.name == "player") == (distance == "player")
