@@ -10,4 +10,4 @@ hydra:
   sweeper:
     params:
       env.game: montezuma_revenge,venture
-      seed: 17,18,19
+      seed: 30,31,32

@@ -17,9 +17,10 @@ from dsr.training.rewards import ActionCosts, ReturnSize, RewardSize
 from dsr.training.schedules import BarrierFade
 
 SHARE_WITHOUT_PLACES = 0.25
-"""Where layouts vary there are no places to find, and this share of the usual discovery is enough.
+"""A MiniGrid world whose layouts vary has no places to find, and this share of the usual discovery is enough.
 
-The search for events goes on while the task is learnt.
+The search for events goes on while the task is learnt. Other envs need all of it: with this share,
+MiniHack's door is missed.
 """
 
 
@@ -114,7 +115,7 @@ class GoalTransfer(OnPolicyStage):
 
     @classmethod
     def pretraining_steps(cls, config: Any, spec: EnvSpec, usual: int) -> int:
-        if spec.layout_varies and config.bonus.arguments.get("keep_learning"):
+        if spec.kind == "grid" and spec.layout_varies and config.bonus.arguments.get("keep_learning"):
             return round(SHARE_WITHOUT_PLACES * usual)
         return usual
 

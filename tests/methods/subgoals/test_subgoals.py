@@ -251,9 +251,15 @@ def test_auto_pretrains_on_the_same_env(bonus, stage, is_open):
 
 
 @pytest.mark.parametrize(
-    ("words", "steps"), [("", 10_000), ("env.layout_seed=0", 40_000), ("bonus.keep_learning=false", 40_000)]
+    ("words", "steps"),
+    [
+        ("", 10_000),
+        ("env.layout_seed=0", 40_000),
+        ("bonus.keep_learning=false", 40_000),
+        ("env=crafter env.observation=symbols", 100_000),
+    ],
 )
-def test_auto_discovers_for_less_long_where_there_are_no_places(words, steps):
+def test_auto_discovers_for_less_long_in_a_gridworld_with_no_places(words, steps):
     config = dsr.configure(*f"stage=goal_transfer bonus=subgoals pretrained=auto out=run {words}".split())
     assert pretraining_config(config).steps == steps
 
