@@ -16,8 +16,13 @@ OTHER_WALLS = np.array([[other for other in range(4) if other != wall] for wall 
 
 
 @compiled
+def _draw(stream: np.random.Generator, low: int, beyond: int) -> int:
+    return int(stream.integers(low, beyond))
+
+
+@compiled
 def _sides(stream: np.random.Generator, largest: int) -> tuple[int, int]:
-    return stream.integers(SMALLEST_ROOM, largest + 1), stream.integers(SMALLEST_ROOM, largest + 1)
+    return _draw(stream, SMALLEST_ROOM, largest + 1), _draw(stream, SMALLEST_ROOM, largest + 1)
 
 
 @compiled
@@ -25,14 +30,14 @@ def _room_behind(stream: np.random.Generator, room: Box, wall: int, largest: int
     """A room that shares a door with this wall of `room`."""
     left, top, width, height = room
     if wall in (SOUTH, NORTH):
-        door_x = left + stream.integers(1, width - 1)
+        door_x = left + _draw(stream, 1, width - 1)
         new_width, new_height = _sides(stream, largest)
-        new_left = stream.integers(door_x - new_width + 2, door_x)
+        new_left = _draw(stream, door_x - new_width + 2, door_x)
         new_top = top + height - 1 if wall == SOUTH else top - new_height + 1
     else:
-        door_y = top + stream.integers(1, height - 1)
+        door_y = top + _draw(stream, 1, height - 1)
         new_width, new_height = _sides(stream, largest)
-        new_top = stream.integers(door_y - new_height + 2, door_y)
+        new_top = _draw(stream, door_y - new_height + 2, door_y)
         new_left = left + width - 1 if wall == EAST else left - new_width + 1
     return new_left, new_top, new_width, new_height
 
@@ -51,13 +56,13 @@ def _fits(room: Box, others: list[Box], size: int) -> bool:
 
 @compiled
 def _attempt_succeeds(stream: np.random.Generator, rooms: int, size: int, largest: int) -> bool:
-    left, top = stream.integers(0, size - 2), stream.integers(0, size - 2)
+    left, top = _draw(stream, 0, size - 2), _draw(stream, 0, size - 2)
     chain = [(left, top, *_sides(stream, largest))]
     if not _fits(chain[0], chain[:0], size):
         return False
     entry, tries = WEST, 0
     while len(chain) < rooms and tries < TRIES_FOR_A_ROOM:
-        wall = OTHER_WALLS[entry, stream.integers(0, 3)]
+        wall = OTHER_WALLS[entry, _draw(stream, 0, 3)]
         room = _room_behind(stream, chain[-1], wall, largest)
         tries += 1
         if _fits(room, chain[:-1], size):
