@@ -98,11 +98,10 @@ class GymBackend(Backend):
         return GymEnv(backend, spec, size, seed)
 
     def started(self, seed: int, render: bool = False) -> Started:
-        env = self.stock(render)
-        started = env, *env.reset(seed=seed)
+        env, observation, info = super().started(seed, render)
         if is_plain_minigrid(env, PLAIN_LAYERS | OneLayout):
             remember_views(env.unwrapped, {})
-        return started
+        return env, observation, info
 
     def _twin(self, spec: EnvSpec, size: int, seed: int) -> BatchedEnv | None:
         """A compiled copy of the env, if there is one that reproduces these settings."""
