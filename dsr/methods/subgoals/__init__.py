@@ -1,1 +1,1 @@
-"""Our own method: events and places, found from observations alone."""
+"""Our own method, in four parts: events, novelty, places and skills."""

@@ -13,16 +13,16 @@ from dsr.analysis.findings import Figures, Findings
 from dsr.analysis.subgoal import Found, HeldOutEpisodes, id_of
 from dsr.config.types import Share, Weight
 from dsr.envs.observations import Arrays
-from dsr.methods.subgoals import event_figures
 from dsr.methods.subgoals.episode_memory import NO_PLACE, EpisodeMemory, Marks, Readings
-from dsr.methods.subgoals.feature_bonus import FeatureBonus
-from dsr.methods.subgoals.place_figure import place_graphs
-from dsr.methods.subgoals.practice import SubgoalPractice
-from dsr.methods.subgoals.rarity import StateRarity, SubgoalRarity
-from dsr.methods.subgoals.requests import Referee
-from dsr.methods.subgoals.scout import Scout
+from dsr.methods.subgoals.events.scout import Scout
+from dsr.methods.subgoals.events.triggers import NO_EVENT
+from dsr.methods.subgoals.figures import events as event_figures
+from dsr.methods.subgoals.figures.places import place_graphs
+from dsr.methods.subgoals.novelty.feature_bonus import FeatureBonus
+from dsr.methods.subgoals.novelty.rarity import StateRarity, SubgoalRarity
+from dsr.methods.subgoals.skills.practice import SubgoalPractice
+from dsr.methods.subgoals.skills.requests import Referee
 from dsr.methods.subgoals.step_reader import StepReader
-from dsr.methods.subgoals.triggers import NO_EVENT
 from dsr.models.precision import full_precision
 from dsr.runs.snapshot import Snapshot
 from dsr.training.bonus import Scale

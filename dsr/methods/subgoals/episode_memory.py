@@ -8,8 +8,8 @@ from numba import njit
 from torch import Tensor
 
 from dsr.compiled import compiled
-from dsr.methods.subgoals.search import MOST_EVENTS
-from dsr.methods.subgoals.triggers import NO_EVENT
+from dsr.methods.subgoals.events.search import MOST_EVENTS
+from dsr.methods.subgoals.events.triggers import NO_EVENT
 
 MOST_STATES, MOST_PAID = 512, 64
 """An episode remembers this many states in one phase, and pays for this many events."""

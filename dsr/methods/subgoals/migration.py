@@ -9,8 +9,8 @@ import torch
 from tensordict import TensorDict
 
 from dsr.errors import DsrError
-from dsr.methods.subgoals.ruler import RandomSteps
-from dsr.methods.subgoals.stored_play import StoredPlay
+from dsr.methods.subgoals.events.stored_play import StoredPlay
+from dsr.methods.subgoals.novelty.ruler import RandomSteps
 from dsr.runs.folder import CHECKPOINT
 from dsr.runs.migrations.format_2 import Q_LEARNING_COLUMNS
 from dsr.runs.snapshot import Snapshot

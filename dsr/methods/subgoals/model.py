@@ -12,17 +12,17 @@ from torch import Tensor, nn
 from dsr.analysis.subgoal import Found
 from dsr.config.networks import EncoderSettings
 from dsr.envs.spec import EnvSpec
-from dsr.methods.subgoals.changes import Changes
 from dsr.methods.subgoals.episode_memory import NO_PLACE, EpisodeMemory, Marks, Readings
-from dsr.methods.subgoals.events import Events, Transitions
-from dsr.methods.subgoals.features import FEATURES, ControlDistance
-from dsr.methods.subgoals.names import names_of
-from dsr.methods.subgoals.order import always_before
-from dsr.methods.subgoals.places import MOST_PLACES, Places
-from dsr.methods.subgoals.ruler import RandomSteps, Ruler
-from dsr.methods.subgoals.search import ANY_ACTION, MOST_EVENTS
-from dsr.methods.subgoals.stored_play import StoredPlay
-from dsr.methods.subgoals.triggers import NO_EVENT
+from dsr.methods.subgoals.events.changes import Changes
+from dsr.methods.subgoals.events.events import Events, Transitions
+from dsr.methods.subgoals.events.names import names_of
+from dsr.methods.subgoals.events.order import always_before
+from dsr.methods.subgoals.events.search import ANY_ACTION, MOST_EVENTS
+from dsr.methods.subgoals.events.stored_play import StoredPlay
+from dsr.methods.subgoals.events.triggers import NO_EVENT
+from dsr.methods.subgoals.novelty.features import FEATURES, ControlDistance
+from dsr.methods.subgoals.novelty.ruler import RandomSteps, Ruler
+from dsr.methods.subgoals.places.places import MOST_PLACES, Places
 
 CHUNK = 1024
 """States that go through a network at once."""

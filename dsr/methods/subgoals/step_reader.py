@@ -5,11 +5,11 @@ import torch
 
 from dsr.envs.observations import Arrays
 from dsr.methods.subgoals.episode_memory import Readings
-from dsr.methods.subgoals.events import Transitions
+from dsr.methods.subgoals.events.events import Transitions
+from dsr.methods.subgoals.events.triggers import NO_EVENT
 from dsr.methods.subgoals.model import SubgoalModel
-from dsr.methods.subgoals.places import MOST_PLACES
-from dsr.methods.subgoals.ruler import Ruler
-from dsr.methods.subgoals.triggers import NO_EVENT
+from dsr.methods.subgoals.novelty.ruler import Ruler
+from dsr.methods.subgoals.places.places import MOST_PLACES
 
 
 class StepReader:

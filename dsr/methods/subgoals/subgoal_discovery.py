@@ -15,12 +15,12 @@ from dsr.config.types import Count, Repeats, Section, Size
 from dsr.envs import backend_for
 from dsr.envs.base import Backend, BatchedEnv
 from dsr.envs.spec import EnvSpec
+from dsr.methods.subgoals.events.search import MOST_EVENTS
 from dsr.methods.subgoals.logged_play import LoggedEnvs, logged_history, logged_spec
 from dsr.methods.subgoals.migration import rebuild_events
 from dsr.methods.subgoals.model import PAIR_KEYS, SubgoalModel
-from dsr.methods.subgoals.places import MOST_PLACES
+from dsr.methods.subgoals.places.places import MOST_PLACES
 from dsr.methods.subgoals.random_play import HoldingActor
-from dsr.methods.subgoals.search import MOST_EVENTS
 from dsr.models.actors import Actor
 from dsr.runs.snapshot import Snapshot
 from dsr.training.off_policy import OffPolicyConfig, OffPolicyStage

@@ -12,14 +12,14 @@ from dsr.analysis.truth import Agreement, true_events
 from dsr.envs.actions import Amounts, Choice, Choices
 from dsr.envs.spec import EnvSpec, Field
 from dsr.errors import DsrError
-from dsr.methods.subgoals.change_log import Log, Steps
-from dsr.methods.subgoals.changes import AMOUNT, Changes, Watch, key_of
-from dsr.methods.subgoals.equations import confidence, information, overall_surprise, surprise
-from dsr.methods.subgoals.factors import Factors
-from dsr.methods.subgoals.labels import ActionLabels
-from dsr.methods.subgoals.needs_figure import direct_needs, layout
-from dsr.methods.subgoals.order import Order
-from dsr.methods.subgoals.search import extend
+from dsr.methods.subgoals.events.change_log import Log, Steps
+from dsr.methods.subgoals.events.changes import AMOUNT, Changes, Watch, key_of
+from dsr.methods.subgoals.events.equations import confidence, information, overall_surprise, surprise
+from dsr.methods.subgoals.events.factors import Factors
+from dsr.methods.subgoals.events.labels import ActionLabels
+from dsr.methods.subgoals.events.order import Order
+from dsr.methods.subgoals.events.search import extend
+from dsr.methods.subgoals.figures.needs import direct_needs, layout
 from dsr.models.heads import ActionHead
 
 A = np.array

@@ -10,7 +10,7 @@ from workshop import BUILD, CHOP
 
 import dsr
 from dsr.analysis.truth import agreement
-from dsr.methods.subgoals.event_figures import success_with_and_without
+from dsr.methods.subgoals.figures.events import success_with_and_without
 from dsr.methods.subgoals.migration import EVENTS
 
 WORKSHOP = "env=gym env.id=workshop:Workshop-v0"
@@ -161,7 +161,7 @@ def glimpse(tmp_path_factory):
     """A discovery that has had its events taken away, so that a learner must find them all."""
     folder = tmp_path_factory.mktemp("glimpse")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("dsr.methods.subgoals.stored_play.extend", lambda *_, **__: None)
+        patch.setattr("dsr.methods.subgoals.events.stored_play.extend", lambda *_, **__: None)
         assert not events_of(discovered(folder, WORKSHOP, "steps=2000"))
     return folder
 
@@ -184,9 +184,9 @@ def test_ranks_agree_on_the_ids(glimpse, tmp_path):
 
 
 def test_a_search_that_spans_a_resume_gives_the_same_events(trained, tmp_path, monkeypatch):
-    monkeypatch.setattr("dsr.methods.subgoals.scout.STEPS_BETWEEN_SEARCHES", 600)
+    monkeypatch.setattr("dsr.methods.subgoals.events.scout.STEPS_BETWEEN_SEARCHES", 600)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("dsr.methods.subgoals.stored_play.extend", lambda *_, **__: None)
+        patch.setattr("dsr.methods.subgoals.events.stored_play.extend", lambda *_, **__: None)
         fit(tiny("subgoal_discovery"), tmp_path / "found")
     words = tiny("goal_transfer", f"bonus=subgoals pretrained={tmp_path / 'found'} steps=3840")
     fit(words, tmp_path / "whole")

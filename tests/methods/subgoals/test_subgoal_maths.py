@@ -11,13 +11,13 @@ from torch.testing import assert_close
 from dsr.envs.actions import Choice
 from dsr.envs.base import as_tensordict
 from dsr.envs.spec import EnvSpec
-from dsr.methods.subgoals import cells
 from dsr.methods.subgoals.episode_memory import EpisodeMemory, Readings
-from dsr.methods.subgoals.equations import inverse_error, slow_directions
-from dsr.methods.subgoals.goal_choice import odds_by_worth
-from dsr.methods.subgoals.graphs import currents
+from dsr.methods.subgoals.novelty.equations import inverse_error, slow_directions
+from dsr.methods.subgoals.novelty.rarity import StateRarity, SubgoalRarity
+from dsr.methods.subgoals.places import cells
+from dsr.methods.subgoals.places.graphs import currents
 from dsr.methods.subgoals.random_play import HoldingActor
-from dsr.methods.subgoals.rarity import StateRarity, SubgoalRarity
+from dsr.methods.subgoals.skills.goal_choice import odds_by_worth
 from dsr.models.distributions import log_barrier
 from dsr.models.memory import next_trace
 from dsr.training.fading import EpisodeFade

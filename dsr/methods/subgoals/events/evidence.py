@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from dsr.methods.subgoals.change_log import HORIZON, Log
-from dsr.methods.subgoals.changes import SYMBOL, Watch, arrival_of, factor_of, key_of, reverse_of
-from dsr.methods.subgoals.equations import confidence, information, overall_surprise, surprise
+from dsr.methods.subgoals.events.change_log import HORIZON, Log
+from dsr.methods.subgoals.events.changes import SYMBOL, Watch, arrival_of, factor_of, key_of, reverse_of
+from dsr.methods.subgoals.events.equations import confidence, information, overall_surprise, surprise
 
 FEWEST_CHANGES = 2
 """A change that has happened only once is not tested."""

@@ -8,7 +8,7 @@ from tensordict import TensorDict
 from torch import Tensor, nn
 
 from dsr.analysis.subgoal import Found
-from dsr.methods.subgoals.cells import MOST_CELLS, CellGraph, cell_graph
+from dsr.methods.subgoals.places.cells import MOST_CELLS, CellGraph, cell_graph
 from dsr.models.states import States
 
 MOST_PLACES = 8

@@ -11,10 +11,10 @@ from matplotlib.patches import Rectangle
 from dsr.analysis.findings import Figures, Findings
 from dsr.analysis.level import level_of
 from dsr.analysis.subgoal import Found
+from dsr.methods.subgoals.events.names import changed_factor
+from dsr.methods.subgoals.figures.needs import needs_graph
+from dsr.methods.subgoals.figures.pictures import Moment, Sides, sides_of
 from dsr.methods.subgoals.model import SubgoalModel
-from dsr.methods.subgoals.names import changed_factor
-from dsr.methods.subgoals.needs_figure import needs_graph
-from dsr.methods.subgoals.pictures import Moment, Sides, sides_of
 
 MOST_COLUMNS, MOST_NODES = 8, 32
 """The subgoals in a row of pictures, and in the other figures."""

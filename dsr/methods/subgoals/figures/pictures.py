@@ -13,7 +13,7 @@ from dsr.analysis.episodes import Episode
 from dsr.envs.coordinates import decoded, vector_names
 from dsr.envs.observations import Arrays, stack
 from dsr.envs.spec import EnvSpec
-from dsr.methods.subgoals.factors import Factors
+from dsr.methods.subgoals.events.factors import Factors
 from dsr.runs.run import SavedRun
 
 FRAME_SIDE, TILE_SIDE, MOST_ENTRIES = 640, 16, 4

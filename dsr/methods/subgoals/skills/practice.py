@@ -10,9 +10,9 @@ from tensordict import TensorDict
 from torch import Tensor
 
 from dsr import ranks
-from dsr.methods.subgoals.goal_choice import ChooseGoals
 from dsr.methods.subgoals.model import MOST_SUBGOALS
-from dsr.methods.subgoals.requests import PATIENCE, Referee, RequestingActor, encoded, had_of, is_met
+from dsr.methods.subgoals.skills.goal_choice import ChooseGoals
+from dsr.methods.subgoals.skills.requests import PATIENCE, Referee, RequestingActor, encoded, had_of, is_met
 from dsr.models.actors import NOTHING
 from dsr.training.practice import Practice
 

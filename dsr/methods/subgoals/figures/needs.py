@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 
 from dsr.analysis.subgoal import Found
-from dsr.methods.subgoals.pictures import Sides
+from dsr.methods.subgoals.figures.pictures import Sides
 
 SIDE, HEADING, GAP, TITLE = 1.15, 0.5, 0.75, 0.5
 """In inches: a picture's side, the name above it, the gap between columns, and the figure's title."""

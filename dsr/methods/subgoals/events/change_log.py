@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsr.methods.subgoals.changes import PIXEL, Changes, Watch, arrival_of, has_direction, reverse_of
+from dsr.methods.subgoals.events.changes import PIXEL, Changes, Watch, arrival_of, has_direction, reverse_of
 
 HORIZON = 8
 """A change is *fleeting* if it takes back one of this many steps before, or is taken back within as many."""

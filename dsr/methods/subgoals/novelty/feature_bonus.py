@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from dsr import ranks
 from dsr.config.shipped import shipped_files
-from dsr.methods.subgoals.losses import InverseLoss
 from dsr.methods.subgoals.model import PAIR_KEYS, SubgoalModel
-from dsr.methods.subgoals.ruler import Ruler
+from dsr.methods.subgoals.novelty.losses import InverseLoss
+from dsr.methods.subgoals.novelty.ruler import Ruler
 from dsr.models.precision import full_precision
 from dsr.training.bonus import Bonus, BuildLoss
 from dsr.training.loss import loss_settings, total_loss

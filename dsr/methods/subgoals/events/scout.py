@@ -8,11 +8,11 @@ from tensordict import TensorDict
 
 from dsr import ranks
 from dsr.envs.base import UNKNOWN
-from dsr.methods.subgoals.change_log import Log, Steps
-from dsr.methods.subgoals.changes import Changes
-from dsr.methods.subgoals.events import Events, Transitions
-from dsr.methods.subgoals.search import extend
-from dsr.methods.subgoals.triggers import NO_EVENT
+from dsr.methods.subgoals.events.change_log import Log, Steps
+from dsr.methods.subgoals.events.changes import Changes
+from dsr.methods.subgoals.events.events import Events, Transitions
+from dsr.methods.subgoals.events.search import extend
+from dsr.methods.subgoals.events.triggers import NO_EVENT
 
 STEPS_BETWEEN_SEARCHES, LEAST_STEPS_OF_AN_ENV = 4096, 32
 """Each rank takes this many steps between searches, and each env enough to show which changes last."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dsr.methods.subgoals.changes import Changes, reverse_of
-from dsr.methods.subgoals.search import ANY_ACTION, MOST_EVENTS, Event
+from dsr.methods.subgoals.events.changes import Changes, reverse_of
+from dsr.methods.subgoals.events.search import ANY_ACTION, MOST_EVENTS, Event
 
 NO_EVENT = -1
 

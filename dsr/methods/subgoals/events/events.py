@@ -12,12 +12,12 @@ from torch import Tensor, nn
 
 from dsr.envs.observations import Arrays
 from dsr.envs.spec import EnvSpec
-from dsr.methods.subgoals.changes import Changes, Watch
-from dsr.methods.subgoals.factors import Factors
-from dsr.methods.subgoals.labels import ActionLabels
-from dsr.methods.subgoals.order import Order
-from dsr.methods.subgoals.search import ANY_ACTION, Event
-from dsr.methods.subgoals.triggers import Triggers
+from dsr.methods.subgoals.events.changes import Changes, Watch
+from dsr.methods.subgoals.events.factors import Factors
+from dsr.methods.subgoals.events.labels import ActionLabels
+from dsr.methods.subgoals.events.order import Order
+from dsr.methods.subgoals.events.search import ANY_ACTION, Event
+from dsr.methods.subgoals.events.triggers import Triggers
 
 SIDES = ("before", "after")
 PLAIN_PARTS = ("discovered", "settled", "place_needs")

@@ -7,8 +7,8 @@ import numpy as np
 from minigrid.core.constants import OBJECT_TO_IDX
 from scipy.ndimage import uniform_filter
 
-from dsr.methods.subgoals.changes import MOVER
-from dsr.methods.subgoals.factors import GRID_STATES, Part
+from dsr.methods.subgoals.events.changes import MOVER
+from dsr.methods.subgoals.events.factors import GRID_STATES, Part
 
 RESTLESS_RATE = 0.1
 """A symbol moves about if it leaves its cell on this share of steps."""

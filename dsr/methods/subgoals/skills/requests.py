@@ -13,9 +13,9 @@ from tensordict import TensorDict
 from torch import Tensor
 
 from dsr.envs.observations import Arrays
-from dsr.methods.subgoals.events import Transitions
+from dsr.methods.subgoals.events.events import Transitions
 from dsr.methods.subgoals.model import MOST_SUBGOALS, SubgoalModel
-from dsr.methods.subgoals.ruler import Ruler
+from dsr.methods.subgoals.novelty.ruler import Ruler
 from dsr.models.actors import NOTHING, SkillActor
 from dsr.models.precision import full_precision
 

@@ -10,10 +10,15 @@ from scipy.stats import rankdata
 
 from dsr.envs.observations import Arrays
 from dsr.envs.spec import EnvSpec
-from dsr.methods.subgoals.boards import aliases_of, gains_by_shifting, is_a_small_view, scrolling_pixels
-from dsr.methods.subgoals.changes import AMOUNT, PIXEL, SHADE, STATE_NUMBER, SYMBOL, TEXT, Watch
-from dsr.methods.subgoals.factors import Factors, Part
-from dsr.methods.subgoals.labels import ActionLabels
+from dsr.methods.subgoals.events.boards import (
+    aliases_of,
+    gains_by_shifting,
+    is_a_small_view,
+    scrolling_pixels,
+)
+from dsr.methods.subgoals.events.changes import AMOUNT, PIXEL, SHADE, STATE_NUMBER, SYMBOL, TEXT, Watch
+from dsr.methods.subgoals.events.factors import Factors, Part
+from dsr.methods.subgoals.events.labels import ActionLabels
 
 SLOW_RATE, SELDOM_RATE = 0.1, 0.25
 """A slow factor changes on less than the first share of steps. A seldom effect follows less than the second

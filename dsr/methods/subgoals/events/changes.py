@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dsr.envs.observations import Arrays
-from dsr.methods.subgoals.factors import SYMBOLS, Factors
+from dsr.methods.subgoals.events.factors import SYMBOLS, Factors
 
 AMOUNT, PIXEL, SYMBOL, STATE_NUMBER, TEXT = range(5)
 """The types of factor. A state number has so many values that its keys only say that it has changed."""

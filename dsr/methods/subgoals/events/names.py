@@ -4,10 +4,10 @@ import numpy as np
 from minigrid.core.constants import IDX_TO_OBJECT
 
 from dsr.envs.observations import Arrays, stack
-from dsr.methods.subgoals.changes import AMOUNT, STATE_NUMBER, Watch
-from dsr.methods.subgoals.events import Events
-from dsr.methods.subgoals.factors import GRID_STATES, Part
-from dsr.methods.subgoals.search import ANY_ACTION
+from dsr.methods.subgoals.events.changes import AMOUNT, STATE_NUMBER, Watch
+from dsr.methods.subgoals.events.events import Events
+from dsr.methods.subgoals.events.factors import GRID_STATES, Part
+from dsr.methods.subgoals.events.search import ANY_ACTION
 
 DOOR_STATES = ("open", "closed", "locked")
 LONGEST_MESSAGE = 50

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from dsr.methods.subgoals.calibration import SELDOM_RATE
-from dsr.methods.subgoals.change_log import Log
-from dsr.methods.subgoals.changes import (
+from dsr.methods.subgoals.events.calibration import SELDOM_RATE
+from dsr.methods.subgoals.events.change_log import Log
+from dsr.methods.subgoals.events.changes import (
     PIXEL,
     SYMBOL,
     TEXT,
@@ -21,8 +21,8 @@ from dsr.methods.subgoals.changes import (
     is_rise,
     reverse_of,
 )
-from dsr.methods.subgoals.evidence import FEWEST_CHANGES, Evidence, Verdict
-from dsr.methods.subgoals.labels import MOST_ACTIONS
+from dsr.methods.subgoals.events.evidence import FEWEST_CHANGES, Evidence, Verdict
+from dsr.methods.subgoals.events.labels import MOST_ACTIONS
 
 ANY_ACTION = MOST_ACTIONS
 MOST_EVENTS = 256

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dsr.envs.base import UNKNOWN
-from dsr.methods.subgoals.search import MOST_EVENTS
+from dsr.methods.subgoals.events.search import MOST_EVENTS
 
 NEARLY_ALWAYS, FEWEST_EPISODES = 0.97, 5
 """An event needs another if that came first in this share of its episodes (Zhou and Garg 2023), and there

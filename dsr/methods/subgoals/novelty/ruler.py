@@ -11,9 +11,9 @@ from tensordict import TensorDict
 from torch import Tensor, nn
 
 from dsr.envs.actions import ActionSpec, Amounts
-from dsr.methods.subgoals.equations import slow_directions
-from dsr.methods.subgoals.features import FEATURES, ControlDistance
-from dsr.methods.subgoals.labels import ActionLabels
+from dsr.methods.subgoals.events.labels import ActionLabels
+from dsr.methods.subgoals.novelty.equations import slow_directions
+from dsr.methods.subgoals.novelty.features import FEATURES, ControlDistance
 from dsr.models.states import States
 
 SMALLEST_MOVE = 0.25

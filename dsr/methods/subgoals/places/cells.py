@@ -13,7 +13,7 @@ import torch
 from scipy.sparse import csgraph
 from torch import Tensor
 
-from dsr.methods.subgoals.graphs import currents, passage_scores, slow_modes
+from dsr.methods.subgoals.places.graphs import currents, passage_scores, slow_modes
 
 MOST_CELLS, FEWEST_CELLS = 400, 20
 """A graph has at most the first number of cells. With fewer than the second, it has no places."""

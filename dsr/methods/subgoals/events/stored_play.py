@@ -7,14 +7,14 @@ from torch import Tensor
 
 from dsr.envs.actions import ACTION_MASK
 from dsr.envs.base import UNKNOWN
-from dsr.methods.subgoals.calibration import Sample, calibrated
-from dsr.methods.subgoals.change_log import Log, Steps
-from dsr.methods.subgoals.changes import Changes, Watch
-from dsr.methods.subgoals.events import Events, Transitions
-from dsr.methods.subgoals.labels import of_logged_play
-from dsr.methods.subgoals.order import Order
-from dsr.methods.subgoals.search import extend
-from dsr.methods.subgoals.triggers import NO_EVENT
+from dsr.methods.subgoals.events.calibration import Sample, calibrated
+from dsr.methods.subgoals.events.change_log import Log, Steps
+from dsr.methods.subgoals.events.changes import Changes, Watch
+from dsr.methods.subgoals.events.events import Events, Transitions
+from dsr.methods.subgoals.events.labels import of_logged_play
+from dsr.methods.subgoals.events.order import Order
+from dsr.methods.subgoals.events.search import extend
+from dsr.methods.subgoals.events.triggers import NO_EVENT
 
 CHUNK, CALIBRATION_STEPS = 512, 4096
 

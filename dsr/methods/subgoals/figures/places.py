@@ -7,7 +7,7 @@ from scipy.sparse import csgraph
 
 from dsr.analysis.drawing import PANEL
 from dsr.analysis.plane import RING, Plane
-from dsr.methods.subgoals.places import Places
+from dsr.methods.subgoals.places.places import Places
 
 PHASE_TITLES = ("Places", "Places, after one lasting event", "Places, after two lasting events")
 

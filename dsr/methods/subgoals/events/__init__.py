@@ -1,0 +1,1 @@
+"""From steps to events: the changes that the agent causes. No network is involved."""

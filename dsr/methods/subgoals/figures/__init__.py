@@ -1,0 +1,1 @@
+"""The figures of events and places."""

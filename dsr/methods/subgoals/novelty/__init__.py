@@ -1,0 +1,1 @@
+"""Control features, and what counts as a new state."""

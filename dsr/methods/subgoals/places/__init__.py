@@ -1,0 +1,1 @@
+"""Places: the bottlenecks of a world that stays the same."""

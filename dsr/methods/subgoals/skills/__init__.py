@@ -1,0 +1,1 @@
+"""Asking a policy for subgoals, and practising them."""
