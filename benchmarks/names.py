@@ -4,10 +4,8 @@ import re
 
 TASKS = {
     "subgoals_n6s25": "N6S25",
-    "subgoals_flicker": "N6S25 with flicker",
     "subgoals_corridor_s4": "KeyCorridorS4R3",
     "subgoals_corridor_s6": "KeyCorridorS6R3",
-    "subgoals_obstructed": "ObstructedMaze-2Dlh",
     "subgoals_obstructed_full": "ObstructedMaze-Full",
     "subgoals_door_key": "DoorKey-16x16",
     "subgoals_memory": "MemoryS7",
@@ -23,23 +21,23 @@ TASKS = {
     "subgoals_point": "Point maze",
     "continuous_car": "MountainCarContinuous",
     "continuous_key": "Point maze, continuous",
-    "continuous_maze": "PointMaze_Medium",
-    "freeway_500k": "Freeway",
-    "montezuma_revenge": "Montezuma's Revenge",
-    "venture": "Venture",
-    "battle_zone": "Battlezone",
-    "robotank": "Robot Tank",
     "rooms": "N4S5",
     "mountain_car": "Mountain Car",
     "point_pellets": "Point maze",
     "n5s4": "N5S4",
     "n6s25": "N6S25",
 }
+GAMES = {
+    "montezuma_revenge": "Montezuma's Revenge",
+    "venture": "Venture",
+    "freeway": "Freeway",
+    "battle_zone": "Battlezone",
+    "robotank": "Robot Tank",
+}
 ONLY_ROWS = {
     "n2s10": "DS-VIC on N2S10",
     "mountain_car_options": "DS-VIC on Mountain Car",
     "loop_maze": "DS-VIC on the maze with loops",
-    "paper_small_longer": "Decision states on N3S4",
     "freeway_metric": "Exploration effort",
     **dict.fromkeys((name for name in TASKS if name.startswith("skills_")), "Skills"),
     "point_count": "Position counts",
@@ -48,15 +46,17 @@ ONLY_ROWS = {
 """For the sweeps over seeds alone."""
 SETTINGS = {
     r"bonus\.estimate-mixture.*": "Decision states, by the mixture",
-    r"(?:pretrained-.*)?bottleneck\.beta-(.*)": r"Beta \1",
+    r"(?:pretraining\.)?bottleneck\.beta-(.*)": r"Beta \1",
     r"env\.rooms-(\d+)": r"on N\1S4",
-    r"env\.id-(?:benchmarks\.trait_envs-)?(\w+)-v\d": r"on \1",
-    r"env\.game-venture": "Venture",
-    r"env\.game-montezuma_revenge": "Montezuma's Revenge",
+    r"env\.id-(?:benchmarks\.\w+_envs-)?(\w+)-v\d": r"on \1",
+    **{rf"_env\.game-{game}": f" on {title}" for game, title in GAMES.items()},
+    **{rf"env\.game-{game}": title for game, title in GAMES.items()},
+    r"bonus\.place-0_": "Places unpaid ",
+    r"bonus\.place-0\.05_": "Places paid ",
     r"bonus\.practice-0$": "No goals",
     r"bonus\.practice-.*": "Skills",
-    "pretrained-auto": "From scratch",
-    "pretrained-.*skills.*": "From a skills run",
+    r"pretraining\.stage-subgoal_discovery": "From scratch",
+    r"pretraining\.stage-skill_learning": "From a skills run",
     "bonus-subgoals": "Subgoals",
     "bonus-observation_count": "Observation counts",
     "bonus-etd": "ETD",
@@ -82,6 +82,9 @@ COLUMNS = {
     "skill_success": "mean success on request",
     "worst_skill": "the worst skill's",
     "unasked_success": "mean success unasked",
+    "random_success": "mean success of random play",
+    "skill_first": "came first on request",
+    "random_first": "came first in random play",
     "first_to_finish": "the authors' score",
     "same_place": "in one place",
     "far_ends": "at far ends",
@@ -99,12 +102,10 @@ COLUMNS = {
 
 
 def task_name(experiment: str) -> str:
-    return TASKS[experiment.partition("_without_")[0]]
+    return TASKS[experiment]
 
 
 def row_name(experiment: str, job: str) -> str:
-    if part := experiment.partition("_without_")[2]:
-        return f"Subgoals without {part}"
     if (experiment, job) == ("crafter_baselines", "bonus-none"):
         return "The game's reward"
     name = job or ONLY_ROWS[experiment]
@@ -117,7 +118,7 @@ def row_order(job: str) -> tuple[str, int]:
     """The rows of one env stand together, in the order of the bonuses in `SETTINGS`."""
     bonuses = [pattern for pattern in SETTINGS if pattern.startswith("bonus-")]
     rank = next((rank for rank, bonus in enumerate(bonuses) if job.startswith(bonus)), 0)
-    return job.partition("env.id-")[2], rank
+    return re.sub(r"^(.*?env\.(id|game)-|.*)", "", job), rank
 
 
 def column_name(name: str) -> str:

@@ -5,19 +5,13 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from names import GAMES
 from PIL import Image
 from tables import DOCS, kept
 
 from dsr.runs.folder import FIGURES, read_summary
 
 BETAS = ("0", "0.0001", "0.001", "0.01", "0.1")
-GAMES = {
-    "montezuma_revenge": "Montezuma's Revenge",
-    "venture": "Venture",
-    "freeway_500k": "Freeway",
-    "battle_zone": "Battlezone",
-    "robotank": "Robot Tank",
-}
 CURVES = {"bonus-none": ("C1", "No bonus"), "bonus-pellets": ("C0", "Pellets by exploration effort")}
 BY_THE_PLAYER = "C2", "Pellets by the player's distance"
 
@@ -85,9 +79,9 @@ def games(runs: Path) -> Figure:
     figure = Figure((12, 6), layout="constrained")
     *panels, key = figure.subplots(2, 3).flat
     for axes, (game, title) in zip(panels, GAMES.items(), strict=True):
-        for row in kept(game) + [row for row in kept("lives") if row["job"] == f"env.game-{game}"]:
+        for row in (row for row in kept("atari") + kept("lives") if row["job"].endswith(f"env.game-{game}")):
             steps, scores = np.array([point.split(":") for point in row["curve"].split()], float).T
-            colour, label = CURVES.get(row["job"], BY_THE_PLAYER)
+            colour, label = CURVES.get(row["job"].partition("_")[0], BY_THE_PLAYER)
             axes.plot(steps / 1e6, scores, color=colour, label=label)
         axes.set(title=title, xlabel="million steps", ylabel="score of training games", xlim=(0, None))
     lines = {line.get_label(): line for axes in panels for line in axes.lines}

@@ -3,7 +3,7 @@
 from dsr.methods.baselines.temporal_distance import TemporalLoss
 from dsr.methods.decision_states.losses import DIAYNLoss, DSVICLoss, VICLoss
 from dsr.methods.pellets.losses import EffortLoss, MixedQLoss
-from dsr.methods.pellets.player_loss import PlayerLoss
+from dsr.methods.pellets.player.loss import PlayerLoss
 from dsr.methods.subgoals.novelty.losses import InverseLoss
 from dsr.training.actor_critic_losses import A2CLoss, PPOLoss
 from dsr.training.novelty import DistillationLoss

@@ -5,15 +5,8 @@ import torch
 from torch.testing import assert_close
 
 from dsr.training.policy_gradient import advantages
-from dsr.training.rewards import ReturnSize
 
 T = torch.tensor
-
-
-def test_the_size_of_a_return_counts_the_discount_and_terminations():
-    endless, short = ReturnSize(gamma=0.9), ReturnSize(gamma=1.0)
-    assert endless.update(torch.full((4,), -2.0), torch.zeros(4)) == pytest.approx(2 / (1 - 0.9))
-    assert short.update(torch.ones(4), T([False, False, False, True])) == pytest.approx(4)
 
 
 def _advantage(reward, terminated=False, truncated=False):

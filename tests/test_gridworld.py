@@ -129,28 +129,6 @@ def test_rooms_that_cannot_fit_give_up():
     assert not layouts.chain_rooms(np.zeros(1, np.uint64), np.zeros((9, 6), np.int64), 8, 4, 1000)
 
 
-@pytest.mark.parametrize(("rooms", "room_size"), [(1, 25), (5, 4), (6, 10), (4, 25)])
-def test_a_scored_episode_has_the_layout_that_stock_minigrid_gives_its_seed(rooms, room_size):
-    backend = backend_for(settings(f"env.rooms={rooms} env.room_size={room_size}"))
-    for seed in range(2**31, 2**31 + 10):
-        stock, ours = backend.stock().unwrapped, backend.started(seed)[0].unwrapped
-        stock.reset(seed=seed)
-        assert ours.grid == stock.grid
-        assert (ours.agent_pos, ours.agent_dir) == (stock.agent_pos, stock.agent_dir)
-
-
-def test_skipping_leaves_the_stock_env_no_failed_attempt(monkeypatch):
-    chains, place = [], MultiRoomEnv._placeRoom
-
-    def spy(env, rooms_left, **arguments):
-        chains.append(rooms_left == env.maxNumRooms)
-        return place(env, rooms_left, **arguments)
-
-    monkeypatch.setattr(MultiRoomEnv, "_placeRoom", spy)
-    backend_for(settings("env.rooms=6 env.room_size=25")).started(0)
-    assert sum(chains) == 1
-
-
 def test_it_is_a_torchrl_env():
     backend = backend_for(settings("env.rooms=2 env.room_size=4 env.max_steps=5"))
     env = backend.batched(backend.describe(), 3, seed=0)

@@ -75,6 +75,16 @@ def test_a_guide(page, clone, cli, monkeypatch, capsys):
     exec("\n".join(blocks(page, "python")), {})
 
 
+def test_the_readmes_three_uses_work(cli):
+    (block,) = blocks("../README.md", "sh")
+    stage, on_gpus, swapped = (shlex.split(line)[2:] for line in block.splitlines())
+    assert dsr.configure(*on_gpus).trainer.devices == 2  # test_ranks.py runs the like on two CPUs.
+    small = ["steps=200", "eval_episodes=1", "num_envs=4", "env.max_steps=30"]
+    assert cli(*stage, *small, "replay.warmup=100", "partitions.gap=10", "out=effort")[0] == 0
+    assert cli(*swapped, *small, "out=options")[0] == 0
+    assert dsr.load("options").config.loss.name == "diayn"
+
+
 def test_the_python_page_has_every_public_name():
     page = (ROOT / "docs/python.md").read_text()
     assert all(f"dsr.{name}" in page for name in dsr.__all__)
@@ -152,13 +162,24 @@ def test_the_recipes_page_names_every_setting_that_differs(stage):
 @pytest.mark.slow
 @pytest.mark.parametrize("preset", sorted(path.stem for path in (ROOT / "conf/experiment").glob("*.yaml")))
 def test_the_first_job_of_every_preset_is_valid_and_the_docs_name_it(preset):
-    robotics = dict.fromkeys(("continuous_maze", "skills_point_maze"), "gymnasium_robotics")
-    if package := (robotics | {"subgoals_key_room": "minihack"}).get(preset):
+    if package := {"skills_point_maze": "gymnasium_robotics", "subgoals_key_room": "minihack"}.get(preset):
         pytest.importorskip(package)
     sweep = Composition([f"experiment={preset}"], None).merged()["hydra"]["sweeper"]["params"]
     first = expanded([f"{key}={values}" for key, values in sweep.items()])[0]
     assert dsr.configure(f"experiment={preset}", *first).steps > 0
-    assert preset in "".join(page.read_text() for page in ROOT.glob("docs/results/*.md"))
+    assert preset in presets_in_the_results()
+
+
+def presets_in_the_results():
+    """Those that the text gives as a command or as code. The hidden markers of tables do not count."""
+    text = "".join(page.read_text() for page in ROOT.glob("docs/results/*.md"))
+    return set(re.findall(r"(?:experiment=|`)(\w+)(?=[` \n])", text))
+
+
+def test_every_experiment_that_the_docs_name_exists():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+        for preset in re.findall(r"experiment=([a-z0-9_]+)", page.read_text()):
+            assert [*ROOT.glob(f"conf/experiment/{preset}.yaml"), *ROOT.glob(f"examples/**/{preset}.yaml")]
 
 
 @pytest.mark.parametrize("stage", TINY)

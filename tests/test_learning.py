@@ -41,9 +41,7 @@ def test_learnt_values_bootstrap_only_from_time_outs(ending, value):
     """One-step episodes that pay 1, with a discount of a half."""
     task = f"{QUIET} env=gym env.id=toys:Constant-v0 {ending} bonus=none num_envs=8 optimizer.lr=0.01"
     state = {"vector": torch.ones(1, 1)}
-    critic = fit(
-        f"stage=goal_transfer {task} rollout.gamma=0.5 rollout.value_scale=1 steps=2500".split()
-    ).network
+    critic = fit(f"stage=goal_transfer {task} rollout.gamma=0.5 reward_unit=null steps=2500".split()).network
     q = fit(
         f"stage=pellet_q {task} q.gamma=0.5 q.target_every=160 replay.warmup=32 steps=3000".split()
     ).network

@@ -35,8 +35,10 @@ def test_a_gpu_that_torch_cannot_run_on_is_not_chosen(monkeypatch):
     monkeypatch.setattr(torch, "ones", launch)
     with pytest.warns(DsrWarning, match="too low.*no kernel image"):
         assert usable_accelerator(dsr.configure()) == "cpu"
-    with pytest.raises(dsr.DsrError, match="too low"):
-        usable_accelerator(dsr.configure("trainer.accelerator=cuda"))
+    # One rank that fell back to the CPU would hang the others.
+    for word in ("trainer.accelerator=cuda", "trainer.devices=2", "trainer.num_nodes=2"):
+        with pytest.raises(dsr.DsrError, match="too low"):
+            usable_accelerator(dsr.configure(word))
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,7 @@ def test_classes_are_shown_as_numbers():
     space = spaces.Dict(cell=spaces.MultiDiscrete([4, 5], start=[0, 2]), speed=spaces.Box(0, 9, (1,)))
     spec = EnvSpec(action={"count": 2}, shapes={}, fields=fields_for(space), extras=[])
     vector = read(spec.fields, {"cell": np.array([3, 4]), "speed": np.array([0.5])})["vector"]
-    assert dict(zip(vector_names(spec), decoded(spec, vector), strict=True)) == {
+    assert dict(zip(vector_names(spec), decoded(spec.fields, vector), strict=True)) == {
         "cell[0]": 3,
         "cell[1]": 4,
         "speed": 0.5,

@@ -7,36 +7,12 @@ import torch
 from helpers import CORRIDOR, ROOT, differing, fit, tiny
 
 import dsr
-from dsr.subgoals import Bonus
-
-
-class Coins(Bonus):
-    """Each action pays once in an episode."""
-
-    slots = 7
-
-    def collected(self, envs):
-        return self.per_env.setdefault("taken", torch.zeros(envs, self.slots, dtype=torch.bool))
-
-    def forward(self, batch):
-        taken, action = self.collected(len(batch)), batch["action"]
-        taken[batch["is_init"][:, 0, 0]] = False
-        is_new = ~taken.gather(1, action)
-        taken.scatter_(1, action, True)
-        return self.scale * is_new
 
 
 def test_discovery_finds_its_subgoals_with_no_checkpoint(trained):
     alone = fit(tiny("subgoal_discovery")).network.state_dict()
     saved = dsr.load(trained("subgoal_discovery")).snapshot.part("network")
     torch.testing.assert_close(dict(alone), saved)
-
-
-def test_a_bonus_with_slots_opens_and_acts(tmp_path):
-    fit(tiny("pellet_q", "bonus=none bonus._target_=test_own_parts.Coins bonus.scale=1 steps=96"), tmp_path)
-    run = dsr.load(tmp_path, trust=True)
-    env, policy = run.make_env(), run.policy()
-    assert policy(env.step(policy(env.reset(seed=0)[0]))[0]) in range(7)
 
 
 @pytest.mark.parametrize("renamed", [False, True])

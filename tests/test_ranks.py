@@ -109,12 +109,20 @@ def test_an_env_that_fails_on_one_rank_is_saved_by_both(cluster):
 
 
 @on_the_cluster
+def test_the_ranks_of_every_run_hold_equal_state(cluster):
+    names = [path.name.removesuffix("-0.pt") for path in cluster.glob("*-0.pt")]
+    assert {*TINY, "player", "served"} < set(names)
+    for name in names:
+        first, second = (torch.load(cluster / f"{name}-{rank}.pt")["weights"] for rank in (0, 1))
+        assert not differing(first, second), name
+
+
+@on_the_cluster
 @pytest.mark.parametrize(
     "name", [*TINY, "images", "rnd", "subgoals", "forces", "control", "skills", "served"]
 )
-def test_ranks_see_different_data_and_hold_equal_state(cluster, name):
+def test_ranks_see_different_data_and_share_the_budget(cluster, name):
     first, second = (torch.load(cluster / f"{name}-{rank}.pt") for rank in (0, 1))
-    assert not differing(first["weights"], second["weights"])
     assert sorted(differing(first["steps"], second["steps"])) == ["action", "position"]
     assert first["steps"]["action"].shape[:2].numel() == 320
     assert [int(row["step"]) for row in read_metrics(cluster / name)] == list(range(64, 641, 64))

@@ -138,7 +138,10 @@ def test_a_label_never_becomes_a_formula(label, trained, cli, tmp_path, monkeypa
             assert {row["label"] for row in csv.DictReader(file)} == {f"'{label}"}
 
 
-def test_a_preset_s_escaped_interpolation_is_resolved_in_each_job(cli, trained):
-    shutil.copytree(trained("option_discovery"), "runs/beta/bottleneck.beta-0_seed-10")
-    words = tiny("goal_transfer", "experiment=beta_transfer seed=10 out=sweep")
-    assert "bottleneck.beta-0.0001_seed-10 is not a run folder" in cli("-m", *words)[0]
+def test_one_command_runs_an_experiment_with_the_pretraining_that_each_job_needs(cli):
+    words = "experiment=beta_transfer seed=10 out=sweep pretraining.bottleneck.beta=0,0.1 steps=64"
+    words += " pretraining.steps=64 pretraining.num_envs=4 pretraining.eval_episodes=2"
+    assert cli("-m", *tiny("goal_transfer", words))[0] == 0
+    for beta in (0, 0.1):
+        earlier = dsr.load(f"sweep/pretraining.bottleneck.beta-{beta}_seed-10/pretrained").config
+        assert (earlier.stage, earlier.bottleneck.beta, earlier.seed) == ("option_discovery", beta, 10)

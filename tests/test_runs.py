@@ -37,7 +37,7 @@ def test_what_a_run_folder_holds(stage, trained, tmp_path):
     run, (metrics, figures) = tmp_path, RESULTS[stage]
     fit(tiny(stage, f"pretrained={trained(SOURCE[stage])}" if stage in SOURCE else ""), run)
     summary = json.loads((run / "summary.json").read_text())
-    assert (summary["format"], summary["stage"], summary["seed"], summary["steps"]) == (3, stage, 0, 640)
+    assert (summary["format"], summary["stage"], summary["seed"], summary["steps"]) == (4, stage, 0, 640)
     assert summary["steps_per_second"] == 640 / summary["seconds"] and "torch" in summary["versions"]
     assert summary["device"] == "cpu" and summary["has_learnt"]
     assert metrics <= summary["metrics"].keys()
@@ -82,6 +82,25 @@ def test_a_run_folder_of_format_2_opens_whole(name, cli, tmp_path):
     assert cli(folder, program="report")[0] == 0
     assert cli(f"resume={folder}", "steps=704", "--trust")[0] == 0
     assert dsr.load(folder).summary["steps"] == 704
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "tests/format_3").iterdir()))
+@pytest.mark.slow
+def test_a_run_folder_of_format_3_opens_acts_and_resumes(name, cli, tmp_path):
+    """These folders were written by the third release. Never write them again."""
+    folder = shutil.copytree(ROOT / "tests/format_3" / name, tmp_path / name)
+    run = dsr.load(folder, trust=True)
+    metrics = evaluate(run, run.config.eval_episodes).metrics
+    for key, value in run.summary["metrics"].items():
+        assert metrics[key] == pytest.approx(value, abs=0.02 if key.startswith("rank_") else 1e-3), key
+    stored = [(each["kind"], each["name"]) for each in json.loads((folder / "subgoals.json").read_text())]
+    assert [(each.kind, each.name) for each in run.subgoals()] == stored
+    env = run.make_env() if name == "crafter" else dsr.SubgoalBonus(run.make_env(), run)
+    assert np.isfinite(env.step(run.policy()(*env.reset(seed=0)))[1])
+    steps = run.summary["steps"] + 64
+    assert cli(folder, "--trust", program="report")[0] == 0
+    assert cli(f"resume={folder}", f"steps={steps}", "--trust")[0] == 0
+    assert dsr.load(folder).summary["steps"] == steps
 
 
 @pytest.mark.parametrize(("later", "earlier"), [pair for pair in SOURCE.items() if pair[0] in PAPERS_STAGES])

@@ -92,6 +92,12 @@ def test_yaml_as_people_write_it_means_what_the_command_line_does(text, words, n
     assert config == dsr.configure(*words.split())
 
 
+def test_the_command_line_chooses_a_bonus_and_an_agent_for_a_stage_that_yaml_has_chosen(own):
+    words = ["bonus=count", "agent=explorer_grid"]
+    config = own({"experiment/mine.yaml": HEADER + "stage: goal_transfer"}, "experiment=mine", *words)
+    assert config == dsr.configure("stage=goal_transfer", *words)
+
+
 def test_yaml_in_another_encoding_is_named_as_the_cause(own):
     with pytest.raises(dsr.DsrError, match=r"mine\.yaml is not UTF-8"):
         own({"experiment/mine.yaml": HEADER}, "experiment=mine", encoding="utf-16")

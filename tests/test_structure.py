@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 import pytest
 import torch
-from helpers import ROOT, SOURCE, TINY, tiny
+from helpers import ROOT, SOURCE, TINY, tiny, weights
 
 import dsr
 from dsr.config.files import folders_of
@@ -119,6 +119,37 @@ def test_no_shared_code_asks_which_stage_bonus_or_kind_of_subgoal_it_has():
         if isinstance(node, ast.Constant) and node.value in names
     ]
     assert not asking
+
+
+def weight_names_in(code):
+    """Strings such as "bonus.newest" that the code looks for among the names of weights."""
+    tests = [
+        node
+        for node in ast.walk(ast.parse(code))
+        if isinstance(node, ast.Compare)
+        or (isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("startswith", "endswith"))
+    ]
+    strings = {str(node.value) for test in tests for node in ast.walk(test) if isinstance(node, ast.Constant)}
+    return {string for string in strings if re.fullmatch(r"(bonus|network|loss|fade)\.[\w.]+", string)}
+
+
+def test_no_shared_code_tells_runs_apart_by_the_names_of_their_weights(trained):
+    assert weight_names_in("if any(key.startswith('bonus.practice.') for key in weights): ...")
+    known = {name for stage in TINY for name in weights(trained(stage))}
+    asking = [
+        (module, name)
+        for module, path in MODULES.items()
+        if not module.startswith("dsr.runs.migrations")
+        for name in weight_names_in(path.read_text())
+        if name in known or name.endswith(".")
+    ]
+    assert not asking
+
+
+def test_no_default_of_the_fast_recipe_needs_an_envs_name():
+    files = [*ROOT.glob("conf/recipe/fast/**/*.yaml"), *ROOT.glob("conf/agent/*.yaml")]
+    asked = {name for path in files for name in re.findall(r"\b(?:task|env\.id)=([\w|]+)", path.read_text())}
+    assert asked <= {"atari"}
 
 
 def test_one_file_holds_all_that_is_private_to_hydra():

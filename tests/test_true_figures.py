@@ -165,4 +165,4 @@ def test_stock_multiroom_gets_the_built_in_ones_settings():
             )
             assert json.dumps(ours, sort_keys=True) == json.dumps(stock, sort_keys=True)
     by_id = dsr.configure("stage=pellet_q", "env=gym", "env.id=MountainCar-v0")
-    assert by_id.reward_scale == 0.01 and backend_for(by_id.env).kind() == "vector"
+    assert backend_for(by_id.env).kind() == "vector"

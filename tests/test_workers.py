@@ -3,10 +3,15 @@
 import multiprocessing
 import os
 import signal
+import time
 from contextlib import closing
 
+import gymnasium
 import numpy as np
+import psutil
 import pytest
+import torch
+from case_envs import Chest
 from helpers import backend_of, fit, tiny
 from torch.testing import assert_close
 
@@ -77,3 +82,96 @@ def test_q_learning_steps_its_workers_while_it_learns(monkeypatch):
     first, second = fit(words), fit(words)
     assert np.mean(under_way) > 0.9
     assert_close(first.state_dict(), second.state_dict())
+
+
+class Simulated(Chest):
+    """It starts a simulator and never stops it, and multiplies large matrices with torch."""
+
+    def __init__(self):
+        super().__init__()
+        self.simulator = None
+
+    def step(self, action):
+        if multiprocessing.parent_process() and not self.simulator:
+            self.simulator = multiprocessing.get_context("fork").Process(target=time.sleep, args=(600,))
+            self.simulator.start()
+        torch.ones(300, 300).square().sum()
+        return super().step(action)
+
+
+class Alone(Chest):
+    """A process can hold only one open copy."""
+
+    is_open = False
+
+    def __init__(self):
+        if Alone.is_open:
+            raise RuntimeError("The simulator is already running.")
+        Alone.is_open = True
+        super().__init__()
+
+    def close(self):
+        Alone.is_open = False
+
+
+class Hanging(Chest):
+    """In a worker, its 50th step sends the trainer the signal to stop, and never returns."""
+
+    steps = 0
+
+    def step(self, action):
+        self.steps += 1
+        if self.steps == 50 and multiprocessing.parent_process():
+            os.kill(os.getppid(), signal.SIGTERM)
+            time.sleep(600)
+        return super().step(action)
+
+
+for each in (Simulated, Alone, Hanging):
+    gymnasium.register(f"{each.__name__}-v0", each, max_episode_steps=20)
+
+
+def test_an_env_may_use_torch_and_start_a_simulator_which_ends_with_the_run():
+    torch.set_num_threads(2)
+    try:
+        torch.ones(300, 300).square().sum()
+        with envs_of("env=gym env.id=Simulated-v0 env.subprocesses=true", 2) as envs:
+            envs.begin()
+            envs.advance(np.zeros(2, int))
+            simulators = [psutil.Process(each.pid).children()[0] for each in envs.workers.processes]
+    finally:
+        torch.set_num_threads(1)
+    _, left = psutil.wait_procs(simulators, timeout=2)
+    assert len(simulators) == 2 and all(each.status() == psutil.STATUS_ZOMBIE for each in left)
+
+
+def test_an_env_that_refuses_a_second_copy_gets_a_process_for_each():
+    with envs_of("env=gym env.id=Alone-v0 env.subprocesses=true", 5) as envs:
+        assert len(envs.begin()["vector"]) == len(envs.workers.processes) == 5
+
+
+def test_a_hung_worker_does_not_keep_a_signal_from_saving_the_run(cli, monkeypatch):
+    monkeypatch.setattr("dsr.training.stop_signals.PATIENCE_SECONDS", 0.3)
+    env = "env=gym env.id=Hanging-v0 env.subprocesses=true"
+    status, output = cli(*tiny("goal_transfer", "bonus=none out=run", env))
+    assert status == 128 + signal.SIGTERM and "resume=run" in output
+    assert torch.load("run/checkpoints/last.ckpt")["dsr"]["steps"] == 192
+    assert not multiprocessing.active_children()
+
+
+def test_a_signal_during_scoring_prints_the_resume_command(cli, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("dsr.training.run_folder.finish", lambda *_: signal.raise_signal(signal.SIGINT))
+        status, output = cli(*tiny("goal_transfer", "bonus=none steps=32 out=run"))
+    assert status == 128 + signal.SIGINT and "resume=run" in output
+    assert cli("resume=run")[0] == 0 and dsr.load("run").summary["steps"] == 32
+
+
+@pytest.mark.slow
+def test_a_notebooks_env_reaches_spawned_workers(monkeypatch):
+    monkeypatch.setattr("dsr.envs.gym.workers.START_METHOD", "spawn")
+    notebook = {"__name__": "__main__", "Chest": Chest}
+    exec("class Mine(Chest): ...", notebook)
+    gymnasium.register("OfTheNotebook-v0", notebook["Mine"], max_episode_steps=20)
+    with envs_of("env=gym env.id=OfTheNotebook-v0 env.subprocesses=true", 1) as envs:
+        assert envs.begin()["vector"].shape == (1, 3)

@@ -2,10 +2,11 @@
 
 import argparse
 import os
-from collections.abc import Callable
-from functools import cache, partial
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import commands
 import numpy as np
@@ -29,7 +30,6 @@ LEARNING_AT_ONCE = "replay.size=20_000 replay.warmup=256"
 Q = f"stage=pellet_q {LEARNING_AT_ONCE} epsilon.steps=1 partitions.gap=1_000_000"
 NATURE = "model.channels=[32,64,64] model.hidden=[512] model.dueling=false q.batch=64 q.every=8"
 NATURE += " num_envs=16 q.priority=0 metric.tandem=true model.bf16=false"
-SAME_LEARNER = "num_envs=16 q.n_step=3 q.priority=0 metric.tandem=true"
 SHORT_GAMES = "env.max_steps=400 eval_episodes=1"
 ON_FRAMES = "stage=ee_pretrain", "stage=pellet_q"
 CRAFTER_DISCOVERY = "stage=subgoal_discovery env=crafter steps=2048 replay.warmup=1024"
@@ -37,7 +37,7 @@ SKILLS = "stage=skill_learning env=crafter"
 DOOR_KEY = "stage=subgoal_discovery env=gym env.id=MiniGrid-DoorKey-8x8-v0"
 PPO = "stage=goal_transfer bonus=none"
 CRAFTER_PPO = f"{PPO} env=crafter subgoals_agent=true model.action_trace=false"
-FIRST_RELEASE, LAST_RELEASE = "c890166", "ade5893"
+LAST_RELEASE = "d17eeec"
 WHOLE_STEPS = 1_000_000
 """The default budget of `goal_transfer`."""
 BATCH, Q_WARMUP, Q_WINDOW, FILL = 1024, 320, 768, 33_600
@@ -110,46 +110,31 @@ class Benchmark:
         for agent in agents:
             agent.get_env().close()
 
-    def first_release(self) -> None:
-        # Both sides read a run of that release. Making it compiles its code.
-        with (
-            commands.tree_of(FIRST_RELEASE) as old,
-            commands.trained(old, f"{METRIC} {SHORT_GAMES}") as metric,
-        ):
-            words = f"{Q} pretrained={metric} {SAME_LEARNER} env.max_steps=27000 log_every=512"
-            mine, theirs = (
-                partial(commands.steps_per_second, tree, words, 1024, 3072) for tree in (TREE, old)
-            )
-            self.compare("`pellet_q` on Freeway", mine, FIRST_RELEASE, theirs)
-
-    def last_release(self) -> None:
+    def release(self) -> None:
+        """Beside the last release, to catch what has become slower. No page quotes it."""
         with commands.tree_of(LAST_RELEASE) as old:
 
-            def both(work: str, measure: Callable[[Path, str], float], words: str, unit: str) -> None:
-                self.compare(
-                    work, partial(measure, TREE, words), LAST_RELEASE, partial(measure, old, words), unit
-                )
+            def both(
+                work: str, measure: Callable[[Path, Any], float], inputs: Sequence[Any], unit: str
+            ) -> None:
+                mine, theirs = map(partial, [measure] * 2, (TREE, old), inputs)
+                self.compare(work, mine, LAST_RELEASE, theirs, unit)
 
             # These short runs also compile each side's code.
             short = f"{DOOR_KEY} steps=8000 eval_episodes=1"
             with commands.trained(TREE, short) as own, commands.trained(old, short) as earlier:
-                mine, theirs = (
-                    partial(commands.bonus_microseconds, *side) for side in ((TREE, own), (old, earlier))
+                both(
+                    "`SubgoalBonus`, for each step of DoorKey-8x8",
+                    commands.bonus_microseconds,
+                    [own, earlier],
+                    "µs",
                 )
-                self.compare("`SubgoalBonus`, for each step of DoorKey-8x8", mine, LAST_RELEASE, theirs, "µs")
-            both("The message for a mistyped key", commands.reply_milliseconds, "stepz=1", "ms")
-            both("`--help`", commands.reply_milliseconds, "--help", "ms")
-            both("Discovery on DoorKey-8x8, the whole command", commands.whole_seconds, DOOR_KEY, "s")
-
-    def crafter_discovery(self) -> None:
-        """The release had no Crafter of its own, so it gets the stock game. It is slow, and is timed once."""
-        with commands.tree_of(LAST_RELEASE) as old:
-            (old / "stock_crafter.py").write_text(Path(__file__).with_name("stock_crafter.py").read_text())
-            stock = "stage=subgoal_discovery env=gym env.id=stock_crafter:Crafter-v0"
-            commands.whole_seconds(TREE, f"{CRAFTER_DISCOVERY} eval_episodes=1")
-            mine = partial(commands.whole_seconds, TREE, "stage=subgoal_discovery env=crafter")
-            theirs = cache(partial(commands.whole_seconds, old, stock))
-            self.compare("Discovery on Crafter's frames, the whole command", mine, LAST_RELEASE, theirs, "s")
+            both("The message for a mistyped key", commands.reply_milliseconds, ["stepz=1"] * 2, "ms")
+            both("Discovery on DoorKey-8x8, the whole command", commands.whole_seconds, [DOOR_KEY] * 2, "s")
+            with commands.trained(old, f"{METRIC} {SHORT_GAMES}") as metric:
+                words = f"{Q} pretrained={metric} env.max_steps=27000 log_every=512"
+                speed = partial(commands.steps_per_second, warmup=1024, steps=3072)
+                both("`pellet_q` on Freeway", speed, [words] * 2, "steps/s")
 
     def shares(self) -> None:
         header("work", "steps/s", *PARTS, "matrix products")
@@ -200,8 +185,7 @@ class Benchmark:
 
 
 if __name__ == "__main__":
-    everything = ["grid", "actor_critic", "frames", "q_learning", "first_release", "last_release"]
-    everything += ["crafter_discovery", "shares"]
+    everything = ["grid", "actor_critic", "frames", "q_learning", "release", "shares"]
     if torch.cuda.is_available():
         everything.append("devices")
     parser = argparse.ArgumentParser("benchmarks/speed", description=__doc__)

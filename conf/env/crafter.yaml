@@ -3,7 +3,7 @@ id: dsr/Crafter-v0
 observation: pixels
 kwargs: {}
 max_steps: null
-subprocesses: false
+subprocesses: true
 keys: null
 categorical: null
 position_key: null

@@ -1,17 +1,15 @@
 # @package _global_
-# Transfer to N6S25 from each run of the beta experiment (Figure 5).
+# Discovery on N2S10 for each beta, and then transfer to N6S25 (Figure 5).
 defaults:
   - override /stage: goal_transfer
 
+pretrained: auto
+pretraining:
+  env: {rooms: 2, room_size: 10}
 steps: 600_000
 
 hydra:
   sweeper:
     params:
-      pretrained: >-
-        'runs/beta/bottleneck.beta-0_seed-\${seed}',
-        'runs/beta/bottleneck.beta-0.0001_seed-\${seed}',
-        'runs/beta/bottleneck.beta-0.001_seed-\${seed}',
-        'runs/beta/bottleneck.beta-0.01_seed-\${seed}',
-        'runs/beta/bottleneck.beta-0.1_seed-\${seed}'
+      pretraining.bottleneck.beta: 0,0.0001,0.001,0.01,0.1
       seed: 10,11,12

@@ -1,5 +1,5 @@
 # @package _global_
-# Crafter that pays only for a stone pickaxe: from a run of skills_crafter, and from scratch.
+# Crafter that pays only for a stone pickaxe: from a skills run, and from scratch.
 defaults:
   - override /stage: goal_transfer
   - override /env: crafter
@@ -9,10 +9,14 @@ env: {observation: symbols, kwargs: {task: make_stone_pickaxe}}
 steps: 49_000
 log_every: 4096
 eval_episodes: 50
+pretrained: auto
+pretraining: {stage: subgoal_discovery}
+when:
+  pretraining.stage=skill_learning:
+    pretraining: {steps: 968_000, env: {kwargs: {task: null}}}
 
 hydra:
   sweeper:
     params:
-      pretrained: >-
-        auto, 'runs/skills_crafter/bonus.practice-0.7_seed-\${seed}'
+      pretraining.stage: subgoal_discovery,skill_learning
       seed: 30,31,32

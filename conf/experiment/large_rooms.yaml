@@ -3,7 +3,9 @@
 defaults:
   - override /stage: goal_transfer
 
-pretrained: runs/n2s10/seed-${seed}
+pretrained: auto
+pretraining:
+  env: {rooms: 2, room_size: 10, grid_size: 25}
 steps: 3_000_000
 env: {grid_size: 50, max_steps: 300}
 

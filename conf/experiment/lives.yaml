@@ -1,9 +1,9 @@
 # @package _global_
-# Q-learning from lives_metric, up to 1.5M steps in all.
+# Pellets by the player's distance, with routes: 1.5M steps in all.
 defaults:
   - override /stage: pellet_q
 
-pretrained: runs/lives_metric/env.game-${env.game}_seed-${seed}
+pretrained: auto
 steps: 1_436_000
 
 hydra:

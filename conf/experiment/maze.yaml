@@ -3,6 +3,8 @@
 defaults:
   - override /env: maze
 
+steps: 7_680_000
+
 hydra:
   sweeper:
     params:

@@ -1,10 +1,14 @@
 # @package _global_
-# Q-learning from mountain_car_metric, with and without pellets.
+# Q-learning on Mountain Car, with and without pellets.
 defaults:
   - override /stage: pellet_q
   - override /env: mountain_car
 
-pretrained: runs/mountain_car_metric/seed-${seed}
+pretrained: auto
+# Every step costs 1, which would drown pellets of 0.1.
+reward_scale: 0.01
+loss: {huber: 1}
+epsilon: {patience: 500, final: 0.05}
 
 hydra:
   sweeper:

@@ -3,7 +3,9 @@
 defaults:
   - override /stage: goal_transfer
 
-pretrained: runs/n2s10/seed-${seed}
+pretrained: auto
+pretraining:
+  env: {rooms: 2, room_size: 10}
 when:
   bonus.novelty=rnd:
     bonus: {scale: 0.001}

@@ -3,7 +3,9 @@
 defaults:
   - override /stage: goal_transfer
 
-pretrained: runs/n2s10/seed-${seed}
+pretrained: auto
+pretraining:
+  env: {rooms: 2, room_size: 10}
 steps: 300_000
 log_every: 4096
 env: {rooms: 5, room_size: 4}

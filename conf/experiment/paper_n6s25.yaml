@@ -4,7 +4,11 @@ defaults:
   - override /stage: goal_transfer
   - override /recipe: paper
 
-pretrained: runs/paper_n2s10/seed-${seed}
+pretrained: auto
+# Discovery on N2S10 lasts 50k episodes, where the paper's has 6M.
+pretraining:
+  steps: 1_500_000
+  env: {rooms: 2, room_size: 10}
 
 hydra:
   sweeper:

@@ -4,13 +4,15 @@ defaults:
   - override /stage: goal_transfer
   - override /recipe: paper
 
-pretrained: runs/paper_n2s6/loss-ds_vic_seed-${seed}
+pretrained: auto
+# Discovery on N2S6 lasts 50k episodes, where the paper's has 6M.
+pretraining:
+  steps: 1_500_000
+  env: {rooms: 2, room_size: 6}
 env: {room_size: 4}
 when:
-  bonus=diayn:
-    pretrained: runs/paper_n2s6/loss-diayn_seed-${seed}
   bonus=infobot:
-    pretrained: runs/paper_n2s6_infobot/seed-${seed}
+    pretraining: {steps: 500_000, env: {face_east: false}}
 
 hydra:
   sweeper:

@@ -1,10 +1,11 @@
 # @package _global_
-# Q-learning from rooms_metric, with and without pellets.
+# Q-learning on one N4S5 level, with and without pellets.
 defaults:
   - override /stage: pellet_q
   - override /env: multiroom
 
-pretrained: runs/rooms_metric/seed-${seed}
+pretrained: auto
+env: {rooms: 4, room_size: 5, max_steps: 100}
 
 hydra:
   sweeper:

@@ -10,8 +10,10 @@ subgoals_agent: true
 steps: 100_000
 eval_episodes: 50
 when:
-  env.id=Pendulum-v1|LunarLander-v3:
+  env.id=Pendulum-v1:
     steps: 200_000
+  env.id=LunarLander-v3:
+    steps: 1_500_000
 
 hydra:
   sweeper:
@@ -22,4 +24,4 @@ hydra:
         benchmarks.trait_envs:Playground-v0, benchmarks.trait_envs:Hover-v0,
         benchmarks.trait_envs:HoverContinuous-v0, benchmarks.trait_envs:FaintPole-v0
       bonus: subgoals,none
-      seed: 13,14,15
+      seed: 40,41,42,43,44

@@ -7,3 +7,4 @@ loss:
   critic_coeff: 0.5
   normalize_advantage: true
   clip_epsilon: 0.2
+rollout: {epochs: 3, minibatches: 4}

@@ -1,3 +1,3 @@
 # @package _global_
-# The files in paper/ hold what differs from recipe=fast.
+# The files in paper/ state every setting of the papers' methods, so no change to another default moves them.
 recipe: paper

@@ -5,28 +5,20 @@ defaults:
   - /env: multiroom
   - /loss: ppo
   - /bonus: none
+  - /agent: ppo
 
 stage: infobot_pretrain
 _target_: dsr.methods.decision_states.infobot_pretrain.InfoBotPretrain
 steps: 500_000
-num_envs: 64
 log_every: 10_240
 eval_episodes: 200
-reward_scale: 1
-optimizer: {lr: 1.5e-3}
-entropy: {boost: 6, steps: 500_000}
+subgoals_agent: false
+entropy: {steps: 500_000}
 rollout:
-  length: 16
-  epochs: 3
-  minibatches: 4
-  gamma: 0.99
-  gae_lambda: 0.95
   stagger: true
   time_out_ends: false
   standardize_each_step: false
   entropy_reward: 0
-  value_scale: 1
-  largest_return: null
 bottleneck:
   beta: 1.0e-5
   start: 100_000

@@ -13,6 +13,7 @@ num_envs: 16
 log_every: 2000
 eval_episodes: 100
 reward_scale: 1
+reward_unit: 1
 optimizer: {lr: 1.0e-3, eps: 1.5e-4, max_grad_norm: 10}
 replay: {size: 250_000, warmup: 4000}
 q:
@@ -22,7 +23,6 @@ q:
   gamma: 0.99
   n_step: 5
   clip_reward: false
-  normalize_reward: true
   priority: 0
   average: 20_000
 epsilon:

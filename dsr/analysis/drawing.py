@@ -1,6 +1,7 @@
 """What the figures of all methods share."""
 
 import math
+import textwrap
 from typing import Any
 
 import matplotlib
@@ -13,6 +14,7 @@ from dsr.envs.observations import as_bytes
 
 PANEL, MOST_PANELS = (4.8, 4), 128
 """A panel's size in inches, and the most panels that one figure has."""
+MOST_LINES = 3
 
 
 def cell_means(cells: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -26,6 +28,11 @@ def colour(index: Any) -> Any:
     tables = [matplotlib.colormaps[name](np.arange(20)) for name in ("tab20", "tab20b")]
     palette = np.concatenate([tables[0][::2], tables[0][1::2], tables[1]])
     return palette[np.asarray(index) % len(palette)]
+
+
+def wrapped_name(id: object, name: str, width: int) -> str:
+    """A subgoal's label in at most `MOST_LINES` lines. The report's table has the whole name."""
+    return textwrap.fill(f"{id}. {name}", width, max_lines=MOST_LINES, placeholder=" …")
 
 
 def one_panel(title: str) -> tuple[Figure, Axes]:

@@ -12,6 +12,7 @@ from dsr.envs.base import Backend, as_tensordict
 from dsr.envs.gym.probes import fixed_global_streams
 from dsr.envs.logged import LOGGED_ACTION
 from dsr.envs.observations import Arrays, stack
+from dsr.runs.policy import Policy
 from dsr.runs.run import SavedRun
 
 FIRST_HELD_OUT_SEED = 2**31
@@ -58,23 +59,30 @@ def play(
     keep_frame: Keep = None,
     keep_info: Keep = None,
     subgoal: int | None = None,
+    at_random: bool = False,
 ) -> list[Episode]:
     """Play one episode for each seed, to its end or to `limit` steps.
 
     With `keep_frame`, every step is rendered, and that function's result is kept. With the id of a `subgoal`,
     or -1 for none, the policy is asked for that, and an episode also ends when it is reached.
+    `at_random` keeps
+    the policy's account of subgoals, and takes random actions in place of its own.
     """
     limit, episodes = min(limit, run.config.stage_class.episode_limit(run.config)), []
     together = 1 if run.backend.keeps_copies_apart else LOCKSTEP
     with fixed_global_streams(seeds[0] if seeds else 0):
         for start in range(0, len(seeds), together):
             some = seeds[start : start + together]
-            episodes += _play_together(run, some, limit, keep_states, keep_frame, keep_info, subgoal)
+            policy = run.policy(seed=some[0])
+            if subgoal is not None:
+                policy.ask_for(subgoal, at_random)
+            episodes += _play_together(run, policy, some, limit, keep_states, keep_frame, keep_info, subgoal)
     return episodes
 
 
 def _play_together(
     run: SavedRun,
+    policy: Policy,
     seeds: Sequence[int],
     limit: float,
     keep_states: bool,
@@ -82,9 +90,7 @@ def _play_together(
     keep_info: Keep,
     subgoal: int | None,
 ) -> list[Episode]:
-    backend, spec, policy = run.backend, run.snapshot.spec, run.policy(seed=seeds[0])
-    if subgoal is not None:
-        policy.ask_for(subgoal)
+    backend, spec = run.backend, run.snapshot.spec
     if keep_states or keep_frame:
         started = [backend.started(seed, render=keep_frame is not None) for seed in seeds]
     else:

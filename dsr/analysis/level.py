@@ -8,12 +8,12 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from minigrid.minigrid_env import MiniGridEnv
 
 from dsr.analysis.alignment import Line, Picture, aligned, changed
 from dsr.analysis.drawing import as_image
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
 from dsr.envs.coordinates import coordinates
+from dsr.envs.grid.stock import has_one_layout
 from dsr.envs.gym.probes import random_play
 from dsr.errors import DsrWarning
 from dsr.runs.run import SavedRun
@@ -54,10 +54,14 @@ def level_of(run: SavedRun) -> Level:
     return _levels[run]
 
 
+def map_axes(run: SavedRun) -> list[int]:
+    return run.config.figures.axes or run.snapshot.spec.map_axes
+
+
 def chosen_points(run: SavedRun, positions: np.ndarray) -> np.ndarray:
     """The two coordinates that maps show: [n, 2]. If there is only one, the second is 0."""
     points = coordinates(run.snapshot.spec, positions)
-    return np.pad(points, ((0, 0), (0, 1)))[:, run.config.figures.axes or [0, 1]]
+    return np.pad(points, ((0, 0), (0, 1)))[:, map_axes(run)]
 
 
 def _surveyed(run: SavedRun) -> Level:
@@ -74,7 +78,8 @@ def _surveyed(run: SavedRun) -> Level:
     kept = run.on_layout(seed)
     if spec.position.source == "agent":
         if level.is_shared is None:
-            level.is_shared = _same_grids(run, kept)
+            with closing(run.make_env()) as env:
+                level.is_shared = has_one_layout(env)
         if run.config.figures.axes in (None, [0, 1]):
             level.tiles = kept.backend.level()
             level.picture = _grid_picture(kept) if level.tiles is None else None
@@ -85,24 +90,17 @@ def _surveyed(run: SavedRun) -> Level:
             warnings.warn(
                 f"Maps have no background: {type(error).__name__}: {error}", DsrWarning, stacklevel=1
             )
+        if spec.layout_varies and level.is_shared is None:
+            level.is_shared = False
         if level.picture and level.is_shared is None:
             level.is_shared = _same_pictures(run, level.picture)
     return level
 
 
-def _world(run: SavedRun, seed: int) -> Any:
-    env, _, _ = run.backend.started(seed)
-    with closing(env):
-        return env.unwrapped
-
-
-def _same_grids(run: SavedRun, kept: SavedRun) -> bool:
-    shown = _world(kept, 0).grid.encode()
-    return all(np.array_equal(_world(run, seed).grid.encode(), shown) for seed in COMPARED_SEEDS)
-
-
 def _grid_picture(run: SavedRun) -> Picture:
-    world: MiniGridEnv = _world(run, 0)
+    env, _, _ = run.backend.started(0)
+    env.close()
+    world: Any = env.unwrapped
     line = Line(TILE_SIDE, (TILE_SIDE - 1) / 2)
     return Picture(world.grid.render(TILE_SIDE, (-1, -1)), line, line)
 

@@ -38,7 +38,7 @@ class Panels:
         assert spec.position
         names, parts = [axis.name for axis in axes_of(spec)], [coordinates(spec, states["position"])]
         if "vector" in spec.shapes and spec.position.source not in ("vector", "agent"):
-            names, parts = [*names, *vector_names(spec)], [*parts, decoded(spec, states["vector"])]
+            names, parts = [*names, *vector_names(spec)], [*parts, decoded(spec.fields, states["vector"])]
         return names, np.concatenate(parts, 1)
 
     def titles(self, states: Arrays) -> np.ndarray:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
-from dsr.analysis.level import Level, chosen_points, level_of
+from dsr.analysis.level import Level, chosen_points, level_of, map_axes
 from dsr.envs.coordinates import Axis, axes_of
 from dsr.envs.grid.tiles import DOOR, GOAL, UNSEEN, WALL
 from dsr.runs.run import SavedRun
@@ -37,7 +37,7 @@ class Plane:
         """The plane that covers the env's whole range, and all the positions that were `seen`."""
         level, points = level_of(run), chosen_points(run, seen)
         every = [*axes_of(run.snapshot.spec), Axis("", 0, 0, True)]
-        axes = [every[index] for index in run.config.figures.axes or (0, 1)]
+        axes = [every[index] for index in map_axes(run)]
         sides = np.empty((2, 0))
         if picture := level.picture:
             sides = np.reshape(picture.extent, (2, 2))[:: -1 if picture.is_swapped else 1]

@@ -14,7 +14,7 @@ from dsr.analysis.curves import curve_figure
 from dsr.analysis.records import Record, differing_keys
 from dsr.analysis.scores import number, score_tables
 from dsr.analysis.sections import Section, sections_of
-from dsr.analysis.skills import outcome
+from dsr.analysis.skills import PLAYERS, outcome
 from dsr.analysis.subgoal import usual_name
 from dsr.config.trees import flatten
 from dsr.errors import DsrError
@@ -162,7 +162,7 @@ def _run(label: str, record: Record) -> dict[str, Any]:
 
 def _skills(record: Record) -> list[tuple[Any, ...]]:
     scores = record.summary.get("skills", []) if record.summary else []
-    return [(each["id"], each["name"], outcome(each), outcome(each, "unasked_")) for each in scores]
+    return [(each["id"], each["name"], *(outcome(each, prefix) for prefix in PLAYERS)) for each in scores]
 
 
 def _pictures(record: Record) -> dict[str, str]:

@@ -38,6 +38,8 @@ class Found:
     """For an event that only one action causes: that action, as the env takes it."""
     needs: list[int] = field(default_factory=list)
     """The ids of the subgoals that come before it."""
+    ends_episode: bool = False
+    """The episode usually ends with it, as with a death."""
     outcomes: np.ndarray | None = None
     """Numbers of training episodes: [whether they had it, whether they succeeded]."""
 
@@ -58,13 +60,23 @@ class Subgoal:
     name: str
     action: Any
     needs: list[int]
+    ends_episode: bool
 
     @classmethod
     def of(cls, found: Found, rank: int, spec: EnvSpec, observation: Any = None) -> "Subgoal":
         position = shown_position(spec, found.state.get("position", torch.zeros(0)).numpy())
         id, name = rank if found.id is None else found.id, found.name or usual_name(found.kind, rank)
         return cls(
-            found.kind, observation, position, found.score, found.visits, id, name, found.action, found.needs
+            found.kind,
+            observation,
+            position,
+            found.score,
+            found.visits,
+            id,
+            name,
+            found.action,
+            found.needs,
+            found.ends_episode,
         )
 
     def plain(self) -> dict[str, Any]:

@@ -9,12 +9,12 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from dsr.config.components import fit_to_class
+from dsr.config.components import find_class, fit_to_class
 from dsr.config.compose import Composition
 from dsr.config.env import EnvSettings, GymSettings
 from dsr.config.facts import SettingFacts
 from dsr.config.files import CONF, Layer
-from dsr.config.overrides import as_tree, key_of, parse, value_of
+from dsr.config.overrides import as_tree, as_words, key_of, parse, value_of
 from dsr.config.schema import AUTO, RESUME_KEYS, Config, explain, stage_class_of, validate
 from dsr.config.shipped import is_as_shipped
 from dsr.config.trees import Tree, dotted, flatten, leaves, nest, put
@@ -85,8 +85,7 @@ class Facts(SettingFacts):
 
     @cached_property
     def scene(self) -> bool:
-        """Does the env show images or boards of ids? Those need a larger network."""
-        return self.kind == "pixels" or (self.kind == "vector" and self.backend.shows_boards())
+        return self.backend.shows_a_scene()
 
     @cached_property
     def actions(self) -> str:
@@ -102,8 +101,21 @@ class Facts(SettingFacts):
 
     @cached_property
     def pretrained_loss(self) -> str | None:
-        earlier = _pretrained_settings(self.values)
-        return earlier.values["loss"].get("name") if earlier else None
+        if earlier := _pretrained_settings(self.values):
+            return earlier.values["loss"].get("name")
+        bonus = (
+            find_class("bonus._target_", self.values["bonus"]["_target_"]) if "bonus" in self.values else None
+        )
+        if self.values.get("pretrained") != AUTO or not (stage := getattr(bonus, "needs", None)):
+            return None
+        words = [
+            f"stage={stage}",
+            f"recipe={self.values['recipe']}",
+            *as_words(self.values.get("pretraining", {})),
+        ]
+        planned = Composition(words, None)
+        planned.choose_by(Facts(planned.merged() | {"env": self.values["env"]}))
+        return planned.merged()["loss"].get("name")
 
 
 def _pretrained_settings(values: Tree) -> SavedSettings | None:
@@ -230,7 +242,7 @@ def _idle_for_env(config: Config, given: set[str], facts: Facts) -> dict[str, st
     for_grids = given & {"model.grid_cnn", "model.colour_gain", "model.full_one_hot"}
     if for_grids and facts.kind != "grid":
         idle |= dict.fromkeys(for_grids, "MiniGrid views")
-    if "model.focus" in given and facts.kind != "grid" and not facts.backend.shows_boards():
+    if "model.focus" in given and facts.kind != "grid" and not (facts.kind == "vector" and facts.scene):
         idle["model.focus"] = "MiniGrid views and boards of ids"
     if for_images and facts.kind != "pixels":
         idle |= dict.fromkeys(

@@ -26,21 +26,27 @@ def usable_accelerator(config: Config) -> str:
         return "cuda"
     # Torch gives its reason, such as an old driver or an old GPU, only as a warning.
     reason = " ".join(" ".join([*(str(each.message) for each in caught), failure or ""]).split())
-    if settings.accelerator != "auto":
-        if not reason:
-            return settings.accelerator  # There is no GPU at all, as Lightning will say.
+    if not reason:
+        # There is no GPU at all. If one was asked for, Lightning will say so.
+        return "cpu" if settings.accelerator == "auto" else settings.accelerator
+    # Each rank tries only its own GPU, and one that fell back to the CPU alone would hang the others.
+    if settings.accelerator != "auto" or _wants_several(settings):
         raise DsrError(
             f"Torch cannot run on the GPU: {reason} Give trainer.accelerator=cpu, or another torch."
         )
-    if reason:
-        warnings.warn(f"Training on the CPU, since torch cannot run on the GPU: {reason}", DsrWarning, 1)
+    warnings.warn(f"Training on the CPU, since torch cannot run on the GPU: {reason}", DsrWarning, 1)
     return "cpu"
+
+
+def _wants_several(settings: TrainerSettings) -> bool:
+    is_one = settings.devices == 1 or (isinstance(settings.devices, list) and len(settings.devices) == 1)
+    return not is_one or settings.num_nodes > 1
 
 
 def _gains_from_a_gpu(config: Config) -> bool:
     """Our networks without convolutions are so small that the CPU is faster: see docs/speed.md."""
-    wants_several = config.trainer.devices != 1 or config.trainer.num_nodes > 1
-    if wants_several or config.compile == "cuda-graph" or config.model.target:
+    names_devices = config.trainer.devices != 1 or config.trainer.num_nodes > 1
+    if names_devices or config.compile == "cuda-graph" or config.model.target:
         return True
     return config.model.grid_cnn or backend_for(config.env).kind() == "pixels"
 

@@ -17,6 +17,7 @@ from dsr.api.introduction import introduction
 from dsr.api.trainer import make_trainer
 from dsr.commands import resume_command
 from dsr.config.schema import Config
+from dsr.errors import DsrError
 from dsr.runs.claim import new_folder, one_at_a_time
 from dsr.runs.folder import CHECKPOINT, CONFIG, METRICS, PLANNED, REPORT, read_summary
 from dsr.runs.settings import SavedSettings, check_is_same_run, write_config
@@ -69,7 +70,7 @@ def pretrain(config: Config, config_dir: str | None, goes_on: bool, trust: bool)
             if SavedSettings(folder).summary:
                 return 0
         write_config(folder.parent, config, PLANNED)
-        return _fit(earlier, resume, trust=False, is_last=False).status
+        return fit(earlier, resume, False, config_dir, is_last=False).status
 
 
 def _fit(config: Config, resume: bool, trust: bool, is_last: bool) -> Outcome:
@@ -89,6 +90,10 @@ def _fit(config: Config, resume: bool, trust: bool, is_last: bool) -> Outcome:
     torch.set_num_threads(config.threads or usual_threads)
     try:
         trainer.fit(stage, ckpt_path=folder / CHECKPOINT if has_begun else None, weights_only=True)
+    except DsrError as error:
+        if not run_folder.stopped_by:
+            raise
+        say(str(error))  # The envs hung, or the signal ended them too. The run has been saved.
     finally:
         torch.set_num_threads(cores)
     if trainer.world_size > 1:

@@ -28,7 +28,7 @@ def introduction(stage: Stage) -> list[str]:
             f"The env does not end, so episodes are cut at {ENDLESS_LIMIT:,} steps; see env.max_steps."
         )
     if spec.shares_state:
-        lines.append("Copies of this env disturb each other, so each gets a process of its own.")
+        lines.append("Copies of this env cannot share a process, so each gets its own.")
     return lines
 
 
@@ -37,7 +37,7 @@ def _parts(spec: EnvSpec) -> list[str]:
     for field in spec.fields:
         lines.append(f"  {field.name}: {reading_of(field)}")
         entries = slice(start, start := start + field.vector_width)
-        if field.kind == "box":
+        if field.form == "amounts":
             ranges = list(zip(spec.vector_centre[entries], spec.vector_scale[entries], strict=True))
             low = min((centre - scale for centre, scale in ranges), default=0)
             high = max((centre + scale for centre, scale in ranges), default=0)

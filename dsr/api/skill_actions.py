@@ -72,6 +72,10 @@ class SkillActions(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         info = _without_mask(info) | {"env_steps": steps, "subgoal_reached": is_reached}
         return observation, total, terminated, truncated, info
 
+    def action_masks(self) -> np.ndarray:
+        """Any skill can be tried. Without this, a mask of the env's own actions would show through."""
+        return np.ones(len(self.subgoal_ids), bool)
+
     def _read(self) -> Arrays:
         return stack([self._recorder.state(self._env_spec, self._backend)])
 

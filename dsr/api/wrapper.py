@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -18,10 +18,16 @@ from dsr.envs.gym.conventions import scalar
 from dsr.envs.observations import Arrays
 from dsr.errors import DsrError
 from dsr.training.bonus import Bonus
-from dsr.training.fading import EpisodeFade
+from dsr.training.fading import BonusFade
+from dsr.training.feedback import feedback_of
 
 ALLOWANCE = 2
-"""A bonus that fades pays an episode at most this many times its `scale`."""
+"""A bonus that fades pays an episode at most this many times its `scale`.
+
+The agent adds the bonus to its reward, and would put off the goal for a bonus that never ran out.
+"""
+PAID_EPISODES = 100
+"""The agent's budget is unknown, so such a bonus fades over this many episodes in which the task has paid."""
 
 
 def _bonus_of(run: Run) -> Bonus:
@@ -43,6 +49,8 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     the task pays, and the task's reward alone is left.
     """
 
+    _success: bool | None
+
     def __init__(
         self, env: gymnasium.Env, run: Run | str | Path, scale: float = 1.0, ignore: Sequence[int | str] = ()
     ) -> None:
@@ -57,8 +65,9 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             self._bonus.switch_off([ignore] if isinstance(ignore, str) else ignore)
         self._state: Arrays = {}
         self._lives = 0
-        self._fade = EpisodeFade(ALLOWANCE * self._bonus.scale) if self._bonus.fade else None
-        self._return, self._success = 0.0, cast(bool | None, None)
+        self._fade = BonusFade([0, 1], PAID_EPISODES) if self._bonus.fade else None
+        self._paid_episodes, self._weight = 0, 1.0
+        self._begin_episode()
         layer = layer_for(self._env_spec, env)
         if layer is None:
             raise DsrError(
@@ -74,7 +83,7 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             self._env_spec.check_sees(objects_in(self.unwrapped.grid.encode()))
         self._state = self._read() | {"is_init": np.array([True])}
         self._lives = self._recorder.info.get("lives", 0)
-        self._return, self._success = 0.0, None
+        self._begin_episode()
         return observation, {**info, "task_reward": 0.0, "bonus": 0.0, "subgoal": -1, "subgoal_id": -1}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -92,16 +101,35 @@ class SubgoalBonus(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         taken = {"action": self._env_spec.action.from_env(self._recorder.action)}
         with torch.no_grad():
             bonus = self._bonus.of_one_step(self._state | taken, reached | outcome)
-        self._return += reward
         if self._fade:
-            bonus = self._fade.pay(bonus, bool(self._state["is_init"][0]))
-            if terminated or truncated:
-                self._fade.note(self._return, self._success)
+            bonus = self._faded(bonus)
+            self._steps.append((reward, taken["action"], flags["terminated"]))
+            if flags["done"]:
+                self._judge_episode(self._fade)
         bonus *= self._scale
         self._state, self._lives = reached | {"is_init": np.array([life_lost])}, lives
         info = {**info, "task_reward": reward, "bonus": bonus}
         info |= {"subgoal": self._bonus.subgoal(), "subgoal_id": self._bonus.subgoal_id()}
         return observation, reward + bonus, terminated, truncated, info
+
+    def _begin_episode(self) -> None:
+        self._success = None
+        self._spent = 0.0
+        self._steps: list[tuple[float, np.ndarray, bool]] = []
+
+    def _faded(self, bonus: float) -> float:
+        paid = min(bonus, ALLOWANCE * self._bonus.scale - self._spent)
+        self._spent += paid
+        return self._weight * paid
+
+    def _judge_episode(self, fade: BonusFade) -> None:
+        rewards, actions, terminated = map(np.array, zip(*self._steps, strict=True))
+        effort = self._env_spec.action.encoded(torch.from_numpy(actions)).square().numpy()
+        feedback = feedback_of(rewards, effort, terminated, success_code(self._success))
+        fade.observe(feedback, self._paid_episodes)
+        self._paid_episodes += feedback.has_paid
+        self._weight = fade.bonus_weight(self._paid_episodes)
+        self._begin_episode()
 
     def _read(self) -> Arrays:
         return self._recorder.state(self._env_spec, self._backend)

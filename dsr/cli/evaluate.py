@@ -75,8 +75,7 @@ def _evaluate(
         print(f"{heading}\n{scored}{describe_caveats(evaluation.caveats)}", flush=True)
     elif not only_gif:
         (score,) = skill_scores(run, [each for each in run.skills() if each.id == wanted], seeds)
-        metrics = {name: score[name] for name in ("success", "steps", "unasked_success", "unasked_steps")}
-        known = {name: value for name, value in metrics.items() if value is not None}
+        known = {name: value for name, value in score.items() if isinstance(value, float)}
         print(
             f"Asked for subgoal {wanted}, {score['name']}. {heading}\n{describe_metrics(known)}", flush=True
         )

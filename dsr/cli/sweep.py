@@ -111,6 +111,6 @@ def _check(job: Job, config: Config) -> None:
     job.check_folder(config)
     if not job.has_begun:
         config = config.model_copy(update={"out": str(job.folder)})
-        if needs_pretraining(config):
+        while needs_pretraining(config):
             config = pretraining_config(config, job.config_dir)
         build_stage(config, job.trust)

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from dsr.config.files import Layer, Listing, folders_of, list_files
+from dsr.config.files import Layer, folders_of, list_files
 from dsr.config.overrides import as_tree, key_of, parse
 from dsr.config.trees import Place, Tree, dotted, leaves, put
 from dsr.errors import DsrError
 
-GROUPS = ("stage", "recipe", "env", "loss", "bonus", "logger")
+GROUPS = ("stage", "recipe", "env", "loss", "bonus", "agent", "logger")
 NAMED = ("env", "loss", "bonus")
 COMMAND_LINE = "the command line"
 Fact = Callable[[str], Any]
@@ -22,16 +22,20 @@ class Composition:
     def __init__(self, words: Sequence[str], config_dir: str | Path | None) -> None:
         self.folders = folders_of(config_dir)
         self.words = _names_as_choices(words)
-        self._listing = self._list()
-        self.chosen = self._listing.chosen
+        # A file may yet choose the stage, and only some stages have these groups.
+        of_some_stages = {key_of(word) for word in self.words} & {"bonus", "agent"}
+        early_words = [word for word in self.words if key_of(word) not in of_some_stages]
+        listing = list_files(parse(early_words), self.folders)
+        self.chosen = listing.chosen | of_some_stages
         """The groups for which the user or an experiment made a choice."""
         self.implied: dict[str, str] = {}
+        if "stage" not in map(key_of, self.words):
+            for layer in listing.layers:
+                if layer.by_user and "stage" in (choices := _take_choices(layer)):
+                    self.implied["stage"] = choices["stage"]
         self.inherited: list[Layer] = []
         self.origins: dict[Place, Layer] = {}
         self.choose()
-
-    def _list(self, *more: str) -> Listing:
-        return list_files(parse([*more, *self.words]), self.folders)
 
     def choose(self, **choices: str) -> None:
         """Read the files. A value such as `recipe: paper` chooses a file, which may choose others."""
@@ -39,7 +43,7 @@ class Composition:
         typed = set(map(key_of, self.words))
         for _ in GROUPS:
             implied = [f"{group}={name}" for group, name in self.implied.items()]
-            listing = self._list(*implied) if implied else self._listing
+            listing = list_files(parse([*implied, *self.words]), self.folders)
             wanted = dict(self.implied)
             for layer in listing.layers:
                 settled = typed if layer.by_user else self.chosen
@@ -54,7 +58,7 @@ class Composition:
         self.deleted = [tuple(each.key_or_group.split(".")) for each in listing.changes if each.is_delete()]
 
     def choose_by(self, fact: Fact) -> None:
-        """Choose the loss and the bonus that a `when` names.
+        """Choose the loss, the bonus and the agent that a `when` names.
 
         A choice by the user overrides those in our files.
         """
@@ -68,7 +72,6 @@ class Composition:
                 wanted |= {group: name for group, name in _choices(part).items() if group not in settled}
         if wanted:
             self.words += [f"{group}={name}" for group, name in wanted.items()]
-            self._listing = self._list()
             self.chosen |= wanted.keys()
             self.implied = {group: name for group, name in self.implied.items() if group not in wanted}
             self.choose()
@@ -141,7 +144,7 @@ def _take_choices(layer: Layer) -> dict[str, str]:
 
 
 def _choices(part: Tree) -> dict[str, str]:
-    return {group: part[group] for group in ("loss", "bonus") if isinstance(part.get(group), str)}
+    return {group: part[group] for group in ("loss", "bonus", "agent") if isinstance(part.get(group), str)}
 
 
 def _parts_that_hold(layer: Layer, fact: Fact) -> list[Tree]:
@@ -149,12 +152,13 @@ def _parts_that_hold(layer: Layer, fact: Fact) -> list[Tree]:
 
 
 def _holds(condition: str, fact: Fact) -> bool:
-    """Such as `kind=grid`, `bonus=count|rnd` or, for both at once, `task=multiroom room_size=4`."""
+    """Such as `kind=grid`, `bonus!=count|rnd` or, for both at once, `task=multiroom room_size=4`."""
     for term in condition.split():
-        key, _, allowed = term.partition("=")
+        key, _, listed = term.partition("=")
         # A renamed copy of one of our files matches both its own name and ours.
-        names = value if isinstance(value := fact(key), set) else [value]
-        if not any(str(name).lower() in allowed.lower().split("|") for name in names):
+        names = value if isinstance(value := fact(key.removesuffix("!")), set) else [value]
+        is_listed = any(str(name).lower() in listed.lower().split("|") for name in names)
+        if is_listed == key.endswith("!"):
             return False
     return True
 

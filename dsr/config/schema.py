@@ -92,9 +92,21 @@ class BonusConfig(Config):
     """The config of a stage that has a bonus."""
 
     bonus: Component
+    pretraining: dict[str, Any] = Field(default_factory=dict)
+    """Settings of the run that `pretrained=auto` makes, as in `pretraining.steps=50000`."""
+    reward_scale: Positive = 1
+    """Factor on the task reward in training, which sets its balance with the bonus."""
+    reward_unit: Positive | None = None
+    """What the task's largest prize or typical return is rescaled to. PPO and A2C scale the bonus by it too.
+
+    `null` rescales nothing.
+    """
 
     def bonus_class(self) -> Any:
         return find_class("bonus._target_", self.bonus.target)
+
+    def idle_keys(self) -> dict[str, str]:
+        return super().idle_keys() | ({} if self.pretrained == AUTO else {"pretraining": "pretrained=auto"})
 
     def networks(self) -> list[type[NetworkSettings]]:
         return [*super().networks(), *getattr(self.bonus_class(), "networks", ())]
@@ -104,8 +116,6 @@ class RewardConfig(BonusConfig):
     """The config of a stage that learns a task with a bonus."""
 
     partitions: PartitionSettings
-    reward_scale: Positive
-    """Factor on the task reward in training."""
 
     def idle_keys(self) -> dict[str, str]:
         bonus, idle = self.bonus_class(), super().idle_keys()

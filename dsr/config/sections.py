@@ -75,10 +75,6 @@ class RolloutSettings(Section):
     """Standardise the advantages of each time step across the envs."""
     entropy_reward: Weight
     """Add this times -log pi(action) to the reward."""
-    value_scale: Positive
-    """Factor on reward and bonus alike. A larger one gives the critic more weight in the shared layers."""
-    largest_return: Positive | None
-    """Lower that factor where the mean return would exceed this, as dense rewards do. `null` never does."""
 
 
 class ReplaySettings(Section):
@@ -107,7 +103,7 @@ class PartitionSettings(Section):
 
 class FigureSettings(Section):
     axes: Annotated[list[Whole], Field(min_length=2, max_length=2)] | None
-    """The two entries of position that maps show, counted from 0. `null` is the first two."""
+    """The two entries of position that maps show, counted from 0. `null` is the first two that move."""
     names: Annotated[list[str], Field(min_length=2, max_length=2)] | None
     """What to call those axes."""
     layout_seed: Seed | None

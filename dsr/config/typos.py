@@ -1,34 +1,26 @@
 """Refusing a mistyped key at once. The full check needs the stage's class, and so waits seconds for torch."""
 
-import re
-from functools import cache
-
 from dsr.config.compose import Composition
 from dsr.config.env import AtariSettings, CrafterSettings, GridSettings
-from dsr.config.files import CONF
 from dsr.config.schema import unknown_key
 from dsr.config.trees import leaves
 
-OPEN_SECTIONS = {"loss", "bonus", "trainer", "logger", "hydra", "kwargs"}
-"""Their keys are the arguments of some class."""
-
-
-@cache
-def known_words() -> set[str]:
-    """Every word of which the keys of our own stages are made."""
-    texts = [path.read_text(encoding="utf-8") for path in CONF.rglob("*.yaml")]
-    words = set(re.findall(r"(\w+):", "\n".join(texts)))
-    return words.union(*(env.model_fields for env in (GridSettings, AtariSettings, CrafterSettings)))
+OPEN_SECTIONS = {"loss", "bonus", "trainer", "logger", "hydra", "pretraining"}
+"""Their keys depend on a class or on another stage."""
 
 
 def check_for_typos(composition: Composition) -> None:
-    """Refuse a key of the command line that holds an unknown word. A user's own stage may have any keys."""
+    """Refuse a key of the command line that no file of the stage has. A user's stage may have any keys."""
     values = composition.merged()
     if not str(values.get("_target_")).startswith("dsr."):
         return
+    known = {place[:2] for layer in composition.files for place, _ in leaves(layer.values)}
+    # The env may yet be inherited from a pretrained run.
+    known |= {
+        ("env", key) for env in (GridSettings, AtariSettings, CrafterSettings) for key in env.model_fields
+    }
+    sections = {place[0] for place in known}
     for place, _ in leaves(composition.command.values):
-        for depth, word in enumerate(place):
-            if word in OPEN_SECTIONS or word.isdigit():
-                break
-            if word not in known_words():
-                raise unknown_key(place[: depth + 1], values)
+        is_known = place[:2] in known or place == ("model", "_target_")
+        if not (is_known or place[0] in OPEN_SECTIONS or (len(place) == 1 and place[0] in sections)):
+            raise unknown_key(place[:2] if place[0] in sections else place[:1], values)

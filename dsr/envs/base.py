@@ -173,9 +173,9 @@ class Backend(ABC):
     def kind(self) -> str:
         """`grid`, `pixels` or `vector`: what the env shows. Default settings follow this."""
 
-    def shows_boards(self) -> bool:
-        """Does it show a board of ids, such as a map of tiles?"""
-        return False
+    def shows_a_scene(self) -> bool:
+        """Does it show images, or a board such as a map of tiles?"""
+        return self.kind() == "pixels"
 
     def view_moves(self) -> bool:
         """Is it known to have no fixed background, as a first-person or a scrolling game has none?"""

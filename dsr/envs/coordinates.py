@@ -8,6 +8,9 @@ import numpy as np
 from dsr.envs.spec import EnvSpec, Field
 from dsr.errors import DsrError
 
+MOVING_RATE = 0.1
+"""A coordinate changes on more than this share of the steps of random play."""
+
 
 class Axis(NamedTuple):
     name: str
@@ -29,10 +32,10 @@ def vector_names(spec: EnvSpec) -> list[str]:
     return [name for field in spec.fields if field.vector_width for name in _names_of(field)]
 
 
-def decoded(spec: EnvSpec, vectors: np.ndarray) -> np.ndarray:
+def decoded(fields: list[Field], vectors: np.ndarray) -> np.ndarray:
     """[..., entries of `vector`] -> [..., `vector_names`]."""
     columns, start = [], 0
-    for field in spec.fields:
+    for field in fields:
         if field.is_verbatim:
             columns.append(vectors[..., start : start + field.vector_width])
             start += field.vector_width
@@ -42,9 +45,31 @@ def decoded(spec: EnvSpec, vectors: np.ndarray) -> np.ndarray:
     return np.concatenate(columns, -1, dtype=np.float32)
 
 
+def moving_entries(fields: list[Field], vectors: np.ndarray, goes_on: np.ndarray) -> list[int]:
+    """The `decoded` entries that could be the agent's coordinates, judged by some states of random play.
+
+    A coordinate is a number of the newest frame that often changes, in both directions, and is no flag.
+    """
+    may_move = np.concatenate([_are_present_numbers(field) for field in fields if field.vector_width])
+    values = decoded(fields, vectors)
+    moves = np.diff(values, axis=0)[goes_on[1:]]
+    is_busy = np.count_nonzero(moves, axis=0) > MOVING_RATE * len(moves)
+    goes_both_ways = (moves > 0).any(0) & (moves < 0).any(0)
+    candidates = np.flatnonzero(may_move & is_busy & goes_both_ways).tolist()
+    return [entry for entry in candidates if len(np.unique(values[:, entry])) > 2]
+
+
+def _are_present_numbers(field: Field) -> np.ndarray:
+    entries = np.arange(math.prod(field.shape))
+    present = field.stack.split(entries)[-1] if field.stack else entries
+    return np.isin(entries, present) & (field.form == "amounts" or field.kind == "discrete")
+
+
 def coordinates(spec: EnvSpec, positions: np.ndarray) -> np.ndarray:
     """One entry for each of `axes_of`."""
-    return decoded(spec, positions) if spec.position and spec.position.source == "vector" else positions
+    return (
+        decoded(spec.fields, positions) if spec.position and spec.position.source == "vector" else positions
+    )
 
 
 def shown_position(spec: EnvSpec, position: np.ndarray) -> np.ndarray | None:

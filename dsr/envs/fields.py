@@ -6,7 +6,7 @@ A space often says too little, or something wrong, so the values that random pla
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,8 @@ from minigrid.core.mission import MissionSpace
 
 from dsr.envs.grid.tiles import are_tile_codes
 from dsr.envs.observations import word_ids
-from dsr.envs.spec import Field
+from dsr.envs.spec import Field, Form
+from dsr.envs.stacks import Stack, stacks_that_fit
 from dsr.errors import DsrError, unknown
 
 Path = list[str | int]
@@ -25,8 +26,12 @@ SMALLEST_IMAGE, SMALLEST_SIDE = 1024, 16
 """An array of any type can be an image if it has this many entries, and two sides this long."""
 DARKEST_IMAGE = 31
 """Bytes that never exceed this are tile codes, not brightness."""
-SMALLEST_BOARD, LARGEST_BOARD = 9, 8192
-"""The cells of an array that can be a board of ids."""
+SMALLEST_BOARD, LARGEST_BOARD_OF_LETTERS = 9, 8192
+"""A board has at least this many cells. Past the second number, bytes above `DARKEST_IMAGE` are an image."""
+MOST_SYMBOLS_AMONG_AMOUNTS = 32
+"""An array of real numbers is a board if it shows only whole values, and at most this many."""
+SHORTEST_LINE = 32
+"""The fewest characters that an array for a message has room for."""
 MOST_IDS_ON_A_BOARD, MOST_IDS_IN_A_LIST = 256, 64
 """Integers with more different values than this are amounts, not ids."""
 LARGEST_VOCABULARY = 1024
@@ -43,6 +48,8 @@ class Part:
     path: Path
     space: Any
     examples: Sequence[Any] = ()
+    goes_on: Sequence[bool] = ()
+    """For each example, whether it follows the one before in an episode."""
 
     @property
     def name(self) -> str:
@@ -83,9 +90,12 @@ def describe(
 ) -> list[Field]:
     """How to read each part. `categorical` is the setting of that name. Constant text is left out."""
     _check_names("env.categorical", categorical or [], parts)
+    parts = [part for part in parts if 0 not in (part.space.shape or ())]
     fields = []
-    for part in parts:
-        if not isinstance(part.space, TEXT):
+    for part, stack in zip(parts, _stacks(parts), strict=True):
+        if stack:
+            fields.append(_stacked_field(part, stack, categorical, is_minigrid))
+        elif not isinstance(part.space, TEXT):
             fields.append(_field(part, categorical, is_minigrid))
         elif len(set(part.examples)) > 1:
             fields.append(_words(part))
@@ -95,6 +105,45 @@ def describe(
             "Choose some of its parts with env.keys, or shrink it."
         )
     return fields
+
+
+def _stacks(parts: list[Part]) -> list[Stack | None]:
+    """Which parts are stacks. One that play never changed is stacked as the others are, if it can be."""
+    fitting = [
+        stacks_that_fit(list(part.examples), list(part.goes_on)) if _has_whole_examples(part) else []
+        for part in parts
+    ]
+    shown = [
+        stacks[0] if stacks and _changes(part) else None for part, stacks in zip(parts, fitting, strict=True)
+    ]
+    usual = {(stack.frames, stack.is_newest_last) for stack in shown if stack}
+    return [
+        own or next((stack for stack in stacks if (stack.frames, stack.is_newest_last) in usual), None)
+        for own, stacks in zip(shown, fitting, strict=True)
+    ]
+
+
+def _has_whole_examples(part: Part) -> bool:
+    return any(part.goes_on) and len(part.examples) > 0 and not isinstance(part.space, TEXT)
+
+
+def _changes(part: Part) -> bool:
+    pairs = zip(part.examples, part.examples[1:], part.goes_on[1:], strict=False)
+    return any(goes_on and not np.array_equal(before, after) for before, after, goes_on in pairs)
+
+
+def _stacked_field(part: Part, stack: Stack, categorical: Sequence[str] | None, is_minigrid: bool) -> Field:
+    """A stack is read as its newest frame alone would be."""
+    space = part.space
+    if not isinstance(space, spaces.Box):
+        return _field(part, categorical, is_minigrid).model_copy(update={"stack": stack})
+    low, high = (stack.split(bound)[-1] for bound in (space.low, space.high))
+    newest = [stack.split(example)[-1] for example in part.examples]
+    frame = replace(part, space=spaces.Box(low, high, stack.shape, space.dtype), examples=newest)
+    field = _field(frame, categorical, is_minigrid)
+    # The networks for MiniGrid's views, and their weights for a centred board, take a single frame.
+    changes = {"kind": "box", "form": "planes"} if field.kind == "grid" else {"is_centred": False}
+    return field.model_copy(update={"shape": space.shape, "stack": stack, **changes})
 
 
 def _words(part: Part) -> Field:
@@ -109,18 +158,21 @@ def _field(part: Part, categorical: Sequence[str] | None, is_minigrid: bool) -> 
     space = part.space
     if isinstance(space, spaces.Discrete):
         return part.field("discrete", classes=[int(space.n)], first=[int(space.start)])
-    if isinstance(space, spaces.MultiBinary):
-        return part.field("box")
-    if not isinstance(space, spaces.Box | spaces.MultiDiscrete):
+    if not isinstance(space, spaces.Box | spaces.MultiDiscrete | spaces.MultiBinary):
         raise DsrError(
             f"dsr cannot read {part.name}, which is a {space}. Leave it out with env.keys, "
             "or wrap the env to give arrays or integers."
         )
     values = np.array([np.ravel(example) for example in part.examples])
+    if isinstance(space, spaces.MultiBinary):
+        return _numbers(part, values)
     if isinstance(space, spaces.MultiDiscrete):
         if space.nvec.sum() > WIDEST_VECTOR:
             return _ids(part, values)
-        return part.field("discrete", classes=space.nvec.ravel().tolist(), first=space.start.ravel().tolist())
+        details = {"classes": space.nvec.ravel().tolist(), "first": space.start.ravel().tolist()}
+        return part.field(
+            "discrete", form="board" if _form_by_shape(space.shape) == "board" else "symbols", **details
+        )
     if part.is_among(categorical or []):
         if (values % 1 != 0).any():
             raise DsrError(f"env.categorical names {part.name}, whose values are not whole numbers.")
@@ -130,18 +182,64 @@ def _field(part: Part, categorical: Sequence[str] | None, is_minigrid: bool) -> 
         if space.shape[2:] == (3,) and are_tile_codes(values.reshape(-1, 3)):
             return part.field("grid")
         if values.max() <= DARKEST_IMAGE:
-            return part.field("box")
-    if categorical is None and values.size and _are_ids(space, values):
+            return _numbers(part, values)
+    if _are_flag_planes(space, values):
+        return _numbers(part, values)
+    if categorical is None and (_is_text(space, values) or _are_ids(space, values)):
         return _ids(part, values)
     if _has_shape_of_an_image(space):
         return part.field("image", levels=_black_and_white(space, values))
-    return part.field("box")
+    return _numbers(part, values)
 
 
 def _ids(part: Part, values: np.ndarray) -> Field:
     ids, counts = np.unique(values.astype(np.int64), return_counts=True)
-    commonest = np.argsort(-counts, kind="stable")[:LARGEST_VOCABULARY]
-    return part.field("ids", vocabulary=ids[commonest].tolist(), is_centred=_is_centred(part.space, values))
+    vocabulary = ids[np.argsort(-counts, kind="stable")[:LARGEST_VOCABULARY]].tolist()
+    form = "text" if _is_text(part.space, values) else _form_by_shape(part.space.shape) or "symbols"
+    return part.field("ids", form=form, vocabulary=vocabulary, is_centred=_is_centred(part.space, values))
+
+
+def _numbers(part: Part, values: np.ndarray) -> Field:
+    """Networks read them as they are. They are amounts, unless they make a board of a few whole values."""
+    seen = np.unique(values).astype(float)
+    are_symbols = len(seen) <= MOST_SYMBOLS_AMONG_AMOUNTS and not (seen % 1).any()
+    return part.field("box", form=(are_symbols and _form_by_shape(part.space.shape)) or "amounts")
+
+
+def _form_by_shape(shape: tuple[int, ...]) -> Form | None:
+    sides = [side for side in shape if side > 1]
+    if math.prod(sides) < SMALLEST_BOARD:
+        return None
+    if len(sides) == 2:
+        return "board"
+    return "planes" if len(sides) == len(shape) == 3 else None
+
+
+def _are_flag_planes(space: spaces.Box, values: np.ndarray) -> bool:
+    """Layers of zeros and ones, as MinAtar has. Three layers of real numbers are more likely colours."""
+    if _form_by_shape(space.shape) != "planes" or math.prod(space.shape) > WIDEST_VECTOR:
+        return False
+    may_be_colours = 3 in space.shape and space.dtype.kind == "f"
+    return bool(space.high.max() == 1 and np.isin(values, (0, 1)).all()) and not may_be_colours
+
+
+def _is_text(space: spaces.Space, values: np.ndarray) -> bool:
+    """Is each row a line of characters, padded with zeros? Text has spaces, or else is mostly ASCII."""
+    shape = space.shape or ()
+    if not isinstance(space, spaces.Box) or not _is_whole(space) or not shape or shape[-1] < SHORTEST_LINE:
+        return False
+    if math.prod(shape) > WIDEST_VECTOR or space.high.max() < ord("~"):
+        return False
+    lines = values.reshape(-1, shape[-1])
+    is_padding = np.logical_or.accumulate(lines == 0, axis=1)
+    characters = lines[~is_padding]
+    if lines[is_padding].any() or not is_padding[:, -1].all() or (characters < ord(" ")).any():
+        return False
+    return bool(2 * (characters <= ord("~")).sum() > len(characters) or (characters == ord(" ")).any())
+
+
+def _is_whole(space: spaces.Box) -> bool:
+    return space.dtype is not None and space.dtype.kind in "iu"
 
 
 def _is_centred(space: spaces.Space, values: np.ndarray) -> bool:
@@ -155,8 +253,8 @@ def _is_centred(space: spaces.Space, values: np.ndarray) -> bool:
 def _are_ids(space: spaces.Box, values: np.ndarray) -> bool:
     """Integers that take few different values, on a board or in a list. `values` is [examples, entries]."""
     cells = math.prod(space.shape)
-    is_binary = int(space.high.max()) - int(space.low.min()) <= 1 if space.dtype.kind in "iu" else True
-    if is_binary or cells > LARGEST_BOARD or not _has_one_range(space):
+    is_binary = int(space.high.max()) - int(space.low.min()) <= 1 if _is_whole(space) else True
+    if is_binary or cells > WIDEST_VECTOR or not _has_one_range(space):
         return False
     distinct = np.unique(values)
     if len(space.shape) < 2 or cells < SMALLEST_BOARD:
@@ -174,7 +272,7 @@ def _are_shades(space: spaces.Box, distinct: np.ndarray) -> bool:
     """Do these bytes make a picture? A single plane of them can also hold tile codes or characters."""
     if space.high.max() != 255:
         return False
-    if len(space.shape) > 2:
+    if len(space.shape) > 2 or math.prod(space.shape) > LARGEST_BOARD_OF_LETTERS:
         return len(distinct) == 1 or distinct.max() > DARKEST_IMAGE
     is_beyond_ascii = distinct.max() > 127
     return is_beyond_ascii and (_is_large(space) or len(distinct) > DARKEST_IMAGE)
@@ -215,13 +313,18 @@ def _black_and_white(space: spaces.Box, values: np.ndarray) -> tuple[float, floa
 
 def reading_of(field: Field) -> str:
     """How a part is read, in words."""
+    if field.stack:
+        return f"a stack of {field.stack.frames} frames, each {reading_of(field.newest())}"
     size = "x".join(map(str, field.shape)) or "1"
     if field.kind == "image":
         return f"an image ({size}), from black at {field.levels[0]:g} to white at {field.levels[1]:g}"
     if field.kind == "words":
         return f"words ({len(field.vocabulary) - 1} different ones seen)"
+    if field.form == "text":
+        return f"text ({size})"
     if field.kind == "ids":
         return f"ids ({size}; {len(field.vocabulary)} different ones seen)"
     if field.kind == "discrete":
         return f"one-hot ({sum(field.classes)} classes)"
-    return f"MiniGrid's tile codes ({size})" if field.kind == "grid" else f"amounts ({size})"
+    names = {"grid": "MiniGrid's tile codes", "board": "a board", "planes": "a board of planes"}
+    return f"{names.get(field.form, 'amounts')} ({size})"

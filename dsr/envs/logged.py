@@ -1,6 +1,5 @@
 """Logged episodes from a local Minari dataset, and an env that plays them back whatever it is told to do."""
 
-from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,8 @@ from gymnasium import spaces
 from dsr.envs.fields import TEXT, parts_of
 from dsr.envs.grid.tiles import are_tile_codes
 from dsr.envs.observations import leaf_of
+from dsr.envs.registry import registered
+from dsr.envs.spec import Field
 from dsr.errors import DsrError
 
 LOGGED_ENV, LOGGED_ACTION = "dsr/Logged-v0", "logged_action"
@@ -52,25 +53,42 @@ def at(column: Any, time: int) -> Any:
         return {key: at(value, time) for key, value in column.items()}
     if isinstance(column, tuple):
         return tuple(at(value, time) for value in column)
-    return column[time].decode() if isinstance(column[time], bytes) else column[time]
+    return column[time].decode(errors="replace") if isinstance(column[time], bytes) else column[time]
 
 
 def info_at(episode: Any, time: int) -> dict[str, Any]:
-    """The `info` that came with an observation. Some datasets hold none for the first."""
+    """The `info` that came with an observation."""
     columns = episode.infos or {}
     if isinstance(columns, list):
-        return columns[time] if len(columns) > len(episode) else {}
-    first: Any = next(_leaves(columns), [])
-    time -= len(first) == len(episode)
-    return at(columns, time) if len(first) >= len(episode) and time >= 0 else {}
+        return _aligned(columns, len(episode), time) or {}
+    return _entries_at(columns, len(episode), time)
 
 
-def _leaves(column: Any) -> Iterator[Any]:
-    if isinstance(column, dict):
-        for value in column.values():
-            yield from _leaves(value)
-    else:
-        yield column
+def _entries_at(columns: dict[str, Any], steps: int, time: int) -> dict[str, Any]:
+    entries = {
+        key: _entries_at(column, steps, time) if isinstance(column, dict) else _aligned(column, steps, time)
+        for key, column in columns.items()
+    }
+    return {key: value for key, value in entries.items() if value is not None}
+
+
+def _aligned(column: Any, steps: int, time: int) -> Any:
+    """A column has a value for each observation, or for all but the first. Any other is left out."""
+    length = len(column) if isinstance(column, list) or np.ndim(column) else 0
+    index = time - (length == steps)
+    return at(column, index) if length in (steps, steps + 1) and index >= 0 else None
+
+
+def check_is_lossless(dataset: Any, name: str, fields: list[Field]) -> None:
+    """JPEG turns ids into other ids, and in a picture it hides small changes and adds false ones."""
+    from minari.dataset.minari_storage import is_image_space
+
+    for field in fields if dataset.storage.jpeg_encoding else ():
+        if is_image_space(leaf_of(dataset.observation_space, field)):
+            raise DsrError(
+                f"data={name} stores {field.name} as JPEG, which would give false events. Record it again "
+                "with jpeg_encoding=False, or leave that part out with env.keys."
+            )
 
 
 class Logged(gymnasium.Env):
@@ -105,7 +123,7 @@ class Logged(gymnasium.Env):
         terminated = is_last and bool(episode.terminations[step])
         return (
             at(episode.observations, self.time),
-            float(episode.rewards[step]),
+            float(np.sum(episode.rewards[step])),
             terminated,
             is_last and not terminated,
             info,
@@ -119,16 +137,14 @@ def env_of(name: str) -> dict[str, Any]:
     """
     dataset = open_dataset(name)
     logged = dataset.env_spec
-    if logged and not logged.additional_wrappers and (usual := gymnasium.registry.get(logged.id)):
+    if logged and not logged.additional_wrappers and (usual := registered(logged.id)):
         kwargs = {key: value for key, value in logged.kwargs.items() if value != usual.kwargs.get(key)}
         kwargs.pop("render_mode", None)
-        if "${" not in str(kwargs) and _fits(dataset, logged.id, kwargs):
-            limit = logged.max_episode_steps
-            return {
-                "id": logged.id,
-                "kwargs": kwargs,
-                "max_steps": limit if limit != usual.max_episode_steps else None,
-            }
+        limit = logged.max_episode_steps if logged.max_episode_steps != usual.max_episode_steps else None
+        settings = {"id": logged.id, "kwargs": kwargs, "max_steps": limit}
+        # An interpolation could read an environment variable.
+        if "${" not in str(settings) and _fits(dataset, logged.id, kwargs):
+            return settings
     return {"id": LOGGED_ENV, "kwargs": {"data": str(Path(dataset.storage.data_path).resolve())}}
 
 

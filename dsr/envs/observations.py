@@ -78,7 +78,8 @@ def read(fields: list[Field], observation: Any) -> Arrays:
                 vectors.append(np.arange(classes) == value - first)
         elif field.kind == "image":
             size = images[0].shape[1:] if images else None
-            images.append(_channels_first(as_bytes(leaf, *field.levels), size))
+            frames = field.stack.split(leaf) if field.stack else [leaf]
+            images += [_channels_first(as_bytes(frame, *field.levels), size) for frame in frames]
         else:
             # An env may write its next observation into the same array.
             arrays["pixels" if field.kind == "frames" else field.kind] = leaf.copy()
@@ -96,6 +97,8 @@ def rebuilt(fields: list[Field], arrays: Arrays, template: Any) -> Any:
         if field.kind == "words":
             continue
         like = np.asarray(leaf_of(template, field))
+        if not math.prod(field.shape):
+            continue
         if field.vector_width:
             leaf = arrays["vector"][entry : entry + field.vector_width]
             entry += field.vector_width
@@ -103,14 +106,29 @@ def rebuilt(fields: list[Field], arrays: Arrays, template: Any) -> Any:
                 leaf = np.array([part.argmax() for part in np.split(leaf, np.cumsum(field.classes)[:-1])])
                 leaf += field.first
         elif field.kind == "image":
-            channels = len(_channels_first(np.zeros(field.shape, np.uint8), None))
-            leaf = _as_given(arrays["pixels"][channel : channel + channels], field, like.dtype)
-            channel += channels
+            planes = arrays["pixels"][channel : channel + channels_of(field)]
+            channel += len(planes)
+            if field.stack:
+                frames = [
+                    _as_given(each, field.newest(), like.dtype)
+                    for each in np.split(planes, field.stack.frames)
+                ]
+                leaf = field.stack.join(np.stack(frames))
+            else:
+                leaf = _as_given(planes, field, like.dtype)
         else:
             leaf = np.broadcast_to(arrays["pixels" if field.kind == "frames" else field.kind], field.shape)
         value = leaf.astype(like.dtype).reshape(field.shape)
         observation = _replaced(observation, field.path, value if field.shape else value.item())
     return observation
+
+
+def channels_of(image: Field) -> int:
+    """How many channels of `pixels` an image takes."""
+    if image.kind == "frames":
+        return image.shape[0]
+    frames = image.stack.frames if image.stack else 1
+    return frames * len(_channels_first(np.zeros(image.newest().shape, np.uint8), None))
 
 
 def _replaced(whole: Any, path: list[str | int], leaf: Any) -> Any:

@@ -3,14 +3,25 @@
 import math
 from typing import Any, Literal
 
-from pydantic import BaseModel
+import numpy as np
+from pydantic import BaseModel, model_validator
 
 from dsr.envs.actions import ACTION_MASK, ActionSpec
+from dsr.envs.stacks import Stack
 from dsr.errors import DsrError
 
 FULL_VIEW = "FullyObsWrapper"
 BYTE_KEYS = ("grid", "pixels")
 """The keys of an observation that hold bytes. The others hold float32."""
+Form = Literal["amounts", "symbols", "board", "planes", "text", "grid", "image"]
+USUAL_FORMS = {
+    "discrete": "symbols",
+    "ids": "symbols",
+    "words": "text",
+    "grid": "grid",
+    "image": "image",
+    "frames": "image",
+}
 
 
 class Field(BaseModel):
@@ -18,6 +29,11 @@ class Field(BaseModel):
 
     path: list[str | int] = []
     kind: Literal["grid", "goal", "frames", "image", "box", "discrete", "ids", "words"]
+    """How it is stored, and fed to a network."""
+    form: Form = "amounts"
+    """What one frame of it shows. A board has one symbol in each cell, and `planes` has several layers."""
+    stack: Stack | None = None
+    """Where time runs in it, if it holds the last few frames."""
     shape: tuple[int, ...]
     classes: list[int] = []
     """For a discrete leaf: each entry's number of values."""
@@ -30,13 +46,31 @@ class Field(BaseModel):
     is_centred: bool = False
     """For a board of ids: it is a view that keeps the agent in its middle."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _usual_form(cls, values: dict[str, Any]) -> dict[str, Any]:
+        is_board = values["kind"] == "ids" and len(values["shape"]) == 2
+        return {"form": "board" if is_board else USUAL_FORMS.get(values["kind"], "amounts"), **values}
+
+    def newest(self) -> "Field":
+        """The field of its newest frame alone."""
+        if not self.stack:
+            return self
+        values = self.stack.split(np.arange(math.prod(self.shape)))[-1].ravel()
+        per_value = {
+            name: [each[value] for value in values]
+            for name in ("classes", "first")
+            if (each := getattr(self, name))
+        }
+        return self.model_copy(update={"shape": self.stack.shape, "stack": None, **per_value})
+
     @property
     def name(self) -> str:
         return ".".join(map(str, self.path)) or "observation"
 
     @property
     def is_board(self) -> bool:
-        return self.kind == "ids" and len(self.shape) > 1
+        return self.form in ("board", "planes")
 
     @property
     def is_verbatim(self) -> bool:
@@ -46,6 +80,12 @@ class Field(BaseModel):
     @property
     def vector_width(self) -> int:
         return math.prod(self.shape) if self.is_verbatim else sum(self.classes)
+
+
+def shows_a_scene(fields: list[Field]) -> bool:
+    """Do they hold images or boards, and no MiniGrid view? Those need a larger network."""
+    forms = {field.form for field in fields}
+    return "grid" not in forms and bool(forms & {"image", "board", "planes"})
 
 
 class Position(BaseModel):
@@ -104,6 +144,8 @@ class EnvSpec(BaseModel):
     """Networks compress the entries of `vector` that lie far outside their expected range."""
     clocks: list[int] = []
     """The entries of `vector` that change by the same amount at every step, whatever is done."""
+    moving: list[int] = []
+    """The entries of `vector`, as `coordinates.decoded` counts them, that could be the agent's position."""
     action_names: list[str] = []
     """The env's own name for each of its `Discrete` actions, if it has them."""
     tile_names: list[str] = []
@@ -124,18 +166,31 @@ class EnvSpec(BaseModel):
         return next((key for key in BYTE_KEYS if key in self.shapes), "vector")
 
     @property
+    def is_scene(self) -> bool:
+        return shows_a_scene(self.fields)
+
+    @property
     def has_compass(self) -> bool:
         """`vector` is MiniGrid's heading, one-hot."""
         return "grid" in self.shapes and self.shapes.get("vector") == (4,)
 
     @property
     def has_coordinates(self) -> bool:
-        """Can its position be drawn on a map? A thumbnail, or the number of a state, cannot."""
+        """Can its position be drawn on a map? A thumbnail, the number of a state, or a board's ids cannot."""
         if not self.position or self.position.source == "thumbnail":
             return False
+        if self.position.source != "vector" or len(self.moving) >= 2:
+            return True
+        if any(field.is_verbatim and field.form != "amounts" for field in self.fields):
+            return False
         has_numbers = any(field.is_verbatim for field in self.fields)
-        has_parts = sum(len(field.classes) for field in self.fields) > 1
-        return self.position.source != "vector" or has_numbers or has_parts
+        return has_numbers or sum(len(field.classes) for field in self.fields) > 1
+
+    @property
+    def map_axes(self) -> list[int]:
+        """The entries of position that maps show by default."""
+        is_vector = self.position is not None and self.position.source == "vector"
+        return self.moving[:2] if is_vector and len(self.moving) >= 2 else [0, 1]
 
     @property
     def mask_keys(self) -> list[str]:

@@ -56,6 +56,11 @@ class ActorCritic(nn.Module):
             self.step_keys.append("request")
             self.in_keys.append("request")
 
+    def make_room_for(self, weights: dict[str, Tensor]) -> None:
+        """Add the critic and the requests that these saved weights have."""
+        if "bonus_critic.weight" in weights:
+            self.add_bonus_critic(weights["requests.weight"].shape[1] if "requests.weight" in weights else 0)
+
     def start_from(self, other: "ActorCritic") -> None:
         """Take the weights of a policy with the same layers. Those of a mission that it lacked are zero."""
         weights = other.state_dict()

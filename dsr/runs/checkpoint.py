@@ -11,7 +11,7 @@ from dsr.config.schema import AUTO, Config
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError
 from dsr.runs.folder import CHECKPOINT, PRETRAINED
-from dsr.runs.migrations import check_format, migrate_checkpoint
+from dsr.runs.migrations import check_format, format_3, migrate_checkpoint
 from dsr.runs.settings import checked_config
 from dsr.runs.snapshot import Snapshot
 
@@ -22,6 +22,7 @@ class Saved(TypedDict):
     format: int
     spec: dict[str, Any]
     source: dict[str, Any] | None
+    handed_bonus: dict[str, Any] | None
     steps: int
     seconds: float
     latest: dict[str, float]
@@ -62,6 +63,8 @@ def snapshot_of(folder: Path, config: Config, checkpoint: dict[str, Any], trust:
     weights = config.stage_class.handed_weights(checkpoint)
     spec = EnvSpec.model_validate(saved["spec"])
     snapshot = Snapshot(config, spec, weights, _source(saved["source"], trust), trust=trust)
+    if name := config.stage_class.handed_bonus(config):
+        snapshot.handed_bonus = saved["handed_bonus"] or format_3.handed_bonus(name, config.recipe, spec)
     try:
         snapshot.network()
     except RuntimeError:

@@ -39,14 +39,19 @@ class Policy:
         self.seed(seed)
         self.reset()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy is given other observations than those that the run's envs have made."""
+        return vars(self) | {"_envs": ()}
+
     def seed(self, seed: int) -> None:
         if not 0 <= seed < 2**64:
             raise DsrError(f"A policy's seed must be from 0 to 2**64 - 1, not {seed}.")
         self._actor.generator = torch.Generator().manual_seed(seed)
 
-    def ask_for(self, subgoal: int) -> None:
-        """From now on head for the subgoal with this id, or with -1 for none."""
+    def ask_for(self, subgoal: int, at_random: bool = False) -> None:
+        """From now on head for the subgoal with this id, or with -1 for none. A control acts `at_random`."""
         self._skills.ask_for(subgoal)
+        self._skills.plays_at_random = at_random
 
     def notice(self, states: Arrays, is_last: np.ndarray) -> np.ndarray:
         """Which ids the last actions reached, [episodes, ids], given the states that they led to."""

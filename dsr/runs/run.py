@@ -40,6 +40,18 @@ class SavedRun:
     def __repr__(self) -> str:
         return f"<{self.config.stage} run in {self.folder}>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Envs, and whatever has been worked out with them, stay behind."""
+        kept = {
+            name: value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
+        return kept | {"_masked_envs": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _masked_envs=WeakSet())
+
     def make_env(self, render: bool = False) -> gymnasium.Env:
         """The stock Gymnasium env, with its preprocessing, that the run is scored on."""
         env = self.backend.stock(render)

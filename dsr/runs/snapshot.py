@@ -21,6 +21,8 @@ class Snapshot:
     """Reasons to doubt that it learnt anything."""
     trust: bool = False
     """The code that its config names may be imported."""
+    handed_bonus: dict[str, Any] | None = None
+    """For a pre-training run: the settings of its bonus, as `goal_transfer` had them when the run began."""
 
     def part(self, name: str) -> dict[str, Tensor]:
         prefix = f"{name}."

@@ -38,12 +38,12 @@ class A2CLoss(KeyedLoss):
         entropy_coeff: EntropyCoeff,
         critic_coeff: CriticCoeff,
         normalize_advantage: NormalizeAdvantage,
-        value_scale: float = 1,
+        reward_unit: float = 1,
         barrier_coeff: BarrierCoeff = 0.0,
     ) -> None:
         super().__init__(network)
         self.entropy_coeff, self.critic_coeff = entropy_coeff, critic_coeff
-        self.normalize_advantage, self.value_scale = normalize_advantage, value_scale
+        self.normalize_advantage, self.reward_unit = normalize_advantage, reward_unit
         self.barrier_coeff = barrier_coeff
 
     def objective(self, log_prob: Tensor, sample_log_prob: Tensor, advantage: Tensor) -> Tensor:
@@ -75,7 +75,7 @@ class A2CLoss(KeyedLoss):
             # A network with a bottleneck pays for its information. It is scaled as the advantages are, so
             # that beta is still the cost of a nat in units of reward.
             cost = self.network.beta * outputs["information"].mean()
-            terms["loss_information"] = self.value_scale * cost / spread
+            terms["loss_information"] = self.reward_unit * cost / spread
         return TensorDict(terms)
 
 
@@ -87,11 +87,11 @@ class PPOLoss(A2CLoss):
         critic_coeff: CriticCoeff,
         normalize_advantage: NormalizeAdvantage,
         clip_epsilon: Annotated[Positive, Field(description="PPO's clipping range.")],
-        value_scale: float = 1,
+        reward_unit: float = 1,
         barrier_coeff: BarrierCoeff = 0.0,
     ) -> None:
         super().__init__(
-            network, entropy_coeff, critic_coeff, normalize_advantage, value_scale, barrier_coeff
+            network, entropy_coeff, critic_coeff, normalize_advantage, reward_unit, barrier_coeff
         )
         self.clip_epsilon = clip_epsilon
 

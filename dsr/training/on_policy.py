@@ -38,12 +38,14 @@ def take(batch: TensorDict, rows: Tensor) -> TensorDict:
 
 
 class OnPolicyConfig(BonusConfig):
+    agent: str
+    """The file of `conf/agent` that has set the learner: see [Agents](recipes.md#agents)."""
     rollout: RolloutSettings
     entropy: EntropySettings
     lr_decay: Share = 0
     """The last share of the budget, over which the learning rate falls to zero so that the policy settles."""
     subgoals_agent: bool = False
-    """Use the PPO settings of `bonus=subgoals` with any other bonus, to compare the two fairly."""
+    """Choose the agent that `bonus=subgoals` would get for any other bonus, to compare the two fairly."""
 
     def networks(self) -> list[type[NetworkSettings]]:
         return [*super().networks(), PolicySettings]
@@ -86,7 +88,7 @@ class OnPolicyStage(Stage):
         self.loss = self.build_loss(
             [*env_keys(spec), *self.network.in_keys, *ADDED_KEYS],
             network=self.network,
-            value_scale=config.rollout.value_scale,
+            reward_unit=config.reward_unit or 1,
             **actor_critic_modules(self.network),
         )
 
@@ -122,7 +124,8 @@ class OnPolicyStage(Stage):
         rollout, reached = self.config.rollout, batch["next"]
         done, terminated = reached["done"].squeeze(-1), reached["terminated"].squeeze(-1)
         values, rates = batch["bonus_value"], (rollout.gamma, rollout.gae_lambda)
-        bonus = rollout.value_scale * self.pay_bonus(batch).squeeze(-1)
+        unit = self.config.reward_unit or 1
+        bonus = unit * self.pay_bonus(batch).squeeze(-1)
         estimates = [
             advantages_with_neutral_endings(
                 bonus, values[..., 0], next_values[..., 0], done, terminated, *rates
@@ -135,9 +138,7 @@ class OnPolicyStage(Stage):
             endings = done | is_over, terminated | (reward > 0)
             # Where it is given up, the next state's value is another request's. This state's stands in.
             next_value = torch.where(is_over, values[..., 1], next_values[..., 1])
-            estimates.append(
-                advantages(rollout.value_scale * reward, values[..., 1], next_value, *endings, *rates)
-            )
+            estimates.append(advantages(unit * reward, values[..., 1], next_value, *endings, *rates))
         advantage, target = (torch.stack(columns, -1) for columns in zip(*estimates, strict=True))
         batch["advantage"] = batch["advantage"] + weight * advantage.sum(-1, keepdim=True)
         batch["bonus_target"] = target
@@ -188,10 +189,9 @@ class OnPolicyStage(Stage):
 
     @classmethod
     def blank_network(cls, snapshot: Snapshot) -> nn.Module:
-        network: Any = super().blank_network(snapshot)
-        if "network.bonus_critic.weight" in snapshot.weights:
-            requests = snapshot.weights.get("network.requests.weight")
-            network.add_bonus_critic(0 if requests is None else requests.shape[1])
+        network = super().blank_network(snapshot)
+        if isinstance(network, ActorCritic):
+            network.make_room_for(snapshot.part("network"))
         return network
 
     @classmethod

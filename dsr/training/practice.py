@@ -37,5 +37,5 @@ class Practice(nn.Module):
         """A stage that has a task calls this on every batch."""
 
     def outcomes(self, batch: TensorDict) -> tuple[Tensor, Tensor]:
-        """Each step's reward, which is zero unless it meets its request, and whether that request is over."""
+        """Each step's reward, which is positive only if it meets its request, and whether that is over."""
         raise NotImplementedError

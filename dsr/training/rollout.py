@@ -23,6 +23,7 @@ class Rollout:
     batches: Iterator[TensorDict] | None = None
     has_failed: bool = False
     """Some rank's env has raised. The weights are sound, and the episodes under way are lost."""
+    is_collecting: bool = False
 
     def __post_init__(self) -> None:
         self.early = EarlyActor(self.actor) if self.env.works_ahead else None
@@ -35,12 +36,14 @@ class Rollout:
     def next_batch(self) -> TensorDict:
         failure: Exception | None = None
         try:
+            self.is_collecting = True
             self.batches = self.batches or collect(
                 self.env, self.early or self.actor, self.length, self.restarts_each_batch
             )
             batch = next(self.batches)
         except Exception as error:
             failure = error
+        self.is_collecting = False
         if ranks.on_any(failure is not None):
             self.has_failed = True
             raise failure or ranks.shared_error("An env of another rank has failed.")

@@ -1,7 +1,5 @@
 """The callback that writes a run folder."""
 
-import signal
-import threading
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -20,8 +18,7 @@ from dsr.runs.settings import check_is_same_run, write_config
 from dsr.training.loggers import RunLoggers
 from dsr.training.saving import save, together
 from dsr.training.stage import Stage
-
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+from dsr.training.stop_signals import StopSignals
 
 
 class RunFolder(Callback):
@@ -35,10 +32,9 @@ class RunFolder(Callback):
         self.out, self.resume = out, resume
         self.stopped_by: int | None = None
         """The signal that cut the run short."""
-        self._signal = 0
+        self._signals = StopSignals()
         self._held = ExitStack()
         """The lock and the loggers."""
-        self._handlers: dict[signal.Signals, Any] = {}
         self._is_open = False
 
     def setup(self, trainer: Trainer, pl_module: Any, stage: str) -> None:
@@ -67,9 +63,7 @@ class RunFolder(Callback):
 
     def on_train_start(self, trainer: Trainer, stage: Stage) -> None:  # type: ignore[override]
         self._open(trainer, stage)
-        # Replace Lightning's handler, which contacts the other ranks at once and can deadlock.
-        if threading.current_thread() is threading.main_thread():
-            self._handlers = {number: signal.signal(number, self._note) for number in STOP_SIGNALS}
+        self._signals.catch(lambda: stage.rollout.is_collecting)
         self._save(trainer, stage)
 
     def _open(self, trainer: Trainer, stage: Stage) -> None:
@@ -87,17 +81,8 @@ class RunFolder(Callback):
         self._saved_steps = stage.steps if goes_on else None
         self._is_open = True
 
-    def _note(self, number: int, frame: Any) -> None:
-        self._signal = number
-
-    def _release_signals(self) -> None:
-        # Lightning has put its predecessors' handlers back if it has already torn down.
-        for number, handler in self._handlers.items():
-            if signal.getsignal(number) == self._note:
-                signal.signal(number, handler)
-
     def on_train_batch_end(self, trainer: Trainer, stage: Stage, *_: Any) -> None:  # type: ignore[override]
-        flags = [self._signal, time.monotonic() - self._saved_at >= stage.config.checkpoint_seconds]
+        flags = [self._signals.number, time.monotonic() - self._saved_at >= stage.config.checkpoint_seconds]
         stop, due = ranks.maximum(torch.tensor(flags)).tolist() if trainer.world_size > 1 else flags
         if stop:
             self.stopped_by, trainer.should_stop = stop, True
@@ -118,16 +103,18 @@ class RunFolder(Callback):
         if not self._is_open:  # No step was left to take.
             self._open(trainer, stage)
         with self._held:
-            self._release_signals()
-            self.stopped_by = self.stopped_by or self._signal or None
-            if trainer.is_global_zero and not self.stopped_by:
-                finish(self.folder, stage.steps, stage.seconds, device_of(trainer))
+            self._signals.release()
+            if trainer.is_global_zero and not (self.stopped_by or self._signals.number):
+                with self._signals.interrupting():
+                    finish(self.folder, stage.steps, stage.seconds, device_of(trainer))
+            self.stopped_by = self.stopped_by or self._signals.number or None
 
     def on_exception(self, trainer: Trainer, stage: Any, exception: BaseException) -> None:
         with self._held:
-            self._held.callback(self._release_signals)
+            self._held.callback(self._signals.release)
             if self._is_open and stage.rollout.has_failed:
                 self._save(trainer, stage)
+                self.stopped_by = self._signals.number or None
                 exception.add_note(
                     f"Saved at step {stage.steps:,}. Go on with:\n  {resume_command(self.folder)}"
                 )

@@ -55,7 +55,7 @@ class BarrierFade(Schedule):
     """Lowers the loss's barrier as a bonus fades.
 
     An agent that begins to fail after the fade has no reward at all. The full barrier would then push it to
-    random play, from which it cannot recover.
+    random play, from which it cannot recover. A dense reward needs no such help.
     """
 
     LEAST_SHARE = 0.2
@@ -66,7 +66,8 @@ class BarrierFade(Schedule):
 
     def before_batch(self, stage: Stage) -> None:
         if self.full:
-            stage.loss.barrier_coeff = self.full * max(self.LEAST_SHARE, self.fade.weight(stage.steps))
+            share = 1 if self.fade.is_dense else max(self.LEAST_SHARE, self.fade.scheduled(stage.steps))
+            stage.loss.barrier_coeff = self.full * share
 
 
 class LinearDecay(Schedule):

@@ -36,6 +36,7 @@ from dsr.training.achievements import Achievements
 from dsr.training.bonus import Bonus
 from dsr.training.descent import Descent, NotFinite, make_optimizer
 from dsr.training.episodes import EpisodeTracker
+from dsr.training.frozen import transfer_settings
 from dsr.training.log import Meter, write_row
 from dsr.training.loss import Key
 from dsr.training.parts import build_loss
@@ -76,6 +77,8 @@ class Stage(TrainedStage, LightningModule):
         self.latest: dict[str, float] = {}
         """The last logged value of every metric."""
         self._saved_ranks: list[dict[str, Any]] = []
+        name = self.handed_bonus(config)
+        self._handed_bonus = transfer_settings(name, config, spec) if name else None
 
     # What a stage defines
 
@@ -271,6 +274,7 @@ class Stage(TrainedStage, LightningModule):
             format=FORMAT,
             spec=self.spec.model_dump(),
             source=self.source.plain() if self.source else None,
+            handed_bonus=self._handed_bonus,
             steps=self.steps,
             seconds=self.seconds,
             latest=self.latest,
@@ -287,7 +291,7 @@ class Stage(TrainedStage, LightningModule):
         migrate_checkpoint(checkpoint)
         saved: Saved = checkpoint["dsr"]
         self.steps, self.seconds, self.latest = saved["steps"], saved["seconds"], saved["latest"]
-        self._saved_ranks = saved["ranks"]
+        self._saved_ranks, self._handed_bonus = saved["ranks"], saved["handed_bonus"]
         self.spec.statistics = EnvSpec.model_validate(saved["spec"]).statistics
 
 

@@ -99,5 +99,4 @@ class TrainedStage:
     @classmethod
     def frozen_bonus(cls, snapshot: Snapshot) -> Bonus:
         """The run's bonus, which also tells its subgoals."""
-        name = cls.handed_bonus(snapshot.config)
-        return handed_bonus(snapshot, name) if name else trained_bonus(snapshot)
+        return handed_bonus(snapshot) if cls.handed_bonus(snapshot.config) else trained_bonus(snapshot)

@@ -3,10 +3,13 @@
 defaults:
   - override /stage: goal_transfer
 
-pretrained: runs/n2s10/seed-${seed}
+pretrained: auto
+pretraining:
+  env: {rooms: 2, room_size: 10}
 when:
-  bonus=diayn|infobot:
-    pretrained: runs/n2s10_${bonus.name}/seed-${seed}
+  bonus=infobot:
+    # With no bonus of its own, some seeds never find the goal.
+    pretraining: {bonus: count}
 
 hydra:
   sweeper:

@@ -9,9 +9,9 @@ when:
   task=atari:
     eval_episodes: 4
   # docs/pellets.md has the reasons.
-  recipe=fast lives=true:
+  lives=true:
     num_envs: 32
-  recipe=fast lives=true view_moves=false:
+  lives=true view_moves=false:
     loss: player
   loss=player:
     steps: 64_000

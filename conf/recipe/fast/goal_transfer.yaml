@@ -1,15 +1,16 @@
 # @package _global_
 defaults:
-  - /recipe/fast/parts/agent
+  - /recipe/fast/parts/default_agent
   - _self_
 
 when:
-  # The agent's advantages are not standardised, so it needs rewards of a known size.
-  recipe=fast bonus=subgoals reward_scale=1: &sized
-    reward_size: 2.5
-  subgoals_agent=true bonus=none reward_scale=1: *sized
+  # Steps are small in most vector envs, so a new state is several steps away.
+  bonus=subgoals kind=vector scene=false:
+    bonus: {state: 0.007}
+  bonus=subgoals actions=continuous:
+    bonus: {state: 0.007}
   # Other envs get no practice, which gained nothing on the point maze.
-  recipe=fast bonus=subgoals kind=grid:
+  bonus=subgoals kind=grid:
     bonus: {practice: 0.35}
-  recipe=fast bonus=subgoals scene=true:
+  bonus=subgoals scene=true:
     bonus: {practice: 0.7}

@@ -30,7 +30,7 @@ when:
     eval_episodes: 10
     q: {clip_reward: true}
   # docs/pellets.md has the reasons.
-  recipe=fast lives=true:
+  lives=true:
     num_envs: 32
     log_every: 10_000
     eval_episodes: 20
@@ -40,15 +40,10 @@ when:
     q: {every: 32, target_every: 6400, n_step: 5, priority: 0.6}
     epsilon: {patience: 120, spell: 120, evaluation_patience: 500}
     partitions: {max: 256, gap: 4000, growth: 1.01}
-  recipe=fast lives=true pretrained_loss=effort:
+  lives=true pretrained_loss=effort:
     metric: {every: 128, lr: 1.0e-4}
-  recipe=fast lives=true bonus=pellets:
+  lives=true bonus=pellets:
     bonus: {cap: 0.3}
-  recipe=fast lives=true bonus=pellets pretrained_loss=player:
+  lives=true bonus=pellets pretrained_loss=player:
     epsilon: {guided: 0.5}
     partitions: {rate_decay: null}
-  task=mountain_car:
-    # Every step costs 1, which would drown pellets of 0.1.
-    reward_scale: 0.01
-    loss: {huber: 1}
-    epsilon: {patience: 500, final: 0.05}

@@ -14,7 +14,6 @@ from dsr.envs.actions import Choice
 from dsr.envs.base import Backend, BatchedEnv, Info
 from dsr.envs.grid import dynamics, layouts
 from dsr.envs.grid.stock import GoalVector, LayoutEnv, goal_vector, on_landmark, remember_views
-from dsr.envs.grid.stock_rooms import stream_past_failures
 from dsr.envs.grid.tiles import OUTSIDE, UNSEEN, WALL
 from dsr.envs.grid.worlds import Grids, Worlds
 from dsr.envs.observations import Arrays
@@ -150,14 +149,8 @@ class GridBackend(Backend):
         return GoalVector(env) if settings.goal_vector else env
 
     def started(self, seed: int, render: bool = False) -> tuple[gymnasium.Env, Any, dict[str, Any]]:
-        settings, env = self.settings, self.stock(render)
-        world = env.unwrapped
-        if isinstance(world, MultiRoomEnv):
-            world.np_random = stream_past_failures(seed, world.maxNumRooms, world.width, world.maxRoomSize)
-            observation, info = env.reset()
-        else:
-            observation, info = env.reset(seed=seed)
-        remember_views(world, {} if settings.layout_seed is None else self.views)
+        env, observation, info = super().started(seed, render)
+        remember_views(env.unwrapped, {} if self.settings.layout_seed is None else self.views)
         return env, observation, info
 
     def read(self, spec: EnvSpec, env: gymnasium.Env, observation: Any, info: dict[str, Any]) -> Arrays:

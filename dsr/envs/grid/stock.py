@@ -1,6 +1,6 @@
 """Stock MiniGrid envs for the gridworld's settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium
@@ -12,6 +12,9 @@ from minigrid.core.world_object import Door, WorldObj
 from minigrid.minigrid_env import MiniGridEnv
 
 from dsr.envs.grid.tiles import ENCODING, FLOOR, GOAL_X, GOAL_Y, HEADING, NUMBERS, WALL, Tile, X, Y
+
+LAYOUTS = 8
+"""This many layouts show what a MiniGrid env holds, and whether that changes between episodes."""
 
 
 def _mission() -> str:
@@ -32,6 +35,20 @@ class LayoutEnv(MiniGridEnv):
             self.grid.set(x, y, WorldObj.decode(*ENCODING[tiles[x, y]]))
         self.agent_pos, self.agent_dir = (int(agent[X]), int(agent[Y])), int(agent[HEADING])
         self.goal_pos = (int(agent[GOAL_X]), int(agent[GOAL_Y]))
+
+
+def layouts_of(env: Any) -> Iterator[np.ndarray]:
+    """The tile codes of some of a MiniGrid env's layouts."""
+    for seed in range(LAYOUTS):
+        env.reset(seed=seed)
+        yield env.unwrapped.grid.encode()
+
+
+def has_one_layout(env: gymnasium.Env) -> bool:
+    """Is every tile the same in every episode? Lava or a key that moves changes the ways, as walls do."""
+    layouts = layouts_of(env)
+    first = next(layouts)
+    return all(np.array_equal(layout, first) for layout in layouts)
 
 
 def remember_views(world: Any, views: dict[tuple[Any, ...], Any]) -> None:

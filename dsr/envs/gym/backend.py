@@ -3,7 +3,6 @@
 import importlib
 from contextlib import closing
 from functools import cached_property
-from importlib.util import find_spec
 from typing import Any
 
 import ale_py
@@ -27,11 +26,12 @@ from dsr.envs.gym.success import success_so_far, with_stock_rule
 from dsr.envs.gym.survey import Survey, fields_of
 from dsr.envs.gym.workers import cores_of_a_rank
 from dsr.envs.logged import LOGGED_ENV
-from dsr.envs.spec import EnvSpec, Field
+from dsr.envs.registry import registered
+from dsr.envs.spec import EnvSpec, Field, shows_a_scene
 from dsr.envs.wrappers import OneLayout
 from dsr.errors import DsrError, unknown
 
-ROBOTICS, CRAFTER = "gymnasium_robotics", "dsr/Crafter-v0"
+CRAFTER = "dsr/Crafter-v0"
 TASKS = {
     MultiRoomEnv: "multiroom",
     FourRoomsEnv: "four_rooms",
@@ -58,8 +58,8 @@ class GymBackend(Backend):
         with fixed_global_streams(), closing(self.stock()) as env:
             return fields_of(env, self.settings)
 
-    def shows_boards(self) -> bool:
-        return any(field.is_board for field in self._fields)
+    def shows_a_scene(self) -> bool:
+        return shows_a_scene(self._fields)
 
     def kind(self) -> str:
         kinds = {field.kind for field in self._fields}
@@ -110,11 +110,6 @@ class GymBackend(Backend):
         reads_otherwise = settings.keys is not None or settings.categorical
         if reads_more or reads_otherwise or settings.subprocesses:
             return None
-        if settings.id == CRAFTER:
-            with closing(self.stock()) as env:
-                from dsr.envs.crafter.twin import crafter_twin  # It needs the extra.
-
-                return crafter_twin(env, settings, spec, size, seed)
         if "grid" in spec.shapes and not settings.cell_size:
             with closing(self.stock()) as env:
                 return twin_of(env, spec, size, seed)
@@ -128,7 +123,9 @@ class GymBackend(Backend):
         if render and "rgb_array" in env.metadata.get("render_modes", []):
             env.close()
             env = self._make(render_mode="rgb_array")
-            env = env if can_draw(env) else self._make()
+            if not can_draw(env):
+                env.close()
+                env = self._make()
         env = with_api_check(env)
         if self.settings.max_steps:
             lift_inner_limits(env, self.settings.max_steps)
@@ -148,8 +145,8 @@ class GymBackend(Backend):
         try:
             if module:
                 importlib.import_module(module)
-            elif name not in gymnasium.registry and find_spec(ROBOTICS):
-                importlib.import_module(ROBOTICS)
+            else:
+                registered(name)
             return gymnasium.make(name, **options)
         except ImportError as error:
             if name == CRAFTER:

@@ -2,7 +2,9 @@
 
 from functools import partial
 from itertools import chain
+from typing import Any
 
+import gymnasium
 import numpy as np
 
 from dsr.envs.base import Backend, BatchedEnv
@@ -10,11 +12,12 @@ from dsr.envs.gym.copies import Copies
 from dsr.envs.gym.probes import seed_global_streams
 from dsr.envs.gym.workers import Workers
 from dsr.envs.observations import Arrays
+from dsr.envs.registry import entries_of_the_main_program
 from dsr.envs.spec import EnvSpec, Moments
 from dsr.errors import DsrError
 
-SECONDS_TO_CLOSE = 2
-"""A worker gets this long for each of its copies."""
+SECONDS_TO_CLOSE, MOST_SECONDS_TO_CLOSE = 2, 10
+"""A worker gets the first number for each of its copies, and at most the second in all."""
 
 
 class GymEnv(BatchedEnv):
@@ -40,6 +43,11 @@ def _joined(parts: list[Arrays]) -> Arrays:
     return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
 
 
+def _copies(entries: dict[str, Any], *arguments: Any) -> Copies:
+    gymnasium.registry.update(entries)
+    return Copies(*arguments)
+
+
 class GymEnvInWorkers(BatchedEnv):
     """Each worker steps a group of the copies. They have the same seeds as in one process."""
 
@@ -48,8 +56,14 @@ class GymEnvInWorkers(BatchedEnv):
     def __init__(self, backend: Backend, spec: EnvSpec, size: int, seed: int, workers: int) -> None:
         super().__init__(spec, size)
         self.groups = np.array_split(np.arange(size), workers)
-        makers = [partial(Copies, backend, spec, len(group), seed + int(group[0])) for group in self.groups]
-        self.workers = Workers(makers, seed, SECONDS_TO_CLOSE * len(self.groups[0]))
+        entries = entries_of_the_main_program(backend.settings.id)
+        makers = [
+            partial(_copies, entries, backend, spec, len(group), seed + int(group[0]))
+            for group in self.groups
+        ]
+        self.workers = Workers(
+            makers, seed, min(SECONDS_TO_CLOSE * len(self.groups[0]), MOST_SECONDS_TO_CLOSE)
+        )
         self.step_under_way: int | None = None
         """The number of the request that `send` made."""
 
@@ -69,7 +83,7 @@ class GymEnvInWorkers(BatchedEnv):
         return _joined(reached), _joined(outcome), _joined(current)
 
     def statistics(self) -> list[list[Moments]]:
-        if self.workers.is_closed:
+        if not self.workers.can_answer():
             return []
         request = self.workers.ask("statistics", [()] * len(self.groups))
         try:

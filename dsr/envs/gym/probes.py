@@ -15,12 +15,14 @@ from gymnasium import spaces
 from gymnasium.utils.env_checker import data_equivalence
 
 from dsr.envs.actions import ActionSpec, Amounts, action_spec, effective_action_space
-from dsr.envs.fields import TEXT, WIDEST_VECTOR, Part
+from dsr.envs.fields import TEXT, Part
 from dsr.envs.masks import given_mask, read_mask
 from dsr.envs.observations import array_of, leaf_of
 from dsr.errors import DsrError
 
 COMPARED_STEPS = 30
+MOST_KEPT_ENTRIES, FEWEST_EXAMPLES = 20_000_000, 20
+"""Of a large array, only as many examples are kept as hold this many entries."""
 
 
 class Step(NamedTuple):
@@ -75,30 +77,27 @@ def survey_play(env: gymnasium.Env, steps: int, resets: int) -> Iterator[Step]:
 
 def with_examples(parts: list[Part], steps: Iterator[Step]) -> list[Part]:
     """Give each part the values that it took. The steps are played only if some part needs them."""
-    if not any(map(_needs_examples, parts)):
+    if all(isinstance(part.space, spaces.Discrete) for part in parts):
         return parts
     examples: list[list[Any]] = [[] for _ in parts]
+    goes_on = []
     for step in steps:
+        goes_on.append(step.length > 0)
         for part, kept in zip(parts, examples, strict=True):
             if isinstance(part.space, TEXT):
                 kept.append(leaf_of(step.observation, part))
-            elif isinstance(part.space, spaces.Box | spaces.MultiDiscrete):
+            elif isinstance(part.space, spaces.Box | spaces.MultiDiscrete | spaces.MultiBinary):
                 values = array_of(step.observation, part.field("box"))
-                # A large array can only be an image, and a few of its pixels show its range.
-                kept.append(values.copy() if values.size <= WIDEST_VECTOR else _extremes(values))
-    return [replace(part, examples=kept) for part, kept in zip(parts, examples, strict=True)]
-
-
-def _needs_examples(part: Part) -> bool:
-    return not isinstance(part.space, spaces.Discrete | spaces.MultiBinary)
-
-
-def _extremes(values: np.ndarray) -> np.ndarray:
-    return np.array([values.min(), values.max(), values.max()])
+                if len(kept) < max(FEWEST_EXAMPLES, MOST_KEPT_ENTRIES // max(1, values.size)):
+                    kept.append(values.reshape(part.space.shape).copy())
+    return [
+        replace(part, examples=kept, goes_on=goes_on[: len(kept)])
+        for part, kept in zip(parts, examples, strict=True)
+    ]
 
 
 def shares_state(env: gymnasium.Env, make: Callable[[], gymnasium.Env]) -> bool | None:
-    """Does a seeded episode go another way while a second copy is stepped beside it?
+    """Does a seeded episode go another way while a second copy is stepped beside it, or is that refused?
 
     The answer is `None` for an env that does not follow its seed.
     """
@@ -110,11 +109,15 @@ def shares_state(env: gymnasium.Env, make: Callable[[], gymnasium.Env]) -> bool 
         return data_equivalence(tuple(first), tuple(second), exact=True)
 
     alone = recorded(random_play(env))
-    if not are_equal(alone, recorded(random_play(env))):
-        return None
-    with closing(make()) as other:
-        beside = (step for step, _ in zip(random_play(env), random_play(other, seed=1), strict=True))
-        return not are_equal(alone, recorded(beside))
+    follows_its_seed = are_equal(alone, recorded(random_play(env)))
+    try:
+        with closing(make()) as other:
+            beside = recorded(
+                step for step, _ in zip(random_play(env), random_play(other, seed=1), strict=True)
+            )
+    except Exception:  # The first copy works, so this env refuses a second, in whatever way.
+        return True
+    return not are_equal(alone, beside) if follows_its_seed else None
 
 
 def seed_global_streams(seed: int) -> None:

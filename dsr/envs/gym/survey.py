@@ -1,7 +1,7 @@
 """What a Gymnasium env offers: from its spaces, and from random play for whatever they leave out."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any
@@ -10,12 +10,13 @@ import gymnasium
 import numpy as np
 from ale_py.env import AtariEnv
 from gymnasium import spaces
-from minigrid.core.constants import OBJECT_TO_IDX
 from minigrid.minigrid_env import MiniGridEnv
 
 from dsr.config.env import GymSettings
 from dsr.envs.achievements import counters_in
+from dsr.envs.coordinates import moving_entries
 from dsr.envs.fields import TEXT, describe, parts_of
+from dsr.envs.grid.stock import has_one_layout, layouts_of
 from dsr.envs.grid.tiles import objects_in
 from dsr.envs.grid.twins import is_of_a_twins_family
 from dsr.envs.gym.limits import ENDLESS_LIMIT, LONGEST_EPISODE, stated_limit
@@ -29,8 +30,8 @@ from dsr.errors import DsrError, DsrWarning, unknown
 
 STEPS, RESETS = 500, 16
 """The survey plays this many random steps, and then resets this many times more."""
-GLIMPSE, LAYOUTS = 20, 8
-"""Steps that show what kind of view a MiniGrid env has, and layouts that show its objects."""
+GLIMPSE = 20
+"""Steps that show what kind of view a MiniGrid env has."""
 MISSIONS = 64
 """The number of resets for an env that shows text, so that most of its words are seen."""
 CELLS_PER_AXIS = 20
@@ -71,7 +72,7 @@ def _as_read_before(field: Field, earlier: Sequence[Field]) -> Field:
     for other in earlier:
         is_same_part = (other.path, other.shape) == (field.path, field.shape)
         kinds = {field.kind, other.kind}
-        if is_same_part and "image" in kinds and kinds <= {"image", "ids"}:
+        if is_same_part and field.stack == other.stack and "image" in kinds and kinds <= {"image", "ids"}:
             return other
     return field
 
@@ -148,6 +149,7 @@ class Survey:
             vector_scale=scale.tolist(),
             compresses_outliers=any(field.kind == "box" for field in self.fields),
             clocks=self._clocks(),
+            moving=self._moving(),
             action_names=action_names(self.env, self.action),
             tile_names=tile_names(self.env),
             achievements=list(self.achievements),
@@ -157,14 +159,19 @@ class Survey:
     def _layout_varies(self) -> bool:
         """Do episodes begin in different worlds? Only boards and images can tell."""
         if self.is_minigrid:
-            worlds = [level[..., 0] == OBJECT_TO_IDX["wall"] for level in self._levels()]
-            return any(not np.array_equal(world, worlds[0]) for world in worlds)
+            return not has_one_layout(self.env)
         starts = [row for row, goes_on in zip(self.seen, self.continues_episode, strict=True) if not goes_on]
         worlds = [np.stack([row[key] for row in starts]) for key in BYTE_KEYS if key in starts[0]]
         for field, entries in vector_slices(self.fields):
             if field.is_board:
                 worlds.append(np.stack([row["vector"][entries] for row in starts]))
         return any(map(_are_of_different_worlds, worlds))
+
+    def _moving(self) -> list[int]:
+        if "vector" not in self.seen[0]:
+            return []
+        vectors = np.stack([row["vector"] for row in self.seen])
+        return moving_entries(self.fields, vectors, np.array(self.continues_episode))
 
     def _counts(self) -> np.ndarray:
         """Which entries of `vector` are whole amounts that rest at their lower bound of zero."""
@@ -220,13 +227,7 @@ class Survey:
         return self.longest_episode if added_limit == LONGEST_EPISODE else limit
 
     def _objects(self) -> list[str]:
-        return sorted({name for level in self._levels() for name in objects_in(level)})
-
-    def _levels(self) -> Iterator[np.ndarray]:
-        """The tile codes of some of a MiniGrid env's layouts."""
-        for seed in range(LAYOUTS):
-            self.env.reset(seed=seed)
-            yield self.env.unwrapped.grid.encode()
+        return sorted({name for level in layouts_of(self.env) for name in objects_in(level)})
 
     def _vector_range(self, least_share: float) -> np.ndarray:
         """For each entry of `vector`: low, high, whether those are declared, and if it is an integer."""

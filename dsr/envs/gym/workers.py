@@ -1,6 +1,7 @@
 """Processes that each hold an object, and call its methods when asked.
 
-A worker stays alive until the trainer has saved, and ends when the trainer does.
+A worker stays alive until the trainer has saved. It ends when the trainer does, with every process that it
+has started.
 """
 
 import atexit
@@ -11,19 +12,24 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
 import joblib
+import psutil
 import torch
+from gymnasium.vector.utils import CloudpickleWrapper
 
 from dsr.envs.gym.probes import seed_global_streams
 from dsr.errors import DsrError
 from dsr.ranks import stream_seed, world_size
 
 CLOSE = "close"
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+"""A spawned worker imports torch anew, which takes seconds and half a gigabyte. Only Linux forks safely."""
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def cores_of_a_rank() -> int:
@@ -36,20 +42,22 @@ class Workers:
 
     def __init__(self, makers: Sequence[Callable[[], Any]], seed: int, seconds_to_close: float) -> None:
         self.seconds_to_close = seconds_to_close
-        # At exit Python sends its children SIGTERM, which these ignore, and waits for ever.
+        # At exit Python would wait for its children for ever.
         atexit.register(self.close)
-        # A spawned worker would import torch anew, which takes seconds and half a gigabyte each.
-        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+        context: Any = multiprocessing.get_context(START_METHOD)
         self.pipes: list[Connection] = []
         self.processes: list[multiprocessing.Process] = []
         self.requests, self.is_closed = 0, False
         self.kept: dict[int, list[Any]] = {}
         """The answers to earlier requests that nobody has taken yet."""
         self.is_busy = False
+        self.descendants: set[psutil.Process] = set()
+        """The processes that the workers have started. They cannot be found once their worker has died."""
         for index, make in enumerate(makers):
             ours, theirs = context.Pipe()
+            # It is no daemon, since a daemon may not start a simulator.
             process = context.Process(
-                target=_work, args=(make, theirs, stream_seed(seed, index)), daemon=True
+                target=_work, args=(CloudpickleWrapper(make), theirs, stream_seed(seed, index))
             )
             process.start()
             theirs.close()
@@ -78,12 +86,26 @@ class Workers:
         if self.is_busy:
             self.kept[self.requests] = list(map(_answer_from, self.pipes))
             self.is_busy = False
+            if self.requests == 1:
+                self._note_descendants()
+
+    def can_answer(self) -> bool:
+        """Are the workers there, and soon done with the last request? A hung one must not block a save."""
+        return not self.is_closed and not (
+            self.is_busy and not all(pipe.poll(self.seconds_to_close) for pipe in self.pipes)
+        )
+
+    def _note_descendants(self) -> None:
+        for process in self.processes:
+            with suppress(psutil.NoSuchProcess):
+                self.descendants.update(psutil.Process(process.pid).children(recursive=True))
 
     def close(self) -> None:
         """A worker that has not ended in time is killed."""
         if self.is_closed:
             return
         self.is_closed, deadline = True, time.monotonic() + self.seconds_to_close
+        self._note_descendants()
         for pipe in self.pipes:
             with suppress(OSError):
                 pipe.send((CLOSE, ()))
@@ -94,7 +116,14 @@ class Workers:
             process.kill()
             process.join()
             pipe.close()
+        _kill(self.descendants)
         atexit.unregister(self.close)
+
+
+def _kill(processes: Iterable[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def _answer_from(pipe: Connection) -> Any:
@@ -107,19 +136,44 @@ def _answer_from(pipe: Connection) -> Any:
 
 
 def _work(make: Callable[[], Any], pipe: Connection, seed: int) -> None:
-    # The trainer gets these signals too, and needs its envs until it has saved a checkpoint.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    _outlast_stop_signals()
+    # Torch's threads do not survive a fork, and an env that used them would hang.
+    torch.set_num_threads(1)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     # A forked worker inherits the trainer's global streams, so all would draw the same numbers.
     seed_global_streams(seed)
     torch.default_generator.manual_seed(seed)
     held = _attempt(make)
-    while (request := pipe.recv())[0] != CLOSE:
+    while (request := _request_from(pipe))[0] != CLOSE:
         method, arguments = request
         pipe.send(held if isinstance(held, Exception) else _attempt(getattr(held, method), *arguments))
     if not isinstance(held, Exception):
-        held.close()
+        _attempt(held.close)
+    _kill(psutil.Process().children(recursive=True))
+
+
+def _request_from(pipe: Connection) -> tuple[str, tuple[Any, ...]]:
+    try:
+        return pipe.recv()
+    except (EOFError, ConnectionResetError):  # The trainer has died.
+        return CLOSE, ()
+
+
+def _outlast_stop_signals() -> None:
+    """The trainer gets these signals too, and needs its envs until it has saved a checkpoint.
+
+    An ignored signal would stay ignored in the processes that an env starts, so it is caught instead.
+    """
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)
+    if sys.platform != "win32":
+        os.setsid()  # Or the terminal's Ctrl-C would reach an env's simulator.
+        os.register_at_fork(after_in_child=_heed_stop_signals)
+
+
+def _heed_stop_signals() -> None:
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
 
 
 def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -136,4 +190,5 @@ def _end_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent
     parent.join()
+    _kill(psutil.Process().children(recursive=True))
     os._exit(1)

@@ -23,7 +23,7 @@ from dsr.methods.pellets.effort_distance import EffortDistance
 from dsr.methods.pellets.equations import pellet_value
 from dsr.methods.pellets.figures import gallery, partition_map
 from dsr.methods.pellets.partitions import Partitions, VisitCounts
-from dsr.methods.pellets.player_distance import PlayerDistance
+from dsr.methods.pellets.player.distance import PlayerDistance
 from dsr.methods.pellets.schedules import TURNS_FOR_A_PARTITION, PartitionSchedule, promotion_times
 from dsr.runs.snapshot import Snapshot
 from dsr.training.bonus import Bonus, Scale
@@ -47,7 +47,7 @@ class Pellets(Bonus):
         source: Snapshot | None,
     ) -> None:
         super().__init__(scale)
-        self.cap, self.settings, self.slots = cap, partitions, partitions.max
+        self.cap, self.settings = cap, partitions
         self.death_window = spec.death_window(partitions.death_window)
         metric = (
             source.config.stage_class.blank_network(source) if source else partition_distance(spec, model)
@@ -93,6 +93,10 @@ class Pellets(Bonus):
     def collected_values(self, collected: Tensor) -> Tensor:
         """The Q-network's input: the collected pellets' values, as shares of the cap."""
         return collected * (self.values() / self.cap)
+
+    def network_input(self, step: TensorDict) -> Tensor:
+        """The same for what each env's episode has collected so far."""
+        return self.collected_values(self.collected(len(step)) & ~step["is_init"])
 
     def collected(self, envs: int) -> Tensor:
         if "entered" not in self.per_env:
@@ -241,7 +245,7 @@ class Pellets(Bonus):
         """The Q-network's input for a trained policy, which is shown states and no batches."""
         entered = self.per_env.get("followed")
         if entered is None or step["is_init"].all():
-            entered = torch.zeros(len(step), self.slots, dtype=torch.bool)
+            entered = torch.zeros(len(step), self.partitions.limit, dtype=torch.bool)
         rows = running_rows(step)
         _, partition = self.partitions.nearest(step[rows])
         entered[rows] = entered[rows].scatter(1, partition.unsqueeze(1), True)

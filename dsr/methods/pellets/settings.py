@@ -4,8 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
+from dsr.config.networks import NetworkSettings, QNetworkSettings
+from dsr.config.schema import RewardConfig
 from dsr.config.sections import LossSettings
 from dsr.config.types import Count, Discount, Positive, Section, Share, Size
+from dsr.training.off_policy import OffPolicyConfig
 
 
 class UpdateSettings(Section):
@@ -44,8 +47,6 @@ class QSettings(UpdateSettings):
     """Steps before the temporal-difference target bootstraps."""
     clip_reward: bool
     """Learn from task rewards clipped to [-1, 1]. Scores are never clipped."""
-    normalize_reward: bool
-    """Learn from task rewards over the largest one so far, if that exceeds 1."""
     priority: Share
     """Replay steps by the `td_error` that the loss last wrote for them, to this power. 0 is uniform."""
     average: Count | None
@@ -67,3 +68,18 @@ class EpsilonSettings(Section):
     """Chance of a random action in evaluation."""
     evaluation_patience: Count | None
     """`patience` in evaluation. `null` never gives up on the greedy action."""
+
+
+class PelletConfig(OffPolicyConfig, RewardConfig):
+    metric: TandemSettings
+    q: QSettings
+    epsilon: EpsilonSettings
+
+    def networks(self) -> list[type[NetworkSettings]]:
+        return [*super().networks(), QNetworkSettings]
+
+    def idle_keys(self) -> dict[str, str]:
+        idle = super().idle_keys()
+        if "partitions" in idle:
+            idle |= dict.fromkeys(("metric", "epsilon.guided"), "bonus=pellets")
+        return idle

@@ -14,6 +14,25 @@ from dsr.envs.base import as_tensordict
 from dsr.envs.spec import EnvSpec
 from dsr.methods.pellets.equations import epsilon_greedy_probs
 from dsr.methods.pellets.returns import NEGLIGIBLE_DISCOUNT, Returns, discounted_returns
+from dsr.training.loss import Key
+
+RETURN_KEYS = [
+    "action",
+    "reward",
+    "discount",
+    "next",
+    "steps_to_next_obs",
+    "monte_carlo_return",
+    "cut_discount",
+    "cut",
+]
+
+
+def sample_keys(observed: list[str]) -> list[Key]:
+    """What a sample of transitions holds, for a network that reads these keys."""
+    states = [*observed, "collected"]
+    nested = [(name, key) for name in ("next", "cut") for key in states]
+    return [*states, *RETURN_KEYS, *nested, *(("next", key) for key in ("reward", "done", "terminated"))]
 
 
 def pellet_layout(spec: EnvSpec, pellets: int, rescalable: bool = False, guided: bool = False) -> Layout:

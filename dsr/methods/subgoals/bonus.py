@@ -13,16 +13,17 @@ from dsr.analysis.findings import Figures, Findings
 from dsr.analysis.subgoal import Found, HeldOutEpisodes, id_of
 from dsr.config.types import Share, Weight
 from dsr.envs.observations import Arrays
-from dsr.methods.subgoals.episode_memory import NO_PLACE, EpisodeMemory, Marks, Readings
+from dsr.methods.subgoals.events.changes import NO_CHANGES
+from dsr.methods.subgoals.events.events import Transitions
 from dsr.methods.subgoals.events.scout import Scout
-from dsr.methods.subgoals.events.triggers import NO_EVENT
 from dsr.methods.subgoals.figures import events as event_figures
 from dsr.methods.subgoals.figures.places import place_graphs
+from dsr.methods.subgoals.novelty.episode_memory import EpisodeMemory, Marks, Readings
 from dsr.methods.subgoals.novelty.feature_bonus import FeatureBonus
+from dsr.methods.subgoals.novelty.features import FEATURES
 from dsr.methods.subgoals.novelty.rarity import StateRarity, SubgoalRarity
 from dsr.methods.subgoals.skills.practice import SubgoalPractice
-from dsr.methods.subgoals.skills.requests import Referee
-from dsr.methods.subgoals.step_reader import StepReader
+from dsr.methods.subgoals.tracker import NONE, Reached, nothing_had, track, track_batch
 from dsr.models.precision import full_precision
 from dsr.runs.snapshot import Snapshot
 from dsr.training.bonus import Scale
@@ -58,7 +59,7 @@ USUAL_FADE = [0.4, 0.7]
 
 
 class Subgoals(FeatureBonus):
-    """Pays for events, places and new states, and more for those that are rare."""
+    """Pays for events, places and new states. Those that are rare pay more."""
 
     needs = "subgoal_discovery"
     also_takes = ("skill_learning",)
@@ -85,12 +86,13 @@ class Subgoals(FeatureBonus):
         self.fade = fade
         self.for_an_event, self.for_a_place, self.for_a_state = event, place, float(state)
         self.latest = self.latest_id = -1
-        self.step_reader: StepReader | None = None
+        self.latest_point: np.ndarray | None = None
+        """The features of the state that `of_one_step` last reached."""
         self.rarity, self.state_rarity = SubgoalRarity(), StateRarity(discovery.spec)
         has_skills = source.config.stage_class.has_skills(source)
         if practice or has_skills:
-            referee = Referee(self.model, lambda: self.ruler)
-            self.practice = SubgoalPractice(referee, scale * practice, source.network if has_skills else None)
+            first_policy = source.network if has_skills else None
+            self.practice = SubgoalPractice(self, scale * practice, first_policy)
         self.ignored: list[int] = []
         if source is not discovery:
             self.ignored += source.config.stage_class.frozen_bonus(source).ignored
@@ -104,58 +106,92 @@ class Subgoals(FeatureBonus):
         self.ignored += [id_of(subgoal, found) for subgoal in subgoals]
 
     def observe(self, batch: TensorDict) -> None:
-        is_asked = "request" in batch
-        if self.learner is None and not is_asked:
-            return
         events = self.model.events
         changes = events.changes(steps := events.transitions(batch))
-        self.model.write_events(batch, steps, changes)
-        if self.practice and is_asked:
-            self.practice.judge(batch)
+        reached = track_batch(self.model, self.ruler, batch, self._had(len(batch)), changes)
+        batch["reached"] = torch.from_numpy(np.stack(reached, -1)).to(batch["is_init"].device)
+        if self.practice and "request" in batch:
+            self.practice.judge(batch, reached)
         if self.learner is not None:
-            Scout(events, self.per_env.setdefault("scout", {})).observe(batch, steps, changes)
+            scout = Scout(events, self.per_env.setdefault("scout", {}))
+            scout.observe(batch, steps, changes, self.model.event_indices(reached.event))
+
+    def _had(self, envs: int) -> Tensor:
+        if "had" not in self.per_env:
+            self.per_env["had"] = nothing_had(envs)
+        return self.per_env["had"]
 
     def forward(self, batch: TensorDict) -> Tensor:
+        if "reached" in batch:
+            reached = Reached(*np.moveaxis(batch["reached"].cpu().numpy(), -1, 0))
+        else:  # Only a stage that trains calls `observe`.
+            reached = track_batch(self.model, self.ruler, batch, self._had(len(batch)))
         with full_precision(self.newest.device):
-            readings = Readings(**self.feature_readings(batch), **self.model.event_readings(batch))
-        marks = self._follow(readings)
-        paid = self._pay_subgoals(readings, marks) + self._pay_states(batch, marks.is_new)
+            features = self.feature_readings(batch)
+        paid, is_new = self._pay_subgoals(reached, features)
+        paid += self._pay_states(batch, is_new)
         # A death often looks like an event or a new state. Only the task can say what an ending is worth.
         paid[batch["next", "terminated"].squeeze(-1).cpu().numpy()] = 0
         return torch.from_numpy(self.scale * paid).float().to(batch["is_init"].device)
 
     def of_one_step(self, before: Arrays, after: Arrays) -> float:
-        # The quick way knows nothing of a subclass's `forward`, nor of a caller's autocast.
+        """The same as `forward`, without a TensorDict, which would take longer to make than the work."""
         if type(self).forward is not Subgoals.forward or torch.is_autocast_enabled("cpu"):
             return super().of_one_step(before, after)
-        if self.step_reader is None:
-            self.step_reader = StepReader(self.model, self.ruler)
-        readings = self.step_reader.read(before, after)
-        marks = self._follow(readings)
-        paid = self.for_a_state * marks.is_new.item()
-        if self.latest_id != NO_EVENT:
-            paid += self._pay_subgoals(readings, marks).item()
-        return 0.0 if after["terminated"][0] else self.scale * paid
+        events, ruler, is_init = self.model.events, self.ruler, before["is_init"]
+        old, new = ({key: side[key][None] for key in events.spec.shapes} for side in (before, after))
+        states = {key: torch.from_numpy(value) for key, value in new.items()}
+        labels = events.actions.of(torch.from_numpy(before["action"][None]))
+        step = Transitions(events.present.of(old), events.present.of(new), labels, is_init, after["done"])
+        stands_still = all(old[key].tobytes() == new[key].tobytes() for key in old)
+        reached = track(
+            self.model, ruler, step, states, self._had(1).numpy(), NO_CHANGES if stands_still else None
+        )
+        if self.latest_point is None or is_init[0]:
+            self.latest_point = self._point({key: torch.from_numpy(value) for key, value in old.items()})
+        point_before = self.latest_point
+        self.latest_point = point_before if stands_still else self._point(states)
+        features = {"is_init": is_init[None], "before": point_before, "after": self.latest_point}
+        paid, is_new = self._pay_subgoals(reached, features | {"radius": np.full((1, 1), ruler.radius)})
+        if after["terminated"][0]:
+            return 0.0
+        return self.scale * (paid.item() + self.for_a_state * is_new.item())
 
-    def _follow(self, readings: Readings) -> Marks:
-        """Record these steps in the memory of the episodes under way."""
-        if "memory" not in self.per_env:
-            self.per_env["memory"] = list(self.model.empty_memory(len(readings.is_init)))
-        marks = self._marks(EpisodeMemory(*self.per_env["memory"]), readings)
-        self._note_latest(readings, marks)
-        return marks
+    def _point(self, state: dict[str, Tensor]) -> np.ndarray:
+        features = self.ruler.features
+        return self.ruler.project(features.embed(features.single(state))).numpy()[None]
 
-    def _pay_subgoals(self, readings: Readings, marks: Marks) -> np.ndarray:
-        """The nth payment for an event in an episode is 1 / n of its first."""
-        weights, paid = self.rarity.weights(), np.zeros(marks.place.shape)
-        is_event, is_place = marks.progress > 0, marks.place != NO_PLACE
-        events, times = self.model.event_ids(readings.event[is_event]), marks.progress[is_event]
-        places = self.model.place_ids(marks.place[is_place])
+    def _pay_subgoals(
+        self, reached: Reached, features: dict[str, np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What each step is paid for its event or place, and whether its state is new.
+
+        The nth payment for an event in an episode is 1 / n of its first. An ending is never paid.
+        """
+        marks = self._record(reached, features)
+        reached, paid = reached.without(self.ignored), np.zeros(reached.event.shape)
+        is_event, is_place = (reached.event != NONE) & (marks.progress > 0), reached.first_visit != NONE
+        self._note_latest(reached, is_event)
+        if not (self.training or is_event.any() or is_place.any()):
+            return paid, marks.is_new
+        events, times = reached.event[is_event], marks.progress[is_event]
+        places = reached.first_visit[is_place]
+        weights = self.rarity.weights()
+        weights[self.model.ending_ids()] = 0
         paid[is_event] += self.for_an_event * weights[events] / times
         paid[is_place] += self.for_a_place * weights[places]
         if self.training:
-            self.rarity.count(np.append(events[times == 1], places), int(readings.is_init.sum()))
-        return paid
+            self.rarity.count(np.append(events[times == 1], places), int(features["is_init"].sum()))
+        return paid, marks.is_new
+
+    def _record(self, reached: Reached, features: dict[str, np.ndarray]) -> Marks:
+        """Record these steps in the memory of the episodes under way."""
+        if "memory" not in self.per_env:
+            self.per_env["memory"] = list(EpisodeMemory.empty(len(reached.event), FEATURES))
+        event = self.model.event_indices(reached.event)
+        is_lasting, undone = self.model.events.is_lasting[event], np.ascontiguousarray(reached.undone)
+        readings = Readings(**features, event=event, undone=undone, is_lasting=is_lasting)
+        return EpisodeMemory(*self.per_env["memory"]).record(readings)
 
     def _pay_states(self, batch: TensorDict, is_new: np.ndarray) -> np.ndarray:
         paid = self.for_a_state * is_new
@@ -164,24 +200,10 @@ class Subgoals(FeatureBonus):
             paid[is_new] *= self.state_rarity.weights(batch["next"], is_new, counts)
         return paid
 
-    def _marks(self, memory: EpisodeMemory, readings: Readings) -> Marks:
-        """An ignored subgoal is not reached. It still begins its phase, which later places belong to."""
-        marks = self.model.record(memory, readings)
-        if self.ignored:
-            readings.event[np.isin(self.model.event_ids(readings.event), self.ignored)] = NO_EVENT
-            marks.progress[readings.event == NO_EVENT] = 0
-            marks.place[np.isin(self.model.place_ids(marks.place), self.ignored)] = NO_PLACE
-        return marks
-
-    def _ids(self, readings: Readings, marks: Marks) -> np.ndarray:
-        events, places = self.model.event_ids(readings.event), self.model.place_ids(marks.place)
-        return np.where(events == NO_EVENT, places, events)
-
-    def _note_latest(self, readings: Readings, marks: Marks) -> None:
-        place = int(marks.place[0, -1])
-        self.latest = 0 if marks.progress[0, -1] else place + (place != NO_PLACE)
-        is_subgoal = place != NO_PLACE or readings.event[0, -1] != NO_EVENT
-        self.latest_id = int(self._ids(readings, marks)[0, -1]) if is_subgoal else NO_EVENT
+    def _note_latest(self, reached: Reached, is_paid_event: np.ndarray) -> None:
+        event, place = int(reached.event[0, -1]), int(reached.first_visit[0, -1])
+        number = NONE if place == NONE else 1 + place - self.model.events.discovered
+        self.latest, self.latest_id = 0 if is_paid_event[0, -1] else number, place if event == NONE else event
 
     def subgoal(self) -> int:
         """0 on an event that pays, a place's number from 1 on its first visit, and else -1."""
@@ -190,19 +212,16 @@ class Subgoals(FeatureBonus):
     def subgoal_id(self) -> int:
         return self.latest_id
 
-    def _read_alone(self, episode: TensorDict) -> tuple[Readings, Marks]:
-        readings = Readings(
-            **self.model.feature_readings(episode, self.ruler), **self.model.event_readings(episode)
-        )
-        return readings, self._marks(self.model.empty_memory(1), readings)
+    def _track_alone(self, episode: TensorDict) -> Reached:
+        return track_batch(self.model, self.ruler, episode, nothing_had(1)).without(self.ignored)
 
     def ids_of(self, episode: TensorDict) -> np.ndarray:
-        return self._ids(*self._read_alone(episode))[0]
+        return self._track_alone(episode).ids()[0]
 
     def salience_of(self, episode: TensorDict) -> Tensor:
-        readings, marks = self._read_alone(episode)
+        reached = self._track_alone(episode)
         return torch.tensor(
-            np.maximum(readings.event != NO_EVENT, PLACE_SALIENCE * (marks.place != NO_PLACE))[0]
+            np.maximum(reached.event != NONE, PLACE_SALIENCE * (reached.first_visit != NONE))[0]
         )
 
     def listed(self) -> list[Found]:
@@ -233,7 +252,7 @@ class Subgoals(FeatureBonus):
 
     def figures(self, findings: Findings) -> Figures:
         figures = super().figures(findings) | event_figures.figures_of(findings, self.model)
-        if places := self.model.places:
+        if (places := self.model.places) and not places.lie_in_a_plane:
             first = self.model.events.discovered
             figures["places"] = lambda: place_graphs(
                 places, first, findings.map.plane if findings.has_maps else None

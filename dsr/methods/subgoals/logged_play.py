@@ -8,7 +8,7 @@ import torch
 from tensordict import TensorDict
 
 from dsr.envs.base import Backend, BatchedEnv, as_tensordict, success_code
-from dsr.envs.logged import LOGGED_ACTION, Logged, mismatch
+from dsr.envs.logged import LOGGED_ACTION, Logged, check_is_lossless, mismatch
 from dsr.envs.observations import Arrays, stack
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError
@@ -29,6 +29,7 @@ def logged_history(data: str, backend: Backend, spec: EnvSpec, most_steps: int) 
             raise DsrError(
                 f"data={data} is not of this env: {difference}. Leave the env out, or name its own."
             )
+    check_is_lossless(env.dataset, data, spec.fields)
     unmasked, steps = spec.model_copy(update={"has_action_mask": False}), 0
     while steps < min(most_steps, env.dataset.total_steps):
         try:

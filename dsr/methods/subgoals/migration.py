@@ -53,5 +53,6 @@ def _single_steps(kept: RandomSteps) -> TensorDict:
     columns |= {
         "acted": torch.tensor([True, False]).repeat(steps),
         "step": torch.tensor([1, 2]).repeat(steps),
+        "terminated": torch.zeros(2 * steps, dtype=torch.bool),
     }
     return TensorDict(columns, [2 * steps])

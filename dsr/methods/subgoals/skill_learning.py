@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from pydantic import field_validator, model_validator
 from tensordict import TensorDict
@@ -11,7 +10,7 @@ from tensordict import TensorDict
 from dsr.analysis.evaluation import score_task
 from dsr.analysis.results import Evaluation
 from dsr.analysis.run import Run
-from dsr.analysis.skills import skill_scores, skills_figure
+from dsr.analysis.skills import mean_scores, skill_scores, skills_figure
 from dsr.config.schema import AUTO
 from dsr.envs.spec import EnvSpec
 from dsr.methods.subgoals.bonus import USUAL_FADE, Subgoals
@@ -43,7 +42,7 @@ class SkillConfig(OnPolicyConfig):
         return self
 
     def idle_keys(self) -> dict[str, str]:
-        return super().idle_keys() | {"bonus.fade": "a stage with a task"}
+        return super().idle_keys() | dict.fromkeys(("bonus.fade", "reward_scale"), "a stage with a task")
 
 
 class SkillLearning(OnPolicyStage):
@@ -57,6 +56,7 @@ class SkillLearning(OnPolicyStage):
         "model",
         "optimizer",
         "rollout",
+        "reward_unit",
         "num_envs",
         "loss.normalize_advantage",
         "bonus.practice",
@@ -88,7 +88,10 @@ class SkillLearning(OnPolicyStage):
 
     @classmethod
     def has_skills(cls, snapshot: Snapshot) -> bool:
-        return "network.requests.weight" in snapshot.weights
+        """With `bonus.practice=0` it has only those of the run that it started from."""
+        assert snapshot.source and isinstance(snapshot.config, SkillConfig)
+        has_practised = bool(snapshot.config.bonus.arguments.get("practice"))
+        return has_practised or snapshot.source.config.stage_class.has_skills(snapshot.source)
 
     @classmethod
     def evaluate(cls, run: Run, seeds: range) -> Evaluation:
@@ -99,9 +102,6 @@ class SkillLearning(OnPolicyStage):
         elif cls.has_skills(run.snapshot):
             scores = evaluation.skills = skill_scores(run, run.skills()[:MOST_SCORED], seeds)
             evaluation.figures["skills"] = partial(skills_figure, scores)
-            evaluation.metrics["skill_success"] = float(np.mean([each["success"] for each in scores]))
-            evaluation.metrics["unasked_success"] = float(
-                np.mean([each["unasked_success"] for each in scores])
-            )
+            evaluation.metrics |= mean_scores(scores)
             evaluation.caveats += [SOME_UNSCORED] * (found > MOST_SCORED)
         return evaluation

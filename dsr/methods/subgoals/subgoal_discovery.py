@@ -144,7 +144,7 @@ class SubgoalDiscovery(OffPolicyStage):
         return LoggedEnvs(self.logged, self.spec, envs, seed)
 
     def make_actor(self) -> Actor:
-        return HoldingActor(self.spec.action, list(self.spec.shapes), self.config.play.longest_hold)
+        return HoldingActor(self.spec, self.config.play.longest_hold)
 
     def make_optimizers(self) -> dict[str, Optimizer]:
         return {"features": self.make_optimizer(self.loss.parameters())}
@@ -167,9 +167,7 @@ class SubgoalDiscovery(OffPolicyStage):
     @classmethod
     def trained_actor(cls, snapshot: Snapshot) -> Actor:
         assert isinstance(snapshot.config, SubgoalConfig)
-        return HoldingActor(
-            snapshot.spec.action, list(snapshot.spec.shapes), snapshot.config.play.longest_hold
-        )
+        return HoldingActor(snapshot.spec, snapshot.config.play.longest_hold)
 
     @classmethod
     def episode_limit(cls, config: SubgoalConfig) -> float:

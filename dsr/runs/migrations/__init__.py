@@ -9,10 +9,10 @@ from typing import Any
 
 from dsr.config.trees import Tree
 from dsr.errors import DsrError
-from dsr.runs.migrations import format_1, format_2
+from dsr.runs.migrations import format_1, format_2, format_3
 
-FORMAT = 3
-MIGRATIONS: dict[int, Any] = {1: format_1, 2: format_2}
+FORMAT = 4
+MIGRATIONS: dict[int, Any] = {1: format_1, 2: format_2, 3: format_3}
 
 
 def check_format(version: int, folder: Path) -> None:

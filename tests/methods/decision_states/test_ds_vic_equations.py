@@ -136,7 +136,7 @@ def test_diayn_never_asks_its_classifier_about_the_start(discovery):
 
 
 def test_a_nat_costs_infobot_beta_in_reward_whatever_the_advantages_scale():
-    stage, batches = batches_of(tiny("infobot_pretrain", "rollout.value_scale=7 bottleneck.beta=0.5"))
+    stage, batches = batches_of(tiny("infobot_pretrain", "reward_unit=7 bottleneck.beta=0.5"))
     batch = batches[-1]
     cost = 0.5 * stage.network(batch)["information"].mean()
     assert_close(stage.loss(batch)["loss_information"], cost / (batch["advantage"] / 7).std())

@@ -11,10 +11,10 @@ from toys import Arcade
 
 import dsr
 from dsr.envs import backend_for
-from dsr.methods.pellets.differences import differing_patches
-from dsr.methods.pellets.player_distance import SCENES_APART, PlayerDistance
-from dsr.methods.pellets.player_equations import action_surprise, contingency, finding_error
-from dsr.methods.pellets.scenes import MOST_SCENES, UNKNOWN, Scenes
+from dsr.methods.pellets.player.differences import differing_patches
+from dsr.methods.pellets.player.distance import SCENES_APART, PlayerDistance
+from dsr.methods.pellets.player.equations import action_surprise, contingency, finding_error
+from dsr.methods.pellets.player.scenes import MOST_SCENES, UNKNOWN, Scenes
 from dsr.runs.settings import write_config
 
 ARCADE = "env=gym env.id=toys:Arcade-v0"
@@ -154,7 +154,6 @@ def test_no_representative_comes_nearer_than_the_spacing():
         ("env.game=venture loss=effort", "effort"),
         ("env.game=venture loss._target_=toy_parts.NearIsNear", "effort"),
         ("env.game=venture recipe=paper", "effort"),
-        ("experiment=venture_metric", "effort"),
     ],
 )
 def test_games_with_lives_and_a_still_view_follow_the_player_unless_the_user_has_chosen(words, distance):

@@ -10,12 +10,12 @@ import dsr
 from dsr.envs.actions import Choice
 from dsr.envs.spec import EnvSpec
 from dsr.methods.pellets.actor import FREE, EpsilonGreedyActor
-from dsr.methods.pellets.guide import STEPS_ASTRAY, TRIES, Guide
 from dsr.methods.pellets.partitions import Partitions
-from dsr.methods.pellets.player_distance import NOWHERE, PlayerDistance
+from dsr.methods.pellets.player.distance import NOWHERE, PlayerDistance
+from dsr.methods.pellets.player.guide import STEPS_ASTRAY, TRIES, Guide
+from dsr.methods.pellets.player.routes import TOURS, Routes
 from dsr.methods.pellets.replay import PelletReplay
 from dsr.methods.pellets.returns import Returns
-from dsr.methods.pellets.routes import TOURS, Routes
 from dsr.runs.settings import write_config
 from dsr.training.episodes import EpisodeTracker
 from dsr.training.log import Meter
@@ -29,7 +29,7 @@ ARCADE = "env=gym env.id=toys:Arcade-v0"
 
 @pytest.fixture(autouse=True)
 def no_tours(monkeypatch):
-    monkeypatch.setattr("dsr.methods.pellets.routes.TOURS", 0)
+    monkeypatch.setattr("dsr.methods.pellets.player.routes.TOURS", 0)
 
 
 def frames(xs):
@@ -119,7 +119,7 @@ def test_a_rare_reward_in_a_common_partition_is_a_goal():
 
 @pytest.mark.parametrize(("nearby", "end"), [(0.3, 4), (0.7, HOME)])
 def test_a_reward_is_counted_with_those_of_nearby_partitions(nearby, end, monkeypatch):
-    monkeypatch.setattr("dsr.methods.pellets.routes.NEARBY", nearby)
+    monkeypatch.setattr("dsr.methods.pellets.player.routes.NEARBY", nearby)
     guide = guide_after(*[[0, 1, 2]] * 9, paid_at=2)
     store(guide.routes.replay, [0, 1, 2, 3, 4], paid_at=4)
     for _ in range(20):
@@ -154,7 +154,7 @@ def test_the_steps_of_routes_get_an_eighth_of_the_draws_until_they_are_overwritt
 
 
 def test_a_common_partition_gets_its_tours_anew_at_each_score_and_they_end_in_random_play(monkeypatch):
-    monkeypatch.setattr("dsr.methods.pellets.routes.TOURS", TOURS)
+    monkeypatch.setattr("dsr.methods.pellets.player.routes.TOURS", TOURS)
     guide = guide_after(*[DETOUR] * 4)
     for _ in range(20):
         step(guide, HOME, done=True)
@@ -246,7 +246,7 @@ def test_a_dictated_action_is_recorded_as_certain_and_a_spell_begins_at_once():
 
 def test_q_learning_takes_the_guides_actions(tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "dsr.methods.pellets.routes.RARE", 1
+        "dsr.methods.pellets.player.routes.RARE", 1
     )  # Episodes start anywhere, so no place is very rare.
     short = "env.max_steps=30 num_envs=16"
     more = f"loss=player steps=2400 metric.batch=32 optimizer.lr=0.01 replay.size=4000 {short}"

@@ -4,42 +4,85 @@ import numpy as np
 import pytest
 import torch
 from helpers import AfterBatch, fit, tiny
-from tensordict import TensorDict
-from torch.testing import assert_close
+from tensordict.nn import TensorDictModule
 
 import dsr
-from dsr.envs.actions import Choice
-from dsr.training.fading import PAID_EPISODES, BonusFade
+from dsr.api.wrapper import ALLOWANCE, PAID_EPISODES
+from dsr.envs import backend_for
+from dsr.envs.base import UNKNOWN
+from dsr.training.fading import BonusFade
+from dsr.training.feedback import Feedback, feedback_of
 from dsr.training.policy_gradient import advantages_with_neutral_endings
-from dsr.training.rewards import ActionCosts, RewardSize
+from dsr.training.rewards import RewardUnit
 
 T = torch.tensor
 TRAITS = "env=gym env.id=benchmarks.trait_envs:"
+SILENT, PRIZE = Feedback(False, False, False), Feedback(True, False, False)
+DENSE, PRICE = Feedback(True, True, False), Feedback(False, False, True)
 
 
-def test_the_schedule_waits_for_the_first_reward_and_spans_what_is_left():
+def test_the_schedule_waits_until_the_task_pays_and_spans_what_is_left():
     fade = BonusFade([0.4, 0.7], budget=1200)
-    fade.observe(T([0.0]), steps=100)
-    assert fade.weight(1100) == 1
-    fade.observe(T([1.0]), steps=200)
-    assert [fade.weight(steps) for steps in (600, 750, 900, 1200)] == pytest.approx([1, 0.5, 0, 0])
+    fade.observe(SILENT, 100)
+    assert fade.bonus_weight(1100) == 1
+    fade.observe(PRIZE, 200)
+    assert [fade.bonus_weight(steps) for steps in (600, 750, 900, 1200)] == pytest.approx([1, 0.5, 0, 0])
 
 
-def test_the_size_of_rewards_ignores_empty_steps_and_follows_a_rare_prize():
-    size = RewardSize()
-    assert size.update(T([0.0, 0])) == 1
-    assert size.update(T([0.0, 0, -0.2, 0.2])) == pytest.approx(0.2) == size.update(T([0.0]))
-    # (100 * 0.1^2 + 100^2) / (100 * 0.1 + 100).
-    assert RewardSize().update(T([*[-0.1] * 100, 100])) == pytest.approx(10_001 / 110)
+def test_a_dense_reward_switches_the_bonus_off_and_a_price_waits_for_the_goal():
+    fade, weights = BonusFade([0.4, 0.7], budget=1200), []
+    for feedback in (PRICE, PRIZE, PRICE, DENSE, SILENT):
+        fade.observe(feedback, 0)
+        weights.append((fade.task_weight(), fade.bonus_weight(0)))
+    assert weights == [(0, 1), (1, 1), (1, 1), (1, 0), (1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("rewards", "ends", "expected"),
+    [
+        ([0] * 20, False, SILENT),
+        ([0] * 20, True, SILENT),
+        ([-1] * 20, False, SILENT),
+        ([0] * 19 + [-5], False, SILENT),
+        ([-1] * 20, True, PRIZE),
+        ([0] * 19 + [1], False, PRIZE),
+        ([1] * 20, True, DENSE),
+        ([-step for step in range(20)], False, DENSE),
+        ([-1, -3] * 10, False, PRICE),
+        ([-1, -1, -3, -3] * 5, False, SILENT),
+    ],
+)
+def test_what_rewards_tell(rewards, ends, expected):
+    """Two actions take turns."""
+    steps = np.arange(len(rewards))
+    terminated = ends & (steps == steps[-1])
+    assert feedback_of(np.float32(rewards), np.eye(2)[steps % 2], terminated, np.array([UNKNOWN])) == expected
+
+
+def test_an_ending_that_the_env_calls_a_failure_is_no_goal():
+    assert feedback_of(np.float32([-1, -1]), np.eye(2), np.array([False, True]), np.array([0])) == SILENT
+
+
+@pytest.mark.parametrize(
+    ("gamma", "rewards", "ends", "size"),
+    [
+        (0.9, [-2.0] * 4, False, 2 / (1 - 0.9)),
+        (1, [1.0] * 4, True, 4),
+        (0.9, [0.0] * 99 + [50], True, 50),
+        (0, [-2.0] * 4, False, 2),
+    ],
+)
+def test_the_unit_is_the_largest_reward_or_the_size_of_a_return(gamma, rewards, ends, size):
+    unit = RewardUnit(gamma)
+    unit.update(T(rewards), T([False] * (len(rewards) - 1) + [ends]))
+    assert unit.size(may_magnify=True) == pytest.approx(size)
 
 
 def test_small_costs_are_not_magnified_while_the_agent_explores():
-    size, costs = RewardSize(), T([0.0, -0.01])
-    assert [size.update(costs, exploring) for exploring in (1, 0.5, 0)] == pytest.approx([1, 0.1, 0.01])
-    size.update(T([0.3]))
-    assert [size.update(costs, exploring=1) for _ in range(500)][-1] == pytest.approx(0.3)
-    faint = alternating([-0.01, -0.01, 0, 0])
-    assert ActionCosts(Choice(count=2)).guidance(faint) == pytest.approx(0.1)
+    unit = RewardUnit(0)
+    assert unit.size(may_magnify=True) == 1
+    unit.update(T([0.0, -0.01]), T([False, False]))
+    assert (unit.size(may_magnify=False), unit.size(may_magnify=True)) == pytest.approx((1, 0.01))
 
 
 def test_an_ending_is_worth_as_much_to_the_bonus_as_standing_still():
@@ -50,45 +93,6 @@ def test_an_ending_is_worth_as_much_to_the_bonus_as_standing_still():
         after = 0 * value + following
         ending = advantages_with_neutral_endings(after, value, after, yes, yes, 0.5, 1)[0]
         assert ending == staying == -2
-
-
-def alternating(rewards):
-    """A batch in which the actions 0 and 1 take turns."""
-    steps = len(rewards)
-    reached = {"reward": T(rewards).view(1, -1, 1), "terminated": torch.zeros(1, steps, 1, dtype=torch.bool)}
-    return TensorDict({"action": torch.arange(steps)[None] % 2, "next": reached}, [1, steps])
-
-
-@pytest.mark.parametrize(
-    ("rewards", "expected"),
-    [
-        ([-1.0] * 4, 0),
-        ([-1.0, -3] * 2, 0),
-        ([-1.0, -1, -3, -3], 1),
-        ([0.0, 0, 1, 1, 2, 2], 2 / 3),
-        ([1.0, 1] + [0] * 198, 4 * 0.01 * 0.99),
-    ],
-)
-def test_only_a_shaped_reward_counts_as_guidance(rewards, expected):
-    costs, batch = ActionCosts(Choice(count=2)), alternating(rewards)
-    costs.refund(batch)
-    assert costs.guidance(batch) == pytest.approx(expected, abs=1e-6)
-
-
-def test_only_a_price_on_actions_is_refunded():
-    def refund(rewards):
-        return ActionCosts(Choice(count=2)).refund(alternating(rewards)).flatten()
-
-    assert_close(refund([-1.0, -3, -1, -3]), T([0.0, 2, 0, 2]))
-    assert_close(refund([-1.0, -1, -3, -3]), torch.zeros(4))
-
-
-def test_a_rare_prize_ends_neither_the_refund_nor_the_bonus():
-    costs, usual = ActionCosts(Choice(count=2)), alternating([-0.01, -0.03] * 50)
-    for batch in (usual, alternating([100.0, -0.03] + [-0.01, -0.03] * 49)):
-        costs.refund(batch)
-    assert costs.refund(usual)[0, 1].item() == pytest.approx(0.02, rel=0.4)
-    assert costs.guidance(usual) == pytest.approx(0, abs=1e-6)
 
 
 @pytest.fixture(scope="module")
@@ -119,6 +123,46 @@ def test_the_wrapper_pays_for_no_ending_and_fades_as_the_task_pays(two_prizes):
         assert bonuses[-1] == 0
         totals.append(sum(bonuses))
     assert totals[0] > 0 and totals[-1] == 0 and (np.diff(totals) < 0).all()
+
+
+def test_the_wrapper_pays_what_training_pays_up_to_an_allowance(two_prizes):
+    """The batch's bonus is frozen, as the wrapper's is."""
+    stage = dsr.build_stage(
+        dsr.configure(*tiny("goal_transfer", f"bonus=subgoals pretrained={two_prizes}", ""))
+    )
+    stage.bonus.eval()
+    right = TensorDictModule(lambda is_init: T([1]), ["is_init"], ["action"])
+    steps = backend_for(stage.config.env).batched(stage.spec, 1, seed=0).rollout(9, right)
+    run = dsr.load(two_prizes)
+    env = dsr.SubgoalBonus(run.make_env(), run)
+
+    def walk():
+        env.reset(seed=0)
+        return [env.step(1)[4]["bonus"] for _ in range(9)]
+
+    assert sum(walk()) > 0 and walk() == pytest.approx(stage.bonus(steps)[0].tolist())
+    env._bonus.for_a_state = 9
+    assert sum(walk()) == pytest.approx(ALLOWANCE * stage.bonus.scale)
+
+
+def test_the_wrapper_reads_no_yaml_for_a_saved_run(two_prizes, monkeypatch):
+    run = dsr.load(two_prizes)
+    monkeypatch.setattr("dsr.config.files.Folder.read", None)
+    env = dsr.SubgoalBonus(run.make_env(), run)
+    env.reset(seed=0)
+    assert sum(env.step(1)[4]["bonus"] for _ in range(9)) > 0
+
+
+@pytest.mark.parametrize("wage", [0, -1])
+def test_a_constant_cost_starts_no_fade(wage, tmp_path):
+    env = f"env=gym env.id=case_envs:Hopeless-v0 env.kwargs.wage={wage}"
+    fit(tiny("subgoal_discovery", "", env), tmp_path)
+    assert not fit(tiny("goal_transfer", f"bonus=subgoals pretrained={tmp_path}", env)).fade.has_begun
+
+
+def test_one_and_one_point_zero_are_the_same_scale():
+    words = "stage=goal_transfer", "bonus=subgoals", "pretrained=auto", "out=run"
+    assert dsr.configure(*words, "reward_scale=1.0") == dsr.configure(*words, "reward_scale=1")
 
 
 def test_a_replay_keeps_no_bonus_once_it_has_faded(two_prizes):

@@ -1,11 +1,13 @@
 """`data=`: discovery from Minari datasets that the tests record."""
 
+import json
 import warnings
 
 import gymnasium
 import minari
 import numpy as np
 import pytest
+from case_envs import OPEN, TAKE
 from helpers import differing, fit, interrupt_at, tiny, weights
 from minari.data_collector import EpisodeBuffer
 from minigrid.wrappers import ImgObsWrapper
@@ -122,3 +124,41 @@ def test_a_damaged_dataset_is_named(cli, tmp_path):
     record(gymnasium.make("Workshop-v0"), 1)
     (tmp_path / "datasets/mine/log-v0/data/main_data.hdf5").write_bytes(b"oops")
     assert "Cannot read data=mine/log-v0" in cli(*tiny("subgoal_discovery", "data=mine/log-v0", env=""))[0]
+
+
+def record_case(name, infos=None, **options):
+    env, rng, episodes = gymnasium.make(f"case_envs:{name}-v0"), np.random.default_rng(0), []
+    for seed in range(100):
+        first, actions = env.reset(seed=seed)[0], rng.integers(4, size=60)
+        seen, *outcome, _ = map(list, zip(*map(env.step, actions), strict=True))
+        episodes.append(EpisodeBuffer(seed, seed, None, np.array([first, *seen]), actions, *outcome, infos))
+    with warnings.catch_warnings(action="ignore"):
+        return minari.create_dataset_from_buffers("mine/log-v0", episodes, env, **options)
+
+
+def deeds(run):
+    return sorted(each.action for each in run.subgoals() if each.kind == "event")
+
+
+def test_ids_that_are_stored_as_jpeg_are_refused_and_lossless_ones_are_read(tmp_path):
+    record_case("TileIds")
+    with pytest.raises(dsr.DsrError, match="jpeg_encoding=False"):
+        discovered(tmp_path / "lossy")
+    minari.delete_dataset("mine/log-v0")
+    record_case("TileIds", jpeg_encoding=False)
+    assert deeds(discovered(tmp_path / "run")) == [TAKE, OPEN]
+
+
+def test_columns_of_other_lengths_do_not_stop_discovery(tmp_path):
+    record_case("Chest", {"height": np.zeros(61), "spent": np.zeros(60), "summary": np.zeros(3)})
+    assert deeds(discovered(tmp_path / "run")) == [TAKE, OPEN]
+
+
+def test_a_datasets_time_limit_cannot_read_the_environment(monkeypatch):
+    monkeypatch.setenv("SECRET", "31337")
+    path = record_case("Chest").storage.data_path / "metadata.json"
+    metadata = json.loads(path.read_text())
+    spec = json.loads(metadata["env_spec"]) | {"max_episode_steps": "${oc.env:SECRET}"}
+    path.write_text(json.dumps(metadata | {"env_spec": json.dumps(spec)}))
+    env = dsr.configure("stage=subgoal_discovery", "data=mine/log-v0").env
+    assert env.id == "dsr/Logged-v0" and "31337" not in str(env)

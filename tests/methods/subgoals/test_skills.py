@@ -87,7 +87,7 @@ def test_requests_last_until_they_are_met_and_show_what_the_episode_has_had(lear
     run = learnt()
     words = f"stage=skill_learning pretrained={run.folder} steps=8192 env.max_steps=400 env.kwargs.pit=false"
     batch = torch.cat(batches_of(words.split())[1], 1)
-    wanted, event, is_init = batch["wanted"], batch["event"], batch["is_init"].squeeze(-1)
+    wanted, event, is_init = batch["wanted"], batch["reached"][..., 0], batch["is_init"].squeeze(-1)
     assert (
         torch.equal(batch["is_met"], (event == wanted) & (wanted != NOTHING)) and batch["is_met"].sum() > 50
     )

@@ -1,7 +1,6 @@
 """The equations and the episode memory of the subgoal method, against worked numbers and plain loops."""
 
 import math
-from itertools import combinations
 
 import numpy as np
 import pytest
@@ -11,16 +10,13 @@ from torch.testing import assert_close
 from dsr.envs.actions import Choice
 from dsr.envs.base import as_tensordict
 from dsr.envs.spec import EnvSpec
-from dsr.methods.subgoals.episode_memory import EpisodeMemory, Readings
+from dsr.methods.subgoals.novelty.episode_memory import EpisodeMemory, Readings
 from dsr.methods.subgoals.novelty.equations import inverse_error, slow_directions
 from dsr.methods.subgoals.novelty.rarity import StateRarity, SubgoalRarity
-from dsr.methods.subgoals.places import cells
-from dsr.methods.subgoals.places.graphs import currents
 from dsr.methods.subgoals.random_play import HoldingActor
 from dsr.methods.subgoals.skills.goal_choice import odds_by_worth
 from dsr.models.distributions import log_barrier
 from dsr.models.memory import next_trace
-from dsr.training.fading import EpisodeFade
 
 T = torch.tensor
 NONE, DOOR, WOOD, TABLE, COIN = range(-1, 4)
@@ -33,44 +29,7 @@ def test_worked_numbers():
     assert_close(next_trace(torch.ones(1, 6), T([[0.0, 1]])), T([[0, 2, 0.6, 1.4, 0.9, 1.1]]))
 
 
-def test_currents_against_one_circuit_for_each_pair():
-    weights = np.triu(np.random.default_rng(0).random((6, 6)), 1)
-    weights += weights.T
-    inverse, total = np.linalg.pinv(np.diag(weights.sum(1)) - weights), 0
-    for source, sink in combinations(range(6), 2):
-        volts = inverse[:, source] - inverse[:, sink]
-        total += weights * np.abs(volts[:, None] - volts)
-    np.testing.assert_allclose(currents(weights), total / 15)
-
-
-def walks(has_wall):
-    """On 17 x 8 cells. Column 8 is a wall with one gap, and two corners of the two rooms look alike."""
-    rng, points = np.random.default_rng(0), []
-    for step, (dx, dy) in enumerate(
-        np.array([(1, 0), (-1, 0), (0, 1), (0, -1)])[rng.integers(4, size=30_000)].tolist()
-    ):
-        if step % 200 == 0:
-            x, y = int(rng.choice([3, 13])), 4
-        if 0 <= x + dx < 17 and 0 <= y + dy < 8 and not (has_wall and x + dx == 8 and y + dy != 2):
-            x, y = x + dx, y + dy
-        points.append((x % 15, y) if has_wall and y > 5 and x > 14 else (x, y))
-    return T(points).float(), np.arange(len(points)) // 200
-
-
-def test_the_doorway_is_the_best_place_though_two_corners_look_alike(monkeypatch):
-    points, episode = walks(has_wall=True)
-    graph = cells.cell_graph(points, episode, 0.01)
-    assert points[graph.examples[graph.peaks]][0].tolist() == [8, 2]
-    monkeypatch.setattr(cells, "MIXED_CORRELATION", 2)
-    fooled = cells.cell_graph(points, episode, 0.01)
-    assert fooled.scores.max() < graph.scores.max()
-
-
-def test_an_open_room_has_no_place():
-    assert cells.cell_graph(*walks(has_wall=False), 0.01).peaks == []
-
-
-def marks_of(*steps, near=(), phases=()):
+def marks_of(*steps):
     """Each step is a change in the features, the event that it is, and the one that it undoes."""
     changes, event, undone = (np.array(column)[None] for column in zip(*steps, strict=True))
     after, time = changes.cumsum(1).astype(np.float32), np.arange(len(steps))[None]
@@ -79,12 +38,11 @@ def marks_of(*steps, near=(), phases=()):
         before=(after - changes).astype(np.float32),
         after=after,
         radius=np.full(time.shape, 0.25),
-        near=np.isin(time, near)[..., None],
         event=event,
         undone=undone,
         is_lasting=event == COIN,
     )
-    marks = EpisodeMemory.empty(1, 3, 1).record(readings, np.array(phases))
+    marks = EpisodeMemory.empty(1, 3).record(readings)
     return type(marks)(*(column[0].astype(int).tolist() for column in marks))
 
 
@@ -104,17 +62,10 @@ def test_a_dial_that_goes_round_pays_for_one_turn():
     assert marks_of(*turn * 3).progress == [1, 2, 3] + [0] * 6
 
 
-def test_a_lasting_event_renews_the_states_once_and_opens_its_places():
+def test_a_lasting_event_renews_the_states_once():
     assert marks_of(WALK, STAY, BACK, WALK).is_new == [1, 0, 0, 0]
-    marks = marks_of(WALK, WALK_ONTO_COIN, BACK, BACK, WALK, WALK_ONTO_COIN, near=[0, 2, 4], phases=[1])
+    marks = marks_of(WALK, WALK_ONTO_COIN, BACK, BACK, WALK, WALK_ONTO_COIN)
     assert marks.is_new == [1, 1, 1, 1, 0, 0] and marks.progress == [0, 1, 0, 0, 0, 0]
-    assert marks.place == [-1, -1, 0, -1, -1, -1]
-
-
-def test_another_librarys_agent_is_paid_from_an_allowance_for_each_episode():
-    fade = EpisodeFade(allowance=2)
-    assert [fade.pay(bonus, step == 0) for step, bonus in enumerate([1, 0, 1, 0.2])] == [1, 0, 0.5, 0.05]
-    assert sum(fade.pay(5, step == 0) for step in range(100)) == pytest.approx(2)
 
 
 def test_a_rare_subgoal_pays_more_up_to_a_limit():
@@ -143,7 +94,8 @@ def test_requests_follow_worth_once_there_is_any():
 
 def test_random_play_holds_for_a_zeta_time_unless_nothing_changes():
     def repeats(second_view):
-        actor = HoldingActor(Choice(count=1000), ["vector"], longest_hold=30)
+        spec = EnvSpec(action=Choice(count=1000), shapes={"vector": (1,)}, fields=[], extras=[])
+        actor = HoldingActor(spec, longest_hold=30)
         actor.generator = torch.Generator().manual_seed(0)
         views = [
             {"vector": np.full((4000, 1), view), "is_init": np.zeros((4000, 1), bool)}

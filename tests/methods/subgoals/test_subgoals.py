@@ -219,7 +219,7 @@ def test_discovery_finds_the_doorways_of_four_rooms(tmp_path):
     run = dsr.load(tmp_path)
     places = {tuple(each.position.tolist()) for each in run.subgoals() if each.kind == "place"}
     doorways = {tuple(cell) for cell in np.argwhere(doorways_and_junctions(run.backend.level() != WALL))}
-    assert len(doorways) == 4 and len(places & doorways) >= 3 and len(places - doorways) <= 2
+    assert len(doorways) == 4 and len(places & doorways) >= 3 and len(places - doorways) <= 1
 
 
 @pytest.mark.parametrize(("cap", "words"), [("MOST_EVENTS", "its first"), ("MOST_PLACES", "best places")])

@@ -57,7 +57,7 @@ class Sample(NamedTuple):
 
 def calibrated(spec: EnvSpec, sample: Sample, is_logged: bool) -> Watch:
     """The sample is of random play, unless it `is_logged`."""
-    factors, labels = Factors.of(spec, sample.after), sample.labels
+    factors, labels = Factors(spec), sample.labels
     old, new, beyond = map(factors.values, sample[:3])
     types = np.concatenate([_types(spec, part, new[:, part.factors]) for part in factors.parts])
     thresholds = _thresholds(types, old, new, beyond)

@@ -57,6 +57,9 @@ class Changes(NamedTuple):
     direction, or a state number's old and new value. It is 0 if there is none."""
 
 
+NO_CHANGES = Changes(*np.zeros((4, 0), np.int64))
+
+
 @dataclass
 class Watch:
     """Which factors are watched, and under which actions. Arrays have one entry for each factor."""

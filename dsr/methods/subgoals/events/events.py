@@ -11,8 +11,9 @@ from tensordict import TensorDict
 from torch import Tensor, nn
 
 from dsr.envs.observations import Arrays
+from dsr.envs.present import Present
 from dsr.envs.spec import EnvSpec
-from dsr.methods.subgoals.events.changes import Changes, Watch
+from dsr.methods.subgoals.events.changes import NO_CHANGES, Changes, Watch
 from dsr.methods.subgoals.events.factors import Factors
 from dsr.methods.subgoals.events.labels import ActionLabels
 from dsr.methods.subgoals.events.order import Order
@@ -42,8 +43,8 @@ class Events(nn.Module):
 
     def __init__(self, spec: EnvSpec) -> None:
         super().__init__()
-        self.spec, self.actions = spec.single_frame(), ActionLabels(spec.action)
-        self.is_stacked = spec.frame_stack > 1
+        self.present = Present(spec)
+        self.spec, self.actions = self.present.spec, ActionLabels(spec.action)
         self.watch: Watch | None = None
         self.known: list[Event] = []
         self.discovered = self.settled = 0
@@ -68,8 +69,7 @@ class Events(nn.Module):
         """What events read of some states, with their positions: of a frame stack, only the newest frame."""
         flat = states.batch_dims - 1
         keys = [key for key in (*self.spec.shapes, "position") if key in states]
-        arrays = {key: states[key].flatten(0, flat).cpu().numpy() for key in keys}
-        return arrays | {"pixels": arrays["pixels"][:, -1:]} if self.is_stacked else arrays
+        return self.present.of({key: states[key].flatten(0, flat).cpu().numpy() for key in keys})
 
     def transitions(self, batch: TensorDict) -> Transitions:
         """Of a collector's batch [envs, time], env by env."""
@@ -82,7 +82,7 @@ class Events(nn.Module):
     def changes(self, steps: Transitions) -> Changes:
         """The watched changes. Some envs end an episode on a blank observation, which shows no deed."""
         if self.watch is None:
-            return Changes(*np.zeros((4, 0), np.int64))
+            return NO_CHANGES
         changes = self.watch.changes(steps.before, steps.after, steps.labels[:, 0])
         ends = np.flatnonzero(steps.is_last)
         blanks = [step for step in ends if not any(steps.after[key][step].any() for key in self.spec.shapes)]

@@ -6,20 +6,15 @@ A factor is an entry of a vector, a cell of a board, a pixel's brightness, or a 
 import math
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
 
 import numpy as np
 from minigrid.core.constants import OBJECT_TO_IDX
 
 from dsr.envs.observations import Arrays, vector_slices
-from dsr.envs.spec import EnvSpec, Field
+from dsr.envs.spec import EnvSpec, Field, Form
 
-Form = Literal["amounts", "symbols", "board", "planes", "text", "grid", "image"]
 SYMBOLS = 2**17
 """Ids and hashes are taken modulo this, so that a change fits into one integer."""
-SMALLEST_BOARD, MOST_SYMBOLS_ON_A_BOARD = 9, 32
-"""An array of amounts is read as a board if it has this many cells, and at most this many whole values."""
-SHORTEST_LINE = 32
 GRID_STATES = 4
 """A MiniGrid cell's symbol is its type times this, plus its state. Its colour is left out."""
 
@@ -74,10 +69,11 @@ class Part:
 
 
 class Factors:
-    def __init__(self, spec: EnvSpec, forms: list[Form]) -> None:
-        """`forms` has the form of each field that goes into `vector`."""
-        self.forms, self.parts, self.count = forms, list[Part](), 0
-        shapes = spec.single_frame().shapes
+    def __init__(self, spec: EnvSpec, forms: list[Form] | None = None) -> None:
+        """`spec` is of the `Present`. Saved events bring the `forms` of the fields that go into `vector`."""
+        forms = forms or [field.form for field, _ in vector_slices(spec.fields)]
+        self.spec, self.forms, self.parts, self.count = spec, forms, list[Part](), 0
+        shapes = spec.shapes
         for (field, entries), form in zip(vector_slices(spec.fields), forms, strict=True):
             self._add(field, form, _shape_of_factors(field, form), entries)
         for field in spec.fields:
@@ -91,40 +87,11 @@ class Factors:
         self.parts.append(Part(field, form, entries, shape, self.count))
         self.count = self.parts[-1].factors.stop
 
-    @classmethod
-    def of(cls, spec: EnvSpec, states: Arrays) -> "Factors":
-        """Choose each field's form by the values that it takes in these states."""
-        slices = vector_slices(spec.fields)
-        return cls(spec, [_form_of(field, states["vector"][:, entries]) for field, entries in slices])
-
     def values(self, states: Arrays) -> np.ndarray:
         return np.concatenate([part.values(states) for part in self.parts], axis=1, dtype=np.float32)
 
     def part_of(self, factor: int) -> Part:
         return next(part for part in self.parts if factor < part.factors.stop)
-
-
-def _form_of(field: Field, values: np.ndarray) -> Form:
-    if field.kind != "discrete" and _is_text(field, values):
-        return "text"
-    sides = [side for side in field.shape if side > 1]
-    has_planes = len(sides) == len(field.shape) == 3 and field.kind != "discrete"
-    is_board = math.prod(sides) >= SMALLEST_BOARD and (len(sides) == 2 or has_planes)
-    if is_board and field.kind == "box":
-        seen = np.unique(values)
-        is_board = len(seen) <= MOST_SYMBOLS_ON_A_BOARD and not (seen % 1).any()
-    if is_board:
-        return "planes" if has_planes else "board"
-    return "amounts" if field.kind == "box" else "symbols"
-
-
-def _is_text(field: Field, values: np.ndarray) -> bool:
-    """Is each row printable ASCII, padded with zeros?"""
-    if not field.shape or field.shape[-1] < SHORTEST_LINE:
-        return False
-    lines = values.reshape(-1, field.shape[-1])
-    is_character = (lines >= ord(" ")) & (lines <= ord("~")) & (lines % 1 == 0)
-    return bool(is_character.any() and (is_character | (lines == 0)).all() and not lines[:, -1].any())
 
 
 def _channel_axis(shape: tuple[int, ...]) -> int:

@@ -71,8 +71,15 @@ def _new_message(watch: Watch, before: Arrays, after: Arrays) -> str:
             width = part.field.shape[-1]
             old, new = (state["vector"][part.entries].reshape(-1, width) for state in (before, after))
             for line in new[(old != new).any(1) & new.any(1)]:
-                return bytes(line.astype(np.uint8)).decode("ascii", "replace").strip("\0 ")[:LONGEST_MESSAGE]
+                return _decoded(line.astype(np.int64)).strip("\0 ")[:LONGEST_MESSAGE]
     return ""
+
+
+def _decoded(line: np.ndarray) -> str:
+    """A line holds UTF-8, unless it has numbers that no byte can."""
+    if line.max() > 255:
+        return line.astype("<u4").tobytes().decode("utf-32-le", "replace")
+    return line.astype(np.uint8).tobytes().decode("utf-8", "replace")
 
 
 def _symbol_name(events: Events, part: Part, factor: int, state: Arrays) -> str:

@@ -29,16 +29,18 @@ class Scout:
     def __init__(self, events: Events, state: dict[str, Any]) -> None:
         self.events, self.state = events, state
 
-    def observe(self, batch: TensorDict, transitions: Transitions, changes: Changes) -> None:
+    def observe(
+        self, batch: TensorDict, transitions: Transitions, changes: Changes, happened: np.ndarray
+    ) -> None:
+        """`happened` [envs, time] holds the index of each step's event."""
         envs, length = batch.batch_size
         if not self.state:
             self._begin(envs)
         state = self.state
-        happened = self.events.triggers.events(changes, transitions.labels[:, 0], transitions.is_first)
         steps = self._steps(batch, transitions)
         state["logs"].append(_saveable(Log.of(steps, changes)))
-        self._keep_examples(happened, transitions)
-        self._follow_episodes(batch, happened.reshape(envs, length))
+        self._keep_examples(happened.ravel(), transitions)
+        self._follow_episodes(batch, happened)
         state["clock"] += envs * length
         if state["clock"] - state["searched_at"] >= max(STEPS_BETWEEN_SEARCHES, LEAST_STEPS_OF_AN_ENV * envs):
             self.search()
@@ -83,7 +85,8 @@ class Scout:
                 episodes[env]["happened"].append(int(happened[env, t]))
             if done[env, t]:
                 success = int(reached["success"][env, t]) if "success" in reached else UNKNOWN
-                self.state["finished"].append(episodes[env] | {"success": success})
+                ending = int(happened[env, t]) if reached["terminated"][env, t] else NO_EVENT
+                self.state["finished"].append(episodes[env] | {"success": success, "ending": ending})
 
     def search(self) -> None:
         """All ranks call this together."""

@@ -107,4 +107,6 @@ class StoredPlay:
         for start, episode in zip(starts, np.split(happened, starts[1:]), strict=True):
             if self.time[start] == 0:  # Otherwise the replay has lost its start.
                 success = self.history["success"][self.rows[start]] if "success" in self.history else UNKNOWN
-                events.order.add(episode[episode != NO_EVENT].tolist(), len(events), int(success))
+                has_terminated = self.history["terminated"][self.rows[start + len(episode) - 1]]
+                ending = int(episode[-1]) if has_terminated else NO_EVENT
+                events.order.add(episode[episode != NO_EVENT].tolist(), len(events), int(success), ending)

@@ -1,6 +1,5 @@
 """The figures of events: their order, one episode, what needs what, and what goes with success."""
 
-import textwrap
 from functools import partial
 from typing import NamedTuple
 
@@ -8,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from dsr.analysis.drawing import wrapped_name
 from dsr.analysis.findings import Figures, Findings
-from dsr.analysis.level import level_of
 from dsr.analysis.subgoal import Found
 from dsr.methods.subgoals.events.names import changed_factor
 from dsr.methods.subgoals.figures.needs import needs_graph
@@ -34,7 +33,9 @@ def figures_of(findings: Findings, model: SubgoalModel) -> Figures:
         figures |= {"events": painter.in_order, "needs": painter.needs}
     if any(each.moments for each in painter.shown):
         figures["events_of_one_episode"] = painter.one_episode
-    outcomes = {f"{each.id}. {each.name}": painter.outcomes(each) for each in painter.shown[:MOST_NODES]}
+    outcomes = {
+        wrapped_name(each.id, each.name, 40): painter.outcomes(each) for each in painter.shown[:MOST_NODES]
+    }
     if compared := {name: counts for name, counts in outcomes.items() if _can_compare(counts)}:
         figures["success"] = partial(success_with_and_without, compared)
     return figures
@@ -47,8 +48,7 @@ def _can_compare(outcomes: np.ndarray) -> bool:
 class _Painter:
     def __init__(self, findings: Findings, model: SubgoalModel) -> None:
         self.run, self.episodes, self.events = findings.run, findings.episodes, model.events
-        has_places = level_of(self.run).owns_subgoals
-        self.shown = [each for each in findings.found if each.is_step or (has_places and each.moments)]
+        self.shown = findings.found
         self.indices = {
             int(id): index for index, id in enumerate(model.event_ids(np.arange(len(model.events))))
         }
@@ -69,8 +69,9 @@ class _Painter:
                 index = self.indices[subgoal.id]
                 states, factor = list(self.events.examples[index]), changed_factor(self.events, index)
             else:
-                assert moment
-                states, factor = moment[0].states[moment[1] : moment[1] + 2], None
+                example = {key: value.numpy() for key, value in subgoal.state.items()}
+                sides = moment[0].states[moment[1] : moment[1] + 2] if moment else [example, example]
+                states, factor = list(map(self.events.present.of, sides)), None
             self._sides[key] = sides_of(self.run, self.events.watch.factors, states, moment, factor)
         return self._sides[key]
 
@@ -117,7 +118,10 @@ class _Painter:
         return self._sheet(columns[:MOST_COLUMNS], title)
 
     def needs(self) -> Figure:
-        shown = self.shown[:MOST_NODES]
+        events, places = (
+            [each for each in self.shown if each.is_step == is_event] for is_event in (True, False)
+        )
+        shown = events[: MOST_NODES - len(places)] + places
         return needs_graph(shown, [self.sides(each, self.first_moment(each)) for each in shown])
 
     def _sheet(self, columns: list[Column], title: str) -> Figure:
@@ -128,7 +132,7 @@ class _Painter:
         figure.suptitle(title)
         panels = figure.subplots(len(rows), len(columns), squeeze=False)
         for axes, (subgoal, _, note), each in zip(panels.T, columns, sides, strict=True):
-            heading = textwrap.fill(f"{subgoal.id}. {subgoal.name}", 26)
+            heading = wrapped_name(subgoal.id, subgoal.name, 26)
             axes[0].set_title(f"{heading}\n{note}", fontsize=9, parse_math=False)
             axes[0].set(xticks=[], yticks=[])
             each.show(list(axes[-2:]))

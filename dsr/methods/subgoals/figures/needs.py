@@ -1,16 +1,17 @@
 """The graph of which subgoal comes before which, read from left to right."""
 
-import textwrap
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 
+from dsr.analysis.drawing import wrapped_name
 from dsr.analysis.subgoal import Found
 from dsr.methods.subgoals.figures.pictures import Sides
 
-SIDE, HEADING, GAP, TITLE = 1.15, 0.5, 0.75, 0.5
+SIDE, HEADING, GAP, TITLE = 1.15, 0.55, 0.75, 0.5
 """In inches: a picture's side, the name above it, the gap between columns, and the figure's title."""
+LONGEST_LINE = 32
+"""The letters that fit above a pair of pictures."""
 MOST_IN_A_ROW = 4
 """The subgoals that need none and that none needs stand under the graph, in rows of at least this many."""
 
@@ -58,7 +59,7 @@ def needs_graph(subgoals: list[Found], sides: list[Sides]) -> Figure:
         lefts = [corners[id] + [offset, 0] for offset in (0, SIDE)]
         pair.show([figure.add_axes((*left / size, *0.98 * SIDE / size)) for left in lefts])  # type: ignore[call-overload]
         heading, middle = (
-            textwrap.fill(f"{id}. {subgoal.name}", 34),
+            wrapped_name(id, subgoal.name, LONGEST_LINE),
             (corners[id] + [SIDE, SIDE + 0.03]) / size,
         )
         figure.text(middle[0], middle[1], heading, ha="center", va="bottom", fontsize=9, parse_math=False)

@@ -1,5 +1,6 @@
 """One subgoal's before and after: as the env draws them, as it is observed, or as named entries."""
 
+import textwrap
 from contextlib import closing
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ from dsr.runs.run import SavedRun
 
 FRAME_SIDE, TILE_SIDE, MOST_ENTRIES = 640, 16, 4
 """The sides of a frame and of a board's cell in pixels, and the entries of a vector that are listed."""
+LONGEST_LINE = 18
+"""The letters that fit across a picture."""
 MARGIN = 0.09
 """What a close-up shows around the change, as a share of the frame."""
 Moment = tuple[Episode, int]
@@ -66,7 +69,7 @@ def sides_of(
     """`states` are an example's two sides, and `factor` is the one that shows its event."""
     frames = _rendered(run, moment) if moment else []
     return Sides(
-        frames or _observed(factors, states, factor), _entries(run.snapshot.spec, states, factors, factor)
+        frames or _observed(factors, states, factor), _entries(factors.spec, states, factors, factor)
     )
 
 
@@ -95,7 +98,8 @@ def _observed(factors: Factors, states: list[Arrays], factor: int | None) -> lis
     """The image or the board that shows the event. For a place, it is any that has changed."""
     values = factors.values(stack(states))
     parts = [part for part in factors.parts if part.is_board or part.form == "image"]
-    parts = [part for part in parts if (np.abs(np.diff(values[:, part.factors], axis=0)) > 0).any()]
+    if factor is not None or (values[0] != values[1]).any():  # A place may have only one example.
+        parts = [part for part in parts if (np.abs(np.diff(values[:, part.factors], axis=0)) > 0).any()]
     part = next((part for part in parts if factor is None or part is factors.part_of(factor)), None)
     if part is None:
         return []
@@ -117,13 +121,19 @@ def _entries(spec: EnvSpec, states: list[Arrays], factors: Factors, factor: int 
     """The event's own entry comes first, and then the largest changes."""
     if "vector" not in states[0]:
         return ["", ""]
-    names, (before, after) = vector_names(spec), decoded(spec, stack(states)["vector"])
+    names, (before, after) = vector_names(spec), decoded(spec.fields, stack(states)["vector"])
     boards = {part.field.name for part in factors.parts if part.is_board or part.form == "text"}
     sizes = np.abs(after - before) * [name.partition("[")[0] not in boards for name in names]
     if factor is not None and (part := factors.part_of(factor)).form in ("amounts", "symbols"):
         own = next(entry for entry, name in enumerate(names) if name.partition("[")[0] == part.field.name)
         sizes[own + factor - part.first] = np.inf
-    changed = [entry for entry in np.argsort(-sizes)[:MOST_ENTRIES] if sizes[entry]]
+    changed = [entry for entry in np.argsort(-sizes)[:MOST_ENTRIES] if sizes[entry]] or spec.map_axes[
+        : len(names)
+    ]
     return [
-        "\n".join(f"{names[entry]} = {values[entry]:.3g}" for entry in changed) for values in (before, after)
+        "\n".join(
+            textwrap.fill(f"{names[entry]} = {values[entry]:.3g}", LONGEST_LINE, max_lines=2, placeholder="…")
+            for entry in changed
+        )
+        for values in (before, after)
     ]

@@ -23,6 +23,22 @@ UPDATES_FOR_A_VERSION = 16
 """The trained features come into use at most this often, since their lengths must then be measured again."""
 
 
+def feature_readings(batch: TensorDict, ruler: Ruler) -> dict[str, np.ndarray]:
+    """The `Readings` that come from the features, of a batch that lies on the ruler's device."""
+    features, is_init = ruler.features, batch["is_init"].squeeze(-1)
+    after = ruler.project(features.embed(features.single(batch["next"])).float())
+    before = torch.zeros_like(after)
+    if is_init.any():
+        starts = {key: value[is_init] for key, value in features.single(batch).items()}
+        before[is_init] = ruler.project(features.embed(starts).float())
+    return {
+        "is_init": is_init.cpu().numpy().copy(),
+        "before": before.cpu().numpy(),
+        "after": after.cpu().numpy(),
+        "radius": np.full(batch.batch_size, ruler.radius),
+    }
+
+
 class FeatureBonus(Bonus):
     """A bonus with two `versions` of the features, and a `learner` that becomes the next.
 
@@ -60,11 +76,9 @@ class FeatureBonus(Bonus):
         has_begun_anew = batch["is_init"].squeeze(-1).cpu().cumsum(1) > 0
         is_older = (version != newest)[:, None] & ~has_begun_anew
         version[has_begun_anew[:, -1]] = newest
-        readings = self.model.feature_readings(batch, self.ruler)
+        readings = feature_readings(batch, self.ruler)
         if len(rows := is_older[:, 0].nonzero().flatten()):
-            older = self.model.feature_readings(
-                batch[rows.to(batch["is_init"].device)], self.versions[1 - newest]
-            )
+            older = feature_readings(batch[rows.to(batch["is_init"].device)], self.versions[1 - newest])
             for name, column in readings.items():
                 column[is_older.numpy()] = older[name][is_older[rows].numpy()]
         return readings

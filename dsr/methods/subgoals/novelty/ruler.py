@@ -14,8 +14,12 @@ from dsr.envs.actions import ActionSpec, Amounts
 from dsr.methods.subgoals.events.labels import ActionLabels
 from dsr.methods.subgoals.novelty.equations import slow_directions
 from dsr.methods.subgoals.novelty.features import FEATURES, ControlDistance
+from dsr.models.encoders import Observation
+from dsr.models.precision import full_precision
 from dsr.models.states import States
 
+CHUNK = 1024
+"""States that go through a network at once."""
 SMALLEST_MOVE = 0.25
 """A step moves the features if it changes them by this share of a typical step."""
 IDLE_RATE = 0.25
@@ -96,6 +100,20 @@ class Ruler(nn.Module):
     def project(self, features: Tensor) -> Tensor:
         """The features in the space in which states are compared, for novelty and for places."""
         return features if self.slow is None else features @ self.slow.to(features.device)
+
+    @torch.no_grad()
+    def points(self, states: Observation) -> Tensor:
+        """The projected features of any number of states, on the CPU and in typical steps."""
+        device, parts = self.lengths.device, self.features.single(states)
+        chunks = zip(*(part.split(CHUNK) for part in parts.values()), strict=True)
+        with full_precision(device):
+            features = [
+                self.features.embed({key: rows.to(device) for key, rows in zip(parts, chunk, strict=True)})
+                .float()
+                .cpu()
+                for chunk in chunks
+            ]
+            return self.project(torch.cat(features)) / self.typical
 
     @torch.no_grad()
     def calibrate(self, steps: RandomSteps) -> None:

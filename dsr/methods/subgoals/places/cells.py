@@ -1,19 +1,20 @@
-"""Finding passages, such as doorways, in the paths of random play.
+"""Finding passages in the paths of random play, where an observation is a view and holds no position.
 
 The visited states are covered with cells, and the steps between cells make a graph. A passage is a cell
-through which much of the graph's traffic must go. The constants were chosen on four rooms, in a grid and
-continuous, and on the point maze.
+through which much of the graph's traffic goes, and that passes the test of `necks.py`.
+The constants were chosen on four rooms.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy import sparse
 from scipy.sparse import csgraph
 from torch import Tensor
 
-from dsr.methods.subgoals.places.graphs import currents, passage_scores, slow_modes
+from dsr.methods.subgoals.places.graphs import Path, currents, passage_scores, slow_modes
+from dsr.methods.subgoals.places.necks import is_a_neck
 
 MOST_CELLS, FEWEST_CELLS = 400, 20
 """A graph has at most the first number of cells. With fewer than the second, it has no places."""
@@ -33,31 +34,8 @@ PRIOR_VISITS = 5
 """Added to each cell's visits, so that a cell that was seen once does not get strong edges."""
 NEIGHBOURHOOD = 3
 """Within this many hops, only the best cell is a place."""
-LEAST_BEST = 1.6
-"""A graph has places only if its best cell scores this much. An open room's best scores 1.3 to 1.5."""
-SHARE_OF_BEST = 0.7
-"""A place scores at least this share of the best one's score."""
-WIDEST_NEIGHBOURHOOD = 0.4
-"""Where a neighbourhood holds more of the graph than this, the cells are views of many levels, not places."""
-
-
-class Path(NamedTuple):
-    """The cell and the episode of each step, with the episodes one after another."""
-
-    cell: np.ndarray
-    episode: np.ndarray
-
-    def without(self, cells: np.ndarray) -> "Path":
-        kept = ~cells[self.cell]
-        return Path(self.cell[kept], self.episode[kept])
-
-    def links(self, cells: int, lag: int = 1) -> np.ndarray:
-        """How often two different cells lie `lag` apart, in either order."""
-        together = self.episode[lag:] == self.episode[:-lag]
-        pairs = self.cell[:-lag][together] * cells + self.cell[lag:][together]
-        counts = np.bincount(pairs, minlength=cells**2).reshape(cells, cells).astype(float)
-        np.fill_diagonal(counts, 0)
-        return counts + counts.T
+LEAST_SCORE = 1.6
+"""Only cells with this many times the median cell's current are tested."""
 
 
 @dataclass
@@ -126,8 +104,11 @@ def mixed_cells(path: Path, cells: int) -> np.ndarray:
     return is_mixed
 
 
-def cell_graph(points: Tensor, episode: np.ndarray, finest: float) -> CellGraph | None:
-    """`None` if the states make no map: too few cells, or views of a level that keeps changing."""
+def cell_graph(points: Tensor, episode: np.ndarray, stretch: np.ndarray, finest: float) -> CellGraph | None:
+    """`None` if the states fill too few cells to make a map.
+
+    `stretch` numbers the runs of steps between events. A lever is no passage, though it leads to new states.
+    """
     centres, radius = cover(points, finest)
     if (cells := len(centres)) < FEWEST_CELLS:
         return None
@@ -136,20 +117,26 @@ def cell_graph(points: Tensor, episode: np.ndarray, finest: float) -> CellGraph 
     links = path.without(mixed_cells(path, cells)).links(cells)
     _, component = csgraph.connected_components(links)
     nodes = np.flatnonzero(component == np.bincount(component).argmax())
-    links = links[nodes][:, nodes]
-    is_near = csgraph.shortest_path(links > 1, unweighted=True) <= NEIGHBOURHOOD
-    if len(nodes) < FEWEST_CELLS or is_near.mean() > WIDEST_NEIGHBOURHOOD:
+    if len(nodes) < FEWEST_CELLS:
         return None
+    links = links[nodes][:, nodes]
     # Divide by the visits, so that rooms that random play seldom reaches carry current too.
     root = np.sqrt(links.sum(1) + PRIOR_VISITS)
     scores = passage_scores(currents(links / np.outer(root, root)))
     scores /= np.median(scores)
-    peaks: list[int] = []
-    least = SHARE_OF_BEST * scores.max() if scores.max() >= LEAST_BEST else np.inf
-    for node in np.argsort(-scores):
-        if scores[node] >= least and not is_near[node, peaks].any():
-            peaks.append(int(node))
+    node_of_cell = np.full(cells, -1)
+    node_of_cell[nodes] = np.arange(len(nodes))
+    peaks = _peaks(scores, links, Path(node_of_cell[cell], stretch))
     off_centre = np.linalg.norm(points.numpy() - _cell_means(cell, points.numpy(), cells)[cell], axis=1)
     examples = np.array([np.where(cell == node, off_centre, np.inf).argmin() for node in nodes])
     visits = np.array([len(np.unique(episode[cell == node])) for node in nodes])
     return CellGraph(examples, visits, scores, np.argwhere(np.triu(links)), peaks, radius)
+
+
+def _peaks(scores: np.ndarray, links: np.ndarray, path: Path) -> list[int]:
+    """The nodes that pass the test, the best first."""
+    hops, peaks = csgraph.shortest_path(sparse.csr_array(links), unweighted=True), list[int]()
+    for node in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= LEAST_SCORE)].tolist():
+        if (hops[node, peaks] > NEIGHBOURHOOD).all() and is_a_neck(node, links, hops, path):
+            peaks.append(node)
+    return peaks

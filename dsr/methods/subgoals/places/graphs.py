@@ -1,7 +1,28 @@
-"""Measures on an undirected graph, given as a symmetric matrix of weights."""
+"""Paths through cells, and measures on an undirected graph, given as a symmetric matrix of weights."""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
+
+
+class Path(NamedTuple):
+    """The cell and the episode of each step, with the episodes one after another."""
+
+    cell: np.ndarray
+    episode: np.ndarray
+
+    def without(self, cells: np.ndarray) -> "Path":
+        kept = ~cells[self.cell]
+        return Path(self.cell[kept], self.episode[kept])
+
+    def links(self, cells: int, lag: int = 1) -> np.ndarray:
+        """How often two different cells lie `lag` apart, in either order."""
+        together = self.episode[lag:] == self.episode[:-lag]
+        pairs = self.cell[:-lag][together] * cells + self.cell[lag:][together]
+        counts = np.bincount(pairs, minlength=cells**2).reshape(cells, cells).astype(float)
+        np.fill_diagonal(counts, 0)
+        return counts + counts.T
 
 
 def currents(weights: np.ndarray) -> np.ndarray:

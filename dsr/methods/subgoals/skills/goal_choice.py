@@ -12,6 +12,8 @@ LEAST_ODDS, SHARPNESS = 0.02, 4
 """The subgoal that serves the task best has odds of 1, and the others their relative worth to this power."""
 HARMFUL = 3
 """Where no subgoal earns anything, one is harmful if it costs this many times what the cheapest does."""
+TRIALS = 10
+"""The episodes after which an ending that has earned nothing is no longer asked for."""
 
 
 def odds_by_worth(worth: Tensor) -> Tensor:
@@ -38,6 +40,10 @@ class ChooseGoals(Callback):
         odds = odds_by_worth(worth := practice.worth(bonus.ignored))
         odds[len(bonus.model) :] = 0
         odds[bonus.ignored] = 0
+        if stage.has_task:
+            # An ending that has been learnt as a skill is tried until the task's reward can judge it.
+            is_on_trial = (practice.earnings[1] < TRIALS) & bool(practice.first_policy)
+            odds[[id for id in practice.unwanted_endings() if not is_on_trial[id]]] = 0
         # With one subgoal there is no choice to learn, and N6S25 is learnt sooner without requests.
         is_needless = stage.has_task and odds.count_nonzero() < 2 and not practice.first_policy
         practice.odds[0] = FREE_WITH_A_PRIZE if (worth > 0).any() else FREE

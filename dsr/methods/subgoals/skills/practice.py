@@ -11,13 +11,20 @@ from torch import Tensor
 
 from dsr import ranks
 from dsr.methods.subgoals.model import MOST_SUBGOALS
+from dsr.methods.subgoals.novelty.feature_bonus import FeatureBonus
 from dsr.methods.subgoals.skills.goal_choice import ChooseGoals
-from dsr.methods.subgoals.skills.requests import PATIENCE, Referee, RequestingActor, encoded, had_of, is_met
+from dsr.methods.subgoals.skills.requests import PATIENCE, RequestingActor, encoded, had_of, is_met
+from dsr.methods.subgoals.tracker import Reached
 from dsr.models.actors import NOTHING
 from dsr.training.practice import Practice
 
 CREDIT = 0.8
 """A reward counts for the subgoals before it, by this factor less for each step between them."""
+ENDING_COST = 0.2
+"""What an ending that nobody asked for costs, as a share of what a request pays.
+
+With no cost, nothing keeps an idle agent from it. With a whole one, it is shunned before it is learnt.
+"""
 DOUBT = 3
 """A subgoal's worth is averaged as if it had also been reached this often for nothing."""
 
@@ -29,28 +36,43 @@ class SubgoalPractice(Practice):
     earnings: Tensor
     """For each subgoal, the task's reward that was credited to it, and how many episodes have reached it."""
 
-    def __init__(self, referee: Referee, reward: float, first_policy: Callable[[], Any] | None) -> None:
+    def __init__(self, subgoals: FeatureBonus, reward: float, first_policy: Callable[[], Any] | None) -> None:
         super().__init__()
-        self.referee, self.reward, self.first_policy = referee, reward, first_policy
+        self.reward, self.first_policy = reward, first_policy
+        # In a list, or it would count as a part of this module, which is a part of it.
+        self._owner = [subgoals]
         self.register_buffer("odds", torch.eye(1 + MOST_SUBGOALS)[0].clone())
         self.register_buffer("earnings", torch.zeros(2, MOST_SUBGOALS))
 
     def actor(self, network: Any) -> RequestingActor:
-        return RequestingActor(network, self.referee, lambda: self.odds.cpu().numpy())
+        return RequestingActor(network, self._owner[0], self._own_odds)
+
+    def _own_odds(self) -> np.ndarray:
+        """An ending is practised, but a trained policy seeks it only when it is told to, or for the task."""
+        odds = self.odds.cpu().numpy().copy()
+        if not self.training:
+            odds[1:][self.unwanted_endings()] = 0
+        return odds
+
+    def unwanted_endings(self) -> list[int]:
+        """The events that end the episode, and that the task's reward has not shown to be good."""
+        return [id for id in self._owner[0].model.ending_ids() if self.earnings[0, id] <= 0]
 
     def schedules(self) -> list[Callback]:
         return [ChooseGoals()]
 
-    def judge(self, batch: TensorDict) -> None:
-        """Given each step's `event`, write its `next_request`, and whether its request `is_met`."""
+    def judge(self, batch: TensorDict, reached: Reached) -> None:
+        """Write each step's `next_request`, whether its request `is_met`, and whether it `is_fatal`."""
         wanted, had, device = batch["wanted"].cpu().numpy(), had_of(batch["request"]), batch["request"].device
-        reached = self.referee.reached(batch["event"].cpu().numpy(), batch["next"], had)
-        met = is_met(wanted, reached)
-        batch["next_request"] = encoded(np.where(met, NOTHING, wanted), had | reached).to(device)
+        met = is_met(wanted, mask := reached.mask())
+        batch["next_request"] = encoded(np.where(met, NOTHING, wanted), had | mask).to(device)
         batch["is_met"] = torch.from_numpy(met).to(device)
+        is_fatal = np.isin(reached.event, self.unwanted_endings()) & ~met
+        batch["is_fatal"] = torch.from_numpy(is_fatal).to(device)
 
     def outcomes(self, batch: TensorDict) -> tuple[Tensor, Tensor]:
-        return self.reward * batch["is_met"], batch["is_met"] | (batch["waited"] + 1 >= PATIENCE)
+        reward = self.reward * (batch["is_met"].float() - ENDING_COST * batch["is_fatal"])
+        return reward, batch["is_met"] | (batch["waited"] + 1 >= PATIENCE)
 
     def share_met(self, batch: TensorDict) -> tuple[int, int]:
         is_over = self.outcomes(batch)[1] | batch["next", "done"].squeeze(-1)

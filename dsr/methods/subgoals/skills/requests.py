@@ -14,10 +14,10 @@ from torch import Tensor
 
 from dsr.envs.observations import Arrays
 from dsr.methods.subgoals.events.events import Transitions
-from dsr.methods.subgoals.model import MOST_SUBGOALS, SubgoalModel
-from dsr.methods.subgoals.novelty.ruler import Ruler
+from dsr.methods.subgoals.model import MOST_SUBGOALS
+from dsr.methods.subgoals.novelty.feature_bonus import FeatureBonus
+from dsr.methods.subgoals.tracker import nothing_had, track
 from dsr.models.actors import NOTHING, SkillActor
-from dsr.models.precision import full_precision
 
 PATIENCE = 100
 """A request that has not been met after this many steps gives way to another."""
@@ -36,36 +36,14 @@ def had_of(request: Tensor) -> np.ndarray:
     return request[..., MOST_SUBGOALS:].cpu().numpy() > 0
 
 
-class Referee:
-    """Tells which subgoals a step reaches."""
-
-    def __init__(self, model: SubgoalModel, ruler: Callable[[], Ruler]) -> None:
-        self.model, self.ruler = model, ruler
-
-    def reached(self, event: np.ndarray, after: TensorDict, had: np.ndarray) -> np.ndarray:
-        """[..., MOST_SUBGOALS], for steps with these events, that led to the states `after`."""
-        model = self.model
-        reached = model.event_ids(event)[..., None] == np.arange(MOST_SUBGOALS)
-        if places := len(model.places):
-            ruler, first = self.ruler(), model.events.discovered
-            with full_precision(device := ruler.lengths.device):
-                states = {key: value.to(device) for key, value in ruler.features.single(after).items()}
-                near = model.near_places(ruler.project(ruler.features.embed(states).float()), ruler)
-            lasting = model.event_ids(np.flatnonzero(model.events.is_lasting))
-            phase = (had | reached)[..., lasting].sum(-1, keepdims=True)
-            near &= model.places.phases.cpu().numpy() == phase
-            reached[..., first : first + places] = near[..., :places]
-        return reached
-
-
 class RequestingActor(SkillActor):
     """Follows each env's subgoals, and draws the next request when one is met or has taken too long."""
 
-    def __init__(self, network: Any, referee: Referee, odds: Callable[[], np.ndarray]) -> None:
+    def __init__(self, network: Any, subgoals: FeatureBonus, odds: Callable[[], np.ndarray]) -> None:
         """`odds` gives the odds of asking for nothing, and then of each subgoal."""
         super().__init__(network, drawn=["request"])
         self.out_keys = [*self.out_keys, "wanted", "waited"]
-        self.referee, self.events, self.odds = referee, referee.model.events, odds
+        self.subgoals, self.events, self.odds = subgoals, subgoals.model.events, odds
         self.asked_for: int | None = None
 
     def ask_for(self, subgoal: int) -> None:
@@ -74,7 +52,7 @@ class RequestingActor(SkillActor):
     def forward(self, step: TensorDict) -> TensorDict:
         state, is_init = self.per_env, step.get("is_init")[:, 0].clone()
         if not state:
-            state["had"] = torch.zeros(len(step), MOST_SUBGOALS, dtype=torch.bool)
+            state["had"] = nothing_had(len(step))
             state["wanted"], state["waited"] = torch.full((2, len(step)), NOTHING)
             is_init[:] = True
         had, wanted, waited = (state[key].numpy() for key in ("had", "wanted", "waited"))
@@ -102,10 +80,8 @@ class RequestingActor(SkillActor):
         before = {key: state[f"seen_{key}"].numpy() for key in after}
         is_first, had = state["was_init"].numpy(), state["had"].numpy()
         is_last = step.get("is_last").numpy() if "is_last" in step else np.zeros_like(is_first)
-        changes = events.changes(Transitions(before, after, labels, is_first, is_last))
-        reached = self.referee.reached(events.triggers.events(changes, labels[:, 0], is_first), step, had)
-        had |= reached
-        return reached
+        steps = Transitions(before, after, labels, is_first, is_last)
+        return track(self.subgoals.model, self.subgoals.ruler, steps, step, had).mask()[:, 0]
 
     def _states(self, step: TensorDict) -> Arrays:
         return {key: value for key, value in self.events.states(step).items() if key != "position"}

@@ -1,0 +1,8 @@
+# @package _global_
+# The one place that chooses a file of conf/agent, from what the env shows. The last line that holds wins.
+when:
+  kind=vector: {agent: explorer_vector}
+  kind=grid: {agent: explorer_grid}
+  scene=true: {agent: explorer_scene}
+  actions=continuous: {agent: explorer_continuous}
+  subgoals_agent=false bonus!=subgoals|observation_count|etd: {agent: ppo}
