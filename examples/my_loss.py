@@ -1,5 +1,6 @@
-"""A loss and a bonus of your own."""
+"""A loss and two bonuses of your own."""
 
+import torch
 from tensordict import TensorDict
 from torchrl.objectives import LossModule
 
@@ -30,3 +31,20 @@ class NewRoom(Bonus):
 
     def forward(self, batch):
         return self.scale * (batch["next", "room"] - batch["room"])
+
+
+class Restless(Bonus):
+    """Pays for going farther from the episode's start than ever before."""
+
+    def forward(self, batch):
+        position, paid = batch["position"].float(), []
+        start = self.per_env.get("start", position[:, 0])
+        record = self.per_env.get("record", torch.zeros_like(position[:, 0, 0]))
+        for t in range(batch.shape[1]):
+            is_init = batch["is_init"][:, t]
+            start, record = position[:, t].where(is_init, start), record * ~is_init[:, 0]
+            distance = (batch["next", "position"][:, t] - start).norm(dim=-1)
+            paid.append((distance - record).clamp(min=0))
+            record = record.maximum(distance)
+        self.per_env.update(start=start, record=record)
+        return self.scale * torch.stack(paid, 1)

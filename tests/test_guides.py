@@ -9,7 +9,8 @@ from importlib import import_module
 from operator import attrgetter
 
 import pytest
-from helpers import ROOT, TINY, finish, start, tiny
+import torch
+from helpers import ROOT, TINY, batches_of, finish, start, tiny
 
 import dsr
 from dsr.config.compose import Composition
@@ -104,6 +105,16 @@ def test_a_users_loss_is_the_one_that_trains(clone, cli):
     assert cli(*tiny("goal_transfer", "bonus=none loss._target_=examples.my_loss.Reinforce out=run"))[0] == 0
     columns = (dsr.load("run").folder / "metrics.csv").read_text().splitlines()[0]
     assert "loss_policy" in columns and "loss_objective" not in columns
+
+
+def test_a_users_bonus_remembers_its_episodes_and_is_logged_from_the_start(clone, cli):
+    words = "bonus=count bonus._target_=examples.my_loss.Restless bonus.scale=1"
+    batch = torch.cat(batches_of(tiny("goal_transfer", words))[1], 1)[0]
+    first = batch[: batch["next", "done"].flatten().nonzero()[0] + 1]
+    farthest = (first["next", "position"] - first["position"][0]).float().norm(dim=-1).max()
+    assert first["next", "bonus"].sum() == pytest.approx(farthest)
+    assert cli(*tiny("goal_transfer", f"{words} steps=64 out=run"))[0] == 0
+    assert "step_bonus" in (dsr.load("run").folder / "metrics.csv").read_text()
 
 
 def test_a_loss_that_reads_a_missing_key_fails_with_the_list_of_keys(cli):

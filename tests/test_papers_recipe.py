@@ -20,6 +20,7 @@ COMMANDS = [
     *(f"stage=goal_transfer bonus={bonus}" for bonus in ("decision_states", "count", "diayn", "infobot")),
     "stage=ee_pretrain env=atari",
     "stage=pellet_q env=atari",
+    "stage=pellet_q env=multiroom",
 ]
 
 

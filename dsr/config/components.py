@@ -102,11 +102,17 @@ def build(group: str, component: Component, base: type[T], **offered: Any) -> T:
         if key not in parameters or key in arguments:
             raise unknown(f"argument of {cls.__name__}", key, parameters.keys() - offered.keys())
         arguments[key] = _checked(f"{group}.{key}", parameters[key].annotation, value)
+    lacks_some = any(each.default is each.empty and key not in arguments for key, each in parameters.items())
     try:
-        inspect.signature(cls).bind(**arguments)
+        return cls(**arguments)
     except TypeError as error:
-        raise DsrError(f"Cannot build {cls.__name__}: {error}. Add it with {group}.NAME=VALUE.") from None
-    return cls(**arguments)
+        # A subclass may fill in some of its parent's arguments, so only the call can tell.
+        if not (lacks_some and "required" in str(error)):
+            raise
+        raise DsrError(
+            f"Cannot build {cls.__name__}: {error}. Add it with {group}.NAME=VALUE, "
+            "or begin your YAML with `defaults: [ONE_OF_OURS, _self_]`."
+        ) from None
 
 
 def does_nothing(cls: type) -> bool:

@@ -12,6 +12,10 @@ from dsr.envs.base import UNKNOWN
 
 FEWEST_SHAPED_VALUES = 8
 """A reward with fewer different values is made of prizes and penalties, and shows no way."""
+FAINTEST_SHAPING = 1e-3
+"""A reward whose deviation is smaller is noise beside a prize of about 1."""
+RARE = 0.05
+"""This share of the lowest rewards, and of the highest, may be penalties and prizes. The rest are usual."""
 LEAST_SHARE_OF_THE_STATE = 0.1
 """Rewards are only a price on actions if the actions leave less than this share of their variance open."""
 
@@ -32,15 +36,25 @@ def feedback_of(
 
     A constant wage or cost, a price on actions and a penalty are no sign that a goal has been found.
     """
-    goes_on = ~terminated
-    is_a_price = _is_a_price(reward[goes_on], effort[goes_on])
-    is_shaped = len(np.unique(reward[goes_on])) >= FEWEST_SHAPED_VALUES and not is_a_price
-    has_prize = reward.max() > max(0, reward.min()) and not (is_a_price and goes_on.all())
-    # Under a wage or a cost, the time at which an episode ends decides its return.
-    ending_matters = terminated.any() and reward.any()
+    usual, effort = _usual(reward[~terminated], effort[~terminated])
+    is_a_price = _is_a_price(usual, effort)
+    varies = len(np.unique(usual)) >= FEWEST_SHAPED_VALUES and usual.std() >= FAINTEST_SHAPING
+    is_shaped = varies and not is_a_price
+    has_prize = reward.max() > max(0, usual.min())
+    # Under a wage, staying alive is the task. Under a cost, so is any ending that has no penalty.
+    is_wage, endings = np.median(usual) > 0, reward[terminated]
+    ending_matters = len(endings) and usual.any() and (is_wage or endings.max() >= usual.min())
     has_outcome = (success > 0).any() if (success != UNKNOWN).any() else ending_matters
-    is_dense = is_shaped or np.median(reward) > 0
-    return Feedback(bool(is_shaped or has_prize or has_outcome), bool(is_dense), is_a_price)
+    return Feedback(bool(is_shaped or has_prize or has_outcome), bool(is_shaped or is_wage), is_a_price)
+
+
+def _usual(reward: np.ndarray, effort: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The steps whose rewards are not among the rare lowest and highest. If there is none, one idle step."""
+    if not len(reward):
+        return np.zeros(1), np.zeros((1, effort.shape[1]))
+    low, high = np.quantile(reward, [RARE, 1 - RARE], method="nearest")
+    is_usual = (low <= reward) & (reward <= high)
+    return reward[is_usual], effort[is_usual]
 
 
 def feedback_of_batch(batch: TensorDict, action: ActionSpec) -> Feedback:
@@ -54,8 +68,8 @@ def feedback_of_batch(batch: TensorDict, action: ActionSpec) -> Feedback:
 
 
 def _is_a_price(reward: np.ndarray, effort: np.ndarray) -> bool:
-    """Does a least-squares fit to the actions explain the rewards? A constant is no price."""
-    if not len(reward) or not np.ptp(reward):
+    """Does a least-squares fit to the actions explain the rewards? A constant or a gain is no price."""
+    if not np.ptp(reward) or reward.max() > 0:
         return False
     reward, effort = reward - reward.mean(dtype=float), effort - effort.mean(0, dtype=float)
     prices = np.linalg.lstsq(effort, reward)[0]

@@ -72,8 +72,11 @@ class GoalTransfer(OnPolicyStage):
         if not (self.unit and self.config.reward_unit):
             return reward
         self.unit.update(batch["next", "reward"], batch["next", "terminated"])
-        may_magnify = self.fade.has_begun if self.fade else self.bonus.pays_nothing()
-        return reward * (self.config.reward_unit / self.unit.size(may_magnify))
+        return reward * (self.config.reward_unit / self.unit.size(self.may_magnify()))
+
+    def may_magnify(self) -> bool:
+        """May small rewards be scaled up? Not while that would drown a bonus."""
+        return self.fade.has_begun if self.fade else self.bonus.pays_nothing()
 
     def estimate_advantages(self, batch: TensorDict, reward: Tensor, next_values: dict[str, Tensor]) -> None:
         reached, rollout = batch["next"], self.config.rollout

@@ -140,6 +140,8 @@ class Stage(TrainedStage, LightningModule):
         """Write the batch's bonus under `next.bonus`, and let the bonus learn."""
         with torch.no_grad():
             paid = batch["next", "bonus"] = self.bonus(batch).float().view(*batch.batch_size, 1)
+        if not self.bonus.pays_nothing():
+            self.meter.add("step_bonus", paid.mean().item())
         for loss in self.bonus.losses(batch):
             self.descent.step({"loss_bonus": loss}, "bonus")
         return paid

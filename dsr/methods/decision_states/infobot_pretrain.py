@@ -51,6 +51,10 @@ class InfoBotPretrain(GoalTransfer):
         self.network.mean_information.lerp_(ranks.mean(information.mean()), 0.05)
         return super().reward(batch) - self.network.beta * information.unsqueeze(-1)
 
+    def may_magnify(self) -> bool:
+        """The loss charges beta for a nat in the task's own unit."""
+        return False
+
     def schedules(self) -> list[Callback]:
         return [*super().schedules(), BetaAnnealing(self.config.bottleneck)]
 

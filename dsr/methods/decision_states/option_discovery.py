@@ -196,6 +196,7 @@ class OptionDiscovery(Stage):
             evaluation.caveats.append("Its options are told apart little or no better than by chance.")
         if evaluation.metrics["beta"] < 0.999 * config.bottleneck.beta:
             evaluation.caveats.append(
-                "It ended before beta was at its full value, and hands on its last weights."
+                "It ended before beta was at its full value, and hands on its last weights. "
+                "For a short run, lower bottleneck.start and bottleneck.ramp."
             )
         return evaluation

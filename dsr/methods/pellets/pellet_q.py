@@ -1,7 +1,7 @@
 """`stage=pellet_q`: Q-learning with pellet rewards (Dann et al., Algorithm 1).
 
-`learn` is the algorithm's main loop. Our additions lie beside it, and `recipe=paper` uses none of them:
-routes are in `player/`, the reward's unit and the fade of other bonuses in `rewards.py`, and averaged
+`learn` is the algorithm's main loop. Our additions lie beside it, and on Atari `recipe=paper` uses none of
+them: routes are in `player/`, the reward's unit and the fade of other bonuses in `rewards.py`, and averaged
 weights in `schedules.py`.
 """
 

@@ -49,6 +49,15 @@ def test_a_dense_reward_switches_the_bonus_off_and_a_price_waits_for_the_goal():
         ([1] * 20, True, DENSE),
         ([-step for step in range(20)], False, DENSE),
         ([-1, -3] * 10, False, PRICE),
+        ([-1, -3] * 19 + [-1, -50], False, PRICE),
+        ([-1, -3] * 19 + [0.3, -3], False, Feedback(True, False, True)),
+        ([0, 1] * 5 + [0] * 10, False, PRIZE),
+        ([0, 1] * 10 + [0], False, PRIZE),
+        ([0] * 19 + [-1], True, SILENT),
+        ([-1] * 19 + [-100], True, SILENT),
+        ([0.01] * 39 + [-1], False, Feedback(False, True, False)),
+        ([-1e-5 * step for step in range(20)], False, SILENT),
+        ([1], True, PRIZE),
         ([-1, -1, -3, -3] * 5, False, SILENT),
     ],
 )
@@ -60,7 +69,18 @@ def test_what_rewards_tell(rewards, ends, expected):
 
 
 def test_an_ending_that_the_env_calls_a_failure_is_no_goal():
-    assert feedback_of(np.float32([-1, -1]), np.eye(2), np.array([False, True]), np.array([0])) == SILENT
+    for wage in (-1, 0.01):
+        feedback = feedback_of(np.float32([wage, 0]), np.eye(2), np.array([False, True]), np.array([0]))
+        assert not feedback.has_paid
+
+
+def test_under_a_wage_the_agent_learns_what_it_would_with_no_bonus(tmp_path):
+    env = "env=gym env.id=CartPole-v1"
+    fit(tiny("subgoal_discovery", "", env), tmp_path)
+    words = "subgoals_agent=true rollout.length=64 steps=1024"
+    with_bonus = fit(tiny("goal_transfer", f"bonus=subgoals pretrained={tmp_path} {words}", env))
+    without = fit(tiny("goal_transfer", f"bonus=none {words}", env)).network.state_dict()
+    torch.testing.assert_close({key: with_bonus.network.state_dict()[key] for key in without}, without)
 
 
 @pytest.mark.parametrize(

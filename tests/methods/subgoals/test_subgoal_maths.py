@@ -5,16 +5,20 @@ import math
 import numpy as np
 import pytest
 import torch
+from tensordict import TensorDict
 from torch.testing import assert_close
 
 from dsr.envs.actions import Choice
 from dsr.envs.base import as_tensordict
 from dsr.envs.spec import EnvSpec
+from dsr.methods.subgoals.model import MOST_SUBGOALS
 from dsr.methods.subgoals.novelty.episode_memory import EpisodeMemory, Readings
 from dsr.methods.subgoals.novelty.equations import inverse_error, slow_directions
 from dsr.methods.subgoals.novelty.rarity import StateRarity, SubgoalRarity
 from dsr.methods.subgoals.random_play import HoldingActor
 from dsr.methods.subgoals.skills.goal_choice import odds_by_worth
+from dsr.methods.subgoals.skills.practice import SubgoalPractice
+from dsr.methods.subgoals.skills.requests import encoded
 from dsr.models.distributions import log_barrier
 from dsr.models.memory import next_trace
 
@@ -117,3 +121,15 @@ def test_slow_directions_keep_a_position_and_drop_noise_and_a_clock():
     directions = slow_directions(states[:, 200] - states[:, 199], spans, gaps, floor=1e-3)
     position, *others = directions.norm(dim=1) * spans.std(0)
     assert all(other < 0.1 * position for other in others)
+
+
+@pytest.mark.parametrize(("wage", "earned"), [(0, [0, 0]), (-1, [4 * 0.8**2, 4]), (1, [-4 * 0.8**2, -4])])
+def test_a_wage_or_a_cost_is_credited_only_as_what_an_ending_puts_a_stop_to(wage, earned):
+    """Subgoal 0 comes two steps before subgoal 1, which ends the episode."""
+    had = np.arange(5)[None, :, None] > np.r_[1, 3, np.full(MOST_SUBGOALS - 2, 9)]
+    requests, ends = encoded(np.full((1, 5), -1), had), (torch.arange(4) == 3).view(1, 4, 1)
+    reached = {"reward": torch.full((1, 4, 1), float(wage)), "done": ends, "terminated": ends}
+    batch = TensorDict({"request": requests[:, :4], "next_request": requests[:, 1:], "next": reached}, [1, 4])
+    practice = SubgoalPractice(None, 1.0, None)
+    practice.learn_from_task(batch)
+    assert practice.earnings[0, :2].tolist() == pytest.approx(earned)

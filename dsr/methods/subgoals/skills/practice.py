@@ -81,7 +81,12 @@ class SubgoalPractice(Practice):
     def learn_from_task(self, batch: TensorDict) -> None:
         """Credit the task's rewards to the subgoals that came just before. All ranks call this together."""
         is_first_time = had_of(batch["next_request"]) & ~had_of(batch["request"])
-        credit, done = (batch["next", key].squeeze(-1).cpu().numpy().copy() for key in ("reward", "done"))
+        reward, done, terminated = (
+            batch["next", key].squeeze(-1).cpu().numpy() for key in ("reward", "done", "terminated")
+        )
+        # A wage or a cost that every step brings is no subgoal's doing, but an ending puts a stop to it.
+        usual = np.median(reward)
+        credit = reward - usual - terminated * usual * CREDIT / (1 - CREDIT)
         for t in reversed(range(credit.shape[1] - 1)):
             credit[:, t] += CREDIT * credit[:, t + 1] * ~done[:, t]
         envs, steps, ids = np.nonzero(is_first_time)
