@@ -113,7 +113,7 @@ def test_the_wrapper_listens_under_a_rescaled_action(tmp_path):
     ],
 )
 def test_ppo_learns_the_way_across_the_yard(more, learns):
-    words = "bonus=count bonus.scale=0.01 steps=5000 num_envs=16 rollout.length=16 rollout.minibatches=1"
-    words += f" model.hidden=[32] optimizer.lr=0.02 entropy.boost=1 rollout.gamma=0.9 log_every=1000 {more}"
+    words = "bonus=count bonus.scale=0.01 steps=8000 num_envs=16 rollout.length=16 rollout.minibatches=1"
+    words += f" model.hidden=[32] optimizer.lr=0.01 entropy.boost=1 rollout.gamma=0.9 log_every=1000 {more}"
     success = fit(tiny("goal_transfer", words, YARD)).latest["success_rate"]
     assert success > 0.8 if learns else success < 0.2

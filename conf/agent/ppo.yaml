@@ -12,6 +12,7 @@ when:
   kind=vector:
     # Such an env is seldom cheaper than an update, so each step gets more of them.
     num_envs: 16
+    # Their episodes are often short, and a critic with larger targets then keeps the policy from learning.
     reward_unit: 3
     rollout: {length: 32, gamma: 0.99, gae_lambda: 0.95}
   kind=pixels:

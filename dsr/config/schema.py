@@ -97,7 +97,7 @@ class BonusConfig(Config):
     reward_scale: Positive = 1
     """Factor on the task reward in training, which sets its balance with the bonus."""
     reward_unit: Positive | None = None
-    """What the task's largest prize or typical return is rescaled to. PPO and A2C scale the bonus by it too.
+    """What the task's [unit of reward](recipes.md#rewards) becomes. PPO and A2C scale the bonus by it too.
 
     `null` rescales nothing.
     """

@@ -9,18 +9,20 @@ from dsr import ranks
 
 LEAST_ENDINGS = 1e-3
 """With no discount and no termination, a return counts as 1,000 steps long."""
+RUNNING_WEIGHT = 3
+"""A return of running rewards is a critic's target in every state, where a prize is one only near the goal."""
 
 
 class RewardUnit(nn.Module):
-    """The largest reward so far, or the mean size of a discounted return if that is larger.
+    """The largest reward so far, or a multiple of the mean size of a discounted return if that is larger.
 
-    So a rare prize is one unit, and so is the whole return of a task that pays at every step. Unlike
+    So a prize is one unit, and the whole return of a task that pays at every step is a third of one. Unlike
     clipping, a unit keeps the ratios between rewards. With `gamma=0` it is just the largest reward.
     """
 
     largest: Tensor
     totals: Tensor
-    """The sums, over all batches, of the mean absolute reward and of the chance that a return ends."""
+    """The sums, over all batches, of the mean size of running rewards, and of the chance that a return ends."""
 
     def __init__(self, gamma: float) -> None:
         super().__init__()
@@ -40,7 +42,8 @@ class RewardUnit(nn.Module):
         self.largest.copy_(ranks.maximum(sizes.max()).to(self.largest).maximum(self.largest))
         if self.gamma:
             endings = (terminated.float().mean() + 1 - self.gamma).clamp(min=LEAST_ENDINGS)
-            self.totals += ranks.mean(torch.stack([sizes.mean(), endings])).to(self.totals)
+            running = (sizes * ~terminated).mean()
+            self.totals += ranks.mean(torch.stack([running, endings])).to(self.totals)
 
     def size(self, may_magnify: bool) -> float:
         """The unit. It is at least 1 unless small rewards `may_magnify`.
@@ -48,5 +51,5 @@ class RewardUnit(nn.Module):
         A bonus is sized for a prize of about 1, so small costs that were magnified would drown it.
         """
         rewards, endings = self.totals.tolist()
-        size = max(float(self.largest), rewards / endings if endings else 0.0)
+        size = max(float(self.largest), RUNNING_WEIGHT * rewards / endings if endings else 0.0)
         return size if may_magnify and size else max(size, 1.0)

@@ -86,13 +86,13 @@ def test_under_a_wage_the_agent_learns_what_it_would_with_no_bonus(tmp_path):
 @pytest.mark.parametrize(
     ("gamma", "rewards", "ends", "size"),
     [
-        (0.9, [-2.0] * 4, False, 2 / (1 - 0.9)),
-        (1, [1.0] * 4, True, 4),
+        (0.9, [-2.0] * 4, False, 3 * 2 / (1 - 0.9)),
+        (1, [1.0] * 4, True, 3 * 3),
         (0.9, [0.0] * 99 + [50], True, 50),
         (0, [-2.0] * 4, False, 2),
     ],
 )
-def test_the_unit_is_the_largest_reward_or_the_size_of_a_return(gamma, rewards, ends, size):
+def test_the_unit_is_the_largest_reward_or_three_returns_of_running_rewards(gamma, rewards, ends, size):
     unit = RewardUnit(gamma)
     unit.update(T(rewards), T([False] * (len(rewards) - 1) + [ends]))
     assert unit.size(may_magnify=True) == pytest.approx(size)
