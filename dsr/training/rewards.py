@@ -10,7 +10,7 @@ from dsr import ranks
 LEAST_ENDINGS = 1e-3
 """With no discount and no termination, a return counts as 1,000 steps long."""
 RUNNING_WEIGHT = 3
-"""A return of running rewards is a critic's target in every state, where a prize is one only near the goal."""
+"""A return of running rewards is the critic's target in every state, and a prize only near the goal."""
 
 
 class RewardUnit(nn.Module):
@@ -22,7 +22,7 @@ class RewardUnit(nn.Module):
 
     largest: Tensor
     totals: Tensor
-    """The sums, over all batches, of the mean size of running rewards, and of the chance that a return ends."""
+    """Summed over all batches: the mean size of running rewards, and the chance that a return ends."""
 
     def __init__(self, gamma: float) -> None:
         super().__init__()

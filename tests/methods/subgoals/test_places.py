@@ -62,6 +62,31 @@ def test_an_open_grid_has_no_place_by_either_test(size):
     assert doorways_in(points, episode) == necks_of(points, episode) == []
 
 
+def held_walks(rng, free):
+    """Random play that repeats its actions, from random cells. `free` has walls all round."""
+    cells, path = np.argwhere(free), []
+    at, action = cells[rng.integers(len(cells), size=100)], np.zeros(100, int)
+    for _ in range(200):
+        action = np.where(rng.random(100) < 0.5, action, rng.integers(4, size=100))
+        to = at + MOVES[action]
+        at = np.where(free[tuple(to.T)][:, None], to, at)
+        path.append(at)
+    return np.stack(path, 1).reshape(-1, 2).astype(float), np.repeat(np.arange(100), 200)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_two_rooms_have_their_door_and_no_corner_beside_the_wall(seed):
+    rng = np.random.default_rng(seed)
+    width, height = rng.integers(10, 18), rng.integers(6, 12)
+    free, wall = np.pad(np.ones((width, height), bool), 1), rng.integers(5, width - 3)
+    doors = [(wall, rng.integers(1, height + 1))] if seed % 3 else []
+    free[wall] = False
+    for door in doors:
+        free[door] = True
+    found = [each.centre for each in doorways_in(*held_walks(rng, free))]
+    assert len(found) == len(doors) and np.allclose(found, doors, atol=0.75)
+
+
 def drifts(gap):
     """In a square of 20 steps, with a thin wall at x = 10 that has this gap around y = 14."""
     rng = np.random.default_rng(0)

@@ -18,8 +18,10 @@ FEWEST_THROUGH, FEWEST_EACH_WAY = 8, 2
 """The episodes that must pass a doorway, in all and in each direction."""
 WIDENING = 2.5
 """Each of the two rooms is this many times as wide as the doorway."""
-FEWEST_BESIDE, FEWEST_IN_A_ROOM = 15, 5
-"""The episodes that must cross the two rooms, and each of them, where the wall lets none through."""
+FEWEST_IN_A_ROOM, FEWEST_IN_BOTH = 5, 15
+"""The episodes that must cross each room, and the two together, where the wall lets none through."""
+FEWEST_AT_AN_EDGE = 10
+"""In each room, at the world's edge. Paths that slide along an outer wall can look like a doorway."""
 FARTHEST_ROOM = 2
 """A room begins at most this many of the doorway's widths away, and as many steps more."""
 
@@ -39,6 +41,8 @@ class Band(NamedTuple):
     along: np.ndarray
     rows: np.ndarray
     """The state at which each crossing ends."""
+    turns: np.ndarray
+    """The same in order of time, with the crossings that mark no spot."""
 
 
 class Opening(NamedTuple):
@@ -67,11 +71,13 @@ def doorways_in(points: np.ndarray, episode: np.ndarray) -> list[Doorway]:
     found.sort(key=lambda each: each.width)
     doorways = []
     while found:
-        # Neighbouring bands and angles find the same doorway.
+        # Neighbouring bands and angles find the same doorway, and wider cuts of the way to it.
         first = found[0]
-        is_same = [np.linalg.norm(each.centre - first.centre) <= 1 + 2 * first.width for each in found]
-        centre = np.median([each.centre for each, same in zip(found, is_same, strict=True) if same], axis=0)
-        doorways.append(first._replace(centre=centre))
+        gaps = np.array([np.linalg.norm(each.centre - first.centre) for each in found])
+        widths = np.array([each.width for each in found])
+        is_same = gaps <= 1 + first.width + widths
+        centres = np.array([each.centre for each in found])[is_same & (widths <= first.width + 1)]
+        doorways.append(first._replace(centre=np.median(centres, axis=0)))
         found = [each for each, same in zip(found, is_same, strict=True) if not same]
     return doorways
 
@@ -82,18 +88,19 @@ class _Scan:
     def __init__(self, points: np.ndarray, episode: np.ndarray, angle: float) -> None:
         self.axes = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
         (self.across, self.along), self.episode = self.axes @ points.T, episode
+        self.corners = np.stack([points.min(0), points.max(0)])
         self.spacing = max(0.5, np.ptp(self.across) / MOST_BANDS)
         middles = np.arange(self.across.min(), self.across.max(), self.spacing)
         self.bands = list(map(self._band, middles))
 
     def _band(self, middle: float) -> Band:
         """A path that wanders along a band before it has crossed marks no spot."""
-        starts, ends = self._crossings(middle - self.spacing, middle + self.spacing)
-        is_direct = np.abs(self.along[ends] - self.along[starts]) <= 3 * self.spacing
-        starts, ends = starts[is_direct], ends[is_direct]
+        starts, turns = self._crossings(middle - self.spacing, middle + self.spacing)
+        is_direct = np.abs(self.along[turns] - self.along[starts]) <= 3 * self.spacing
+        starts, ends = starts[is_direct], turns[is_direct]
         spots = (self.along[starts] + self.along[ends]) / 2
         order = spots.argsort()
-        return Band(middle, spots[order], ends[order])
+        return Band(middle, spots[order], ends[order], turns)
 
     def _crossings(self, first: float, second: float) -> tuple[np.ndarray, np.ndarray]:
         """The rows at which a path leaves one of two lines, and those at which it then reaches the other."""
@@ -125,32 +132,38 @@ class _Scan:
             return None
         farthest = round(FARTHEST_ROOM * (opening.width + 1) / self.spacing)
         sides = self.bands[:index][::-1][:farthest], self.bands[index + 1 :][:farthest]
-        near, far = (self._room(bands, opening) for bands in sides)
-        beside = near.episodes, far.episodes
-        if min(beside) < FEWEST_IN_A_ROOM or sum(beside) < FEWEST_BESIDE:
-            return None
+        near, far = (self._room(bands, opening, self.bands[index].turns) for bands in sides)
         centre = np.array([opening.middle, (opening.low + opening.high) / 2]) @ self.axes
+        is_at_an_edge = np.abs(centre - self.corners).min() <= opening.width / 2
+        fewest = FEWEST_AT_AN_EDGE if is_at_an_edge else FEWEST_IN_A_ROOM
+        if min(near.episodes, far.episodes) < fewest or near.episodes + far.episodes < FEWEST_IN_BOTH:
+            return None
         return Doorway(centre, opening.width, min(near.width, far.width), self._episodes(opening.rows))
 
-    def _room(self, bands: list[Band], opening: Opening) -> Room:
-        """Among these bands, the wide run before the opening that most episodes cross beside it.
-
-        Only a path that has come by the opening, or leaves by it, counts. A corner is narrow too, and behind
-        its thin wall may lie a room to which it does not lead.
-        """
-        _, turns = self._crossings(opening.middle - self.spacing, opening.middle + self.spacing)
+    def _room(self, bands: list[Band], opening: Opening, turns: np.ndarray) -> Room:
+        """Among these bands, the wide run before the opening that most episodes cross beside it."""
         by_opening, rooms = np.isin(turns, opening.rows), [Room(0, 0.0)]
         for band in bands:
-            for run in self._openings(band, max(opening.width, 3 * self.spacing)):
+            if len(_beside(opening, band)) < FEWEST_IN_A_ROOM:
+                continue
+            linked = self._linked(band, turns, by_opening)
+            for run in self._openings(linked, max(opening.width, 3 * self.spacing)):
                 is_ahead = run.low < (opening.low + opening.high) / 2 < run.high
                 if is_ahead and run.width >= WIDENING * opening.width:
-                    beyond = _beyond(opening, self.along[run.rows])
-                    beside = run.rows[(beyond > 0) & (beyond <= 1)]
-                    following = np.searchsorted(turns, beside, "right")
-                    nearest = np.stack([following - 1, following]).clip(0, len(turns) - 1)
-                    is_linked = by_opening[nearest] & (self.episode[turns[nearest]] == self.episode[beside])
-                    rooms.append(Room(self._episodes(beside[is_linked.any(0)]), run.width))
+                    beside = np.intersect1d(_beside(opening, linked), run.rows)
+                    rooms.append(Room(self._episodes(beside), run.width))
         return max(rooms)
+
+    def _linked(self, band: Band, turns: np.ndarray, by_opening: np.ndarray) -> Band:
+        """Only the crossings of paths that have come by the opening, or leave by it.
+
+        A corner is narrow too, and behind its thin wall may lie a room to which it does not lead.
+        """
+        following = np.searchsorted(turns, band.rows, "right")
+        nearest = np.stack([following - 1, following]).clip(0, len(turns) - 1)
+        is_same_episode = self.episode[turns[nearest]] == self.episode[band.rows]
+        is_linked = (by_opening[nearest] & is_same_episode).any(0)
+        return band._replace(along=band.along[is_linked], rows=band.rows[is_linked])
 
     def _episodes(self, rows: np.ndarray) -> int:
         return len(np.unique(self.episode[rows]))
@@ -159,3 +172,9 @@ class _Scan:
 def _beyond(opening: Opening, along: np.ndarray) -> np.ndarray:
     """How far each spot lies outside the opening, in its widths. It is negative inside."""
     return np.maximum(opening.low - along, along - opening.high) / opening.width
+
+
+def _beside(opening: Opening, band: Band) -> np.ndarray:
+    """The band's crossings that lie outside the opening, by at most its width."""
+    beyond = _beyond(opening, band.along)
+    return band.rows[(beyond > 0) & (beyond <= 1)]
