@@ -83,9 +83,10 @@ class Field(BaseModel):
 
 
 def shows_a_scene(fields: list[Field]) -> bool:
-    """Do they hold images or boards, and no MiniGrid view? Those need a larger network."""
+    """Do they hold images, planes or boards of ids, and no MiniGrid view? Those need a larger network."""
     forms = {field.form for field in fields}
-    return "grid" not in forms and bool(forms & {"image", "board", "planes"})
+    has_ids = any(field.form == "board" and field.kind == "ids" for field in fields)
+    return "grid" not in forms and (has_ids or bool(forms & {"image", "planes"}))
 
 
 class Position(BaseModel):

@@ -58,6 +58,7 @@ class BonusFade(nn.Module):
         """While the task's reward shows the way at every step, a bonus would only distract from it."""
         return 0.0 if self.is_dense else self.scheduled(clock)
 
-    def task_weight(self) -> float:
-        """A price on actions would teach an agent to keep still before it has found the goal."""
-        return 0.0 if self.feedback.is_a_price and not self.has_begun else 1.0
+    def refunded(self, reward: Tensor, clock: int) -> Tensor:
+        """A price on actions would teach an agent to keep still, so it comes in only as the bonus goes."""
+        share = self.scheduled(clock) if self.feedback.is_a_price else 0.0
+        return reward - share * reward.clamp(max=0)

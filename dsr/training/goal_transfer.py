@@ -59,6 +59,8 @@ class GoalTransfer(OnPolicyStage):
     def reward(self, batch: TensorDict) -> Tensor:
         """Task reward plus bonus (DS-VIC, Eq. 8). A bonus that fades is left to its own critic."""
         reward = self.config.reward_scale * batch["next", "reward"]
+        if self.fade:
+            reward = self.fade.refunded(reward, self.steps)
         if weight := self.config.rollout.entropy_reward:
             reward = reward - weight * batch["action_log_prob"].unsqueeze(-1)
         return reward if self.has_bonus_critic else reward + self.pay_bonus(batch)
@@ -91,8 +93,6 @@ class GoalTransfer(OnPolicyStage):
     def add_fading_bonus(self, batch: TensorDict, next_values: Tensor) -> None:
         weight = self.fade.bonus_weight(self.steps) if self.fade else 1.0
         self.meter.add("bonus_weight", weight)
-        if self.fade:
-            batch["advantage"] = self.fade.task_weight() * batch["advantage"]
         if weight:
             self.add_bonus_advantages(batch, weight, next_values)
 

@@ -29,12 +29,20 @@ def test_the_schedule_waits_until_the_task_pays_and_spans_what_is_left():
     assert [fade.bonus_weight(steps) for steps in (600, 750, 900, 1200)] == pytest.approx([1, 0.5, 0, 0])
 
 
-def test_a_dense_reward_switches_the_bonus_off_and_a_price_waits_for_the_goal():
+def test_a_dense_reward_switches_the_bonus_off_while_it_lasts():
     fade, weights = BonusFade([0.4, 0.7], budget=1200), []
-    for feedback in (PRICE, PRIZE, PRICE, DENSE, SILENT):
+    for feedback in (PRICE, PRIZE, DENSE, SILENT):
         fade.observe(feedback, 0)
-        weights.append((fade.task_weight(), fade.bonus_weight(0)))
-    assert weights == [(0, 1), (1, 1), (1, 1), (1, 0), (1, 1)]
+        weights.append(fade.bonus_weight(0))
+    assert weights == [1, 1, 0, 1]
+
+
+def test_only_a_price_on_actions_is_refunded_and_only_while_the_bonus_lasts():
+    fade, reward = BonusFade([0, 1], budget=100), T([-2.0, 5])
+    fade.observe(PRIZE, 0)
+    assert fade.refunded(reward, 0).tolist() == [-2, 5]
+    fade.observe(PRICE, 0)
+    assert [fade.refunded(reward, clock).tolist() for clock in (0, 50, 100)] == [[0, 5], [-1, 5], [-2, 5]]
 
 
 @pytest.mark.parametrize(
