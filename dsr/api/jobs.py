@@ -14,8 +14,7 @@ from dsr.config.schema import Config
 from dsr.runs.claim import check_is_free
 from dsr.runs.folder import CONFIG
 from dsr.runs.settings import SavedSettings, check_is_same_run, may_change
-
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+from dsr.signals import STOP_SIGNALS
 
 
 @dataclass

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from dsr.errors import DsrError
+from dsr.signals import STOP_SIGNALS
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 PATIENCE_SECONDS = 10.0
 """After a signal, the envs get this long to finish their batch."""
 

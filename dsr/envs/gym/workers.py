@@ -25,11 +25,11 @@ from gymnasium.vector.utils import CloudpickleWrapper
 from dsr.envs.gym.probes import seed_global_streams
 from dsr.errors import DsrError
 from dsr.ranks import stream_seed, world_size
+from dsr.signals import STOP_SIGNALS
 
 CLOSE = "close"
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 """A spawned worker imports torch anew, which takes seconds and half a gigabyte. Only Linux forks safely."""
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def cores_of_a_rank() -> int:
