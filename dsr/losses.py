@@ -5,6 +5,7 @@ from dsr.methods.decision_states.losses import DIAYNLoss, DSVICLoss, VICLoss
 from dsr.methods.pellets.losses import EffortLoss, MixedQLoss
 from dsr.methods.pellets.player.loss import PlayerLoss
 from dsr.methods.subgoals.novelty.losses import InverseLoss
+from dsr.methods.subgoals.skills.network import HindsightLoss
 from dsr.training.actor_critic_losses import A2CLoss, PPOLoss
 from dsr.training.novelty import DistillationLoss
 
@@ -14,6 +15,7 @@ __all__ = [
     "DSVICLoss",
     "DistillationLoss",
     "EffortLoss",
+    "HindsightLoss",
     "InverseLoss",
     "MixedQLoss",
     "PPOLoss",

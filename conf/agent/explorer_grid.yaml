@@ -8,7 +8,7 @@ lr_decay: 0.4
 model: {action_trace: true, focus: 1, colour_gain: 0.3}
 optimizer: {lr: 2.0e-3}
 entropy: {boost: 1}
-loss: {entropy_coeff: 0, barrier_coeff: 2.5e-3, normalize_advantage: false, clip_epsilon: 0.3}
+loss: {name: ppo, entropy_coeff: 0, barrier_coeff: 2.5e-3, normalize_advantage: false, clip_epsilon: 0.3}
 rollout: {length: 16, gamma: 0.98, gae_lambda: 0.85}
 when:
   model.recurrent=true:

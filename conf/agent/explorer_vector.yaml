@@ -8,5 +8,5 @@ lr_decay: 0.4
 model: {action_trace: true, focus: 1, colour_gain: 0.3}
 optimizer: {lr: 4.0e-3}
 entropy: {boost: 1}
-loss: {entropy_coeff: 0, barrier_coeff: 2.5e-3, normalize_advantage: false, clip_epsilon: 0.3}
+loss: {name: ppo, entropy_coeff: 0, barrier_coeff: 2.5e-3, normalize_advantage: false, clip_epsilon: 0.3}
 rollout: {length: 32, gamma: 0.99, gae_lambda: 0.9}

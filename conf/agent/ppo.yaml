@@ -7,6 +7,7 @@ reward_unit: 10
 lr_decay: 0
 optimizer: {lr: 1.5e-3}
 entropy: {boost: 6}
+loss: {name: ppo}
 rollout: {length: 16, gamma: 0.98, gae_lambda: 0.9}
 when:
   kind=vector:

@@ -1,9 +1,9 @@
 # @package _global_
 defaults:
   - /env: multiroom
-  - /loss: ppo
+  - /loss: hindsight
   - /bonus: subgoals
-  - /agent: ppo
+  - /agent: planner
   - _self_
 
 stage: skill_learning
@@ -12,11 +12,11 @@ pretrained: auto
 steps: 1_000_000
 log_every: 10_240
 eval_episodes: 30
-subgoals_agent: true
-bonus: {practice: 0.7, fade: null}
-entropy: {steps: 500_000}
-rollout:
-  stagger: true
-  time_out_ends: false
-  standardize_each_step: false
-  entropy_reward: 0
+bonus: {fade: null}
+when:
+  agent!=planner:
+    _target_: dsr.methods.subgoals.practice.stage.SkillPractice
+    subgoals_agent: true
+    bonus: {practice: 0.7}
+    entropy: {steps: 500_000}
+    rollout: {stagger: true, time_out_ends: false, standardize_each_step: false, entropy_reward: 0}

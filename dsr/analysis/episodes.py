@@ -12,6 +12,7 @@ from dsr.envs.base import Backend, as_tensordict
 from dsr.envs.gym.probes import fixed_global_streams
 from dsr.envs.logged import LOGGED_ACTION
 from dsr.envs.observations import Arrays, stack
+from dsr.models.actors import NOTHING
 from dsr.runs.policy import Policy
 from dsr.runs.run import SavedRun
 
@@ -75,7 +76,7 @@ def play(
             some = seeds[start : start + together]
             policy = run.policy(seed=some[0])
             if subgoal is not None:
-                policy.ask_for(subgoal, at_random)
+                policy.ask_for([subgoal] * (subgoal != NOTHING), at_random)
             episodes += _play_together(run, policy, some, limit, keep_states, keep_frame, keep_info, subgoal)
     return episodes
 

@@ -37,7 +37,7 @@ class Run(SavedRun):
         """The trained policy. A skills run's heads for `subgoal`, or sets itself one after another."""
         policy = super().policy(seed, option)
         if subgoal is not None:
-            policy.ask_for(self.skill_id(subgoal))
+            policy.ask_for([self.skill_id(subgoal)])
         return policy
 
     def skills(self) -> list[Found]:

@@ -37,7 +37,11 @@ class Found:
     action: Any = None
     """For an event that only one action causes: that action, as the env takes it."""
     needs: list[int] = field(default_factory=list)
-    """The ids of the subgoals that come before it."""
+    """The ids of the subgoals that must come before it."""
+    conditions: list[str] = field(default_factory=list)
+    effects: list[str] = field(default_factory=list)
+    chance: float | None = None
+    """An event's rule, in words: when it works, what it does, and how often it then works."""
     ends_episode: bool = False
     """The episode usually ends with it, as with a death."""
     outcomes: np.ndarray | None = None
@@ -61,6 +65,9 @@ class Subgoal:
     action: Any
     needs: list[int]
     ends_episode: bool
+    conditions: list[str]
+    effects: list[str]
+    chance: float | None
 
     @classmethod
     def of(cls, found: Found, rank: int, spec: EnvSpec, observation: Any = None) -> "Subgoal":
@@ -77,6 +84,9 @@ class Subgoal:
             found.action,
             found.needs,
             found.ends_episode,
+            found.conditions,
+            found.effects,
+            found.chance,
         )
 
     def plain(self) -> dict[str, Any]:

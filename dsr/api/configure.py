@@ -39,9 +39,9 @@ def config_of(composition: Composition, trust: bool = False) -> Config:
         _inherit_env(composition, trust, stage.inherits_env == "always")
     _take_env_from_data(composition)
     _inherit_loss(composition, trust)
-    _inherit_agent(composition, trust)
     facts = Facts(composition.merged())
     composition.choose_by(facts)
+    _inherit_agent(composition, trust)
     facts.read(composition.merged())
     merged = composition.merged(facts)
     given = composition.given()
@@ -49,7 +49,7 @@ def config_of(composition: Composition, trust: bool = False) -> Config:
         raise DsrError(
             "Hydra's own settings are only for the launcher of a sweep, with -m. For a folder, give out=."
         )
-    _check_loss_suits(stage, merged, given)
+    _check_loss_suits(stage_class_of(merged), merged, given)
     values = resolve(merged)
     for group in ("loss", "bonus"):
         if isinstance(values.get(group), dict):
@@ -63,7 +63,7 @@ class Facts(SettingFacts):
     """Also answers questions about the env and the pretrained run, which it looks at only when asked."""
 
     def __call__(self, key: str) -> Any:
-        if key in ("kind", "scene", "actions", "view_moves", "pretrained_loss"):
+        if key in ("kind", "scene", "actions", "one_choice", "view_moves", "pretrained_loss"):
             return getattr(self, key)
         if key in ("task", "room_size", "lives"):
             return self.task.get(key)
@@ -90,6 +90,10 @@ class Facts(SettingFacts):
     @cached_property
     def actions(self) -> str:
         return self.backend.actions()
+
+    @cached_property
+    def one_choice(self) -> bool:
+        return self.backend.takes_one_choice()
 
     @cached_property
     def view_moves(self) -> bool:

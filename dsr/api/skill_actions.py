@@ -60,7 +60,7 @@ class SkillActions(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
                 f"A skill is a whole number from 0 to {len(self.subgoal_ids) - 1}, not {action!r}."
             )
         subgoal, states = self.subgoal_ids[int(index)], self._read()
-        self._policy.ask_for(subgoal)
+        self._policy.ask_for([subgoal])
         total, steps, is_reached, is_over = 0.0, 0, False, False
         while not (is_reached or is_over or steps >= self._max_steps):
             chosen = self._policy.act(states, [self._recorder.info])["action"][0].numpy()

@@ -19,6 +19,9 @@ def check_for_typos(composition: Composition) -> None:
     known |= {
         ("env", key) for env in (GridSettings, AtariSettings, CrafterSettings) for key in env.model_fields
     }
+    # So may the agent be chosen yet, and a condition may add keys.
+    conditions = [part for layer in composition.files for part in layer.when.values()]
+    known |= {place[:2] for part in conditions for place, _ in leaves(part)}
     sections = {place[0] for place in known}
     for place, _ in leaves(composition.command.values):
         is_known = place[:2] in known or place == ("model", "_target_")

@@ -185,6 +185,10 @@ class Backend(ABC):
         """`discrete` or `continuous`."""
         return "discrete"
 
+    def takes_one_choice(self) -> bool:
+        """Are its actions `Discrete`, and not compound or continuous?"""
+        return True
+
     @abstractmethod
     def task(self) -> dict[str, Any]:
         """The `task`, if it is one that recipes know, and its `room_size`."""

@@ -1,5 +1,6 @@
-"""The names that an env gives to its actions and tiles."""
+"""The names that an env gives to its actions, its tiles, and the values and entries of its observation."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -25,3 +26,11 @@ def action_names(env: gymnasium.Env, action: ActionSpec) -> list[str]:
 def tile_names(env: gymnasium.Env) -> list[str]:
     names = _attribute(env, "tile_names")
     return [] if names is None else [str(name) for name in names]
+
+
+def names_by_part(env: gymnasium.Env, attribute: str) -> dict[str, list[str]]:
+    """The env gives a list of names for each part, or just one list if its observation has no parts."""
+    if (names := _attribute(env, attribute)) is None:
+        return {}
+    lists = names if isinstance(names, Mapping) else {"observation": names}
+    return {str(part): [str(name) for name in each] for part, each in lists.items()}

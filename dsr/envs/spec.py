@@ -151,6 +151,10 @@ class EnvSpec(BaseModel):
     """The env's own name for each of its `Discrete` actions, if it has them."""
     tile_names: list[str] = []
     """The env's own name for each id that its boards can show, if it has them."""
+    value_names: dict[str, list[str]] = {}
+    """For a `Discrete` part, the env's own name for each of its values, if it has them."""
+    entry_names: dict[str, list[str]] = {}
+    """Likewise for each entry of an array."""
     achievements: list[str] = []
     """The names of the counters in the env's `info["achievements"]`.
 

@@ -109,20 +109,14 @@ class RandomActor(Actor):
         return step.set("action", self.action.uniform(len(step), self.generator, step.get(ACTION_MASK, None)))
 
 
-class SkillActor(SamplingActor):
+class SkillActor(Actor):
     """An actor that can be asked for a subgoal, and that can tell which subgoals its steps reach."""
 
     plays_at_random = False
     """As a control, it takes uniform random actions, and still tells what they reach."""
 
-    def forward(self, step: TensorDict) -> TensorDict:
-        if self.plays_at_random:
-            mask = step.get(ACTION_MASK, None)
-            return step.set("action", self.network.head.action.uniform(len(step), self.generator, mask))
-        return super().forward(step)
-
-    def ask_for(self, subgoal: int) -> None:
-        """From now on want only the subgoal with this id, or `NOTHING`."""
+    def ask_for(self, subgoals: Sequence[int]) -> None:
+        """From now on want only one of the subgoals with these ids. There may be none."""
         raise NotImplementedError
 
     def notice(self, step: TensorDict) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A trained run acting on stock observations."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -48,9 +48,9 @@ class Policy:
             raise DsrError(f"A policy's seed must be from 0 to 2**64 - 1, not {seed}.")
         self._actor.generator = torch.Generator().manual_seed(seed)
 
-    def ask_for(self, subgoal: int, at_random: bool = False) -> None:
-        """From now on head for the subgoal with this id, or with -1 for none. A control acts `at_random`."""
-        self._skills.ask_for(subgoal)
+    def ask_for(self, subgoals: Sequence[int], at_random: bool = False) -> None:
+        """From now on head for one of the subgoals with these ids, if any. A control acts `at_random`."""
+        self._skills.ask_for(subgoals)
         self._skills.plays_at_random = at_random
 
     def notice(self, states: Arrays, is_last: np.ndarray) -> np.ndarray:

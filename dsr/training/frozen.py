@@ -8,6 +8,7 @@ from dsr.config.facts import SettingFacts
 from dsr.config.schema import Config
 from dsr.config.sections import Component
 from dsr.config.trees import Tree
+from dsr.envs.actions import Choice
 from dsr.envs.spec import EnvSpec
 from dsr.runs.snapshot import Snapshot
 from dsr.runs.trust import bonus_risks, untrusted
@@ -34,7 +35,11 @@ def transfer_settings(name: str, config: Config, spec: EnvSpec) -> Tree:
     recipe = "paper" if config.recipe == "paper" else "fast"
     composition = Composition(["stage=goal_transfer", f"recipe={recipe}", f"bonus={name}"], None)
     known = {"kind": spec.kind, "actions": spec.action.kind, "scene": spec.is_scene, "lives": spec.has_lives}
-    known |= {"task": config.env.name, "room_size": getattr(config.env, "room_size", None)}
+    known |= {
+        "one_choice": isinstance(spec.action, Choice),
+        "task": config.env.name,
+        "room_size": getattr(config.env, "room_size", None),
+    }
     return composition.merged(SettingFacts(composition.merged(), known))["bonus"]
 
 

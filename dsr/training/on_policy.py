@@ -70,7 +70,7 @@ class OnPolicyStage(Stage):
     losses = ("ppo", "a2c")
 
     def __init__(self, config: OnPolicyConfig, spec: EnvSpec, source: Snapshot | None) -> None:
-        if source and source.config.stage_class.has_skills(source):
+        if source and source.config.stage_class.hands_on_a_policy(source):
             spec = spec.read_as(source.spec)
         super().__init__(config, spec, source)
         self.length, self.staggers = config.rollout.length, config.rollout.stagger

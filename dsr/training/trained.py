@@ -88,6 +88,11 @@ class TrainedStage:
         return False
 
     @classmethod
+    def hands_on_a_policy(cls, snapshot: Snapshot) -> bool:
+        """Does a later stage's `ActorCritic` start from the run's?"""
+        return False
+
+    @classmethod
     def episode_limit(cls, config: Any) -> float:
         """The steps after which a scored episode ends, whatever the env says."""
         return float("inf")

@@ -71,6 +71,10 @@ class GymBackend(Backend):
         with closing(self.stock()) as env:
             return "continuous" if isinstance(env.action_space, gymnasium.spaces.Box) else "discrete"
 
+    def takes_one_choice(self) -> bool:
+        with closing(self.stock()) as env:
+            return isinstance(env.action_space, gymnasium.spaces.Discrete)
+
     def task(self) -> dict[str, Any]:
         if ":" in self.settings.id:
             return {}

@@ -22,7 +22,7 @@ from dsr.envs.grid.twins import is_of_a_twins_family
 from dsr.envs.gym.limits import ENDLESS_LIMIT, LONGEST_EPISODE, stated_limit
 from dsr.envs.gym.probes import actions_of, has_mask, random_play, survey_play, with_examples
 from dsr.envs.gym.statistics import statistics_of
-from dsr.envs.names import action_names, tile_names
+from dsr.envs.names import action_names, names_by_part, tile_names
 from dsr.envs.observations import Arrays, leaf_of, locate, read, vector_slices
 from dsr.envs.spec import BYTE_KEYS, EnvSpec, Field, Position
 from dsr.envs.wrappers import observation_wrappers
@@ -152,6 +152,8 @@ class Survey:
             moving=self._moving(),
             action_names=action_names(self.env, self.action),
             tile_names=tile_names(self.env),
+            value_names=names_by_part(self.env, "value_names"),
+            entry_names=names_by_part(self.env, "entry_names"),
             achievements=list(self.achievements),
             layout_varies=self._layout_varies(),
         )

@@ -22,7 +22,7 @@ from dsr.methods.subgoals.novelty.episode_memory import EpisodeMemory, Marks, Re
 from dsr.methods.subgoals.novelty.feature_bonus import FeatureBonus
 from dsr.methods.subgoals.novelty.features import FEATURES
 from dsr.methods.subgoals.novelty.rarity import StateRarity, SubgoalRarity
-from dsr.methods.subgoals.skills.practice import SubgoalPractice
+from dsr.methods.subgoals.practice.practice import SubgoalPractice
 from dsr.methods.subgoals.tracker import NONE, Reached, nothing_had, track, track_batch
 from dsr.models.precision import full_precision
 from dsr.runs.snapshot import Snapshot
@@ -89,9 +89,9 @@ class Subgoals(FeatureBonus):
         self.latest_point: np.ndarray | None = None
         """The features of the state that `of_one_step` last reached."""
         self.rarity, self.state_rarity = SubgoalRarity(), StateRarity(discovery.spec)
-        has_skills = source.config.stage_class.has_skills(source)
-        if practice or has_skills:
-            first_policy = source.network if has_skills else None
+        has_a_policy = source.config.stage_class.hands_on_a_policy(source)
+        if practice or has_a_policy:
+            first_policy = source.network if has_a_policy else None
             self.practice = SubgoalPractice(self, scale * practice, first_policy)
         self.ignored: list[int] = []
         if source is not discovery:
@@ -112,9 +112,16 @@ class Subgoals(FeatureBonus):
         batch["reached"] = torch.from_numpy(np.stack(reached, -1)).to(batch["is_init"].device)
         if self.practice and "request" in batch:
             self.practice.judge(batch, reached)
-        if self.learner is not None:
-            scout = Scout(events, self.per_env.setdefault("scout", {}))
-            scout.observe(batch, steps, changes, self.model.event_indices(reached.event))
+        if self.keeps_learning or "planned" in batch:
+            self.scout.observe(batch, steps, changes)
+
+    @property
+    def keeps_learning(self) -> bool:
+        return self.learner is not None
+
+    @property
+    def scout(self) -> Scout:
+        return Scout(self.model.events, self.per_env.setdefault("scout", {}))
 
     def _had(self, envs: int) -> Tensor:
         if "had" not in self.per_env:

@@ -1,4 +1,4 @@
-"""Events for a run of format 2, which had a detector in their place. They are found in its stored play."""
+"""What older runs lack is found in their stored play: events in format 2, and rules up to format 3."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +10,7 @@ from tensordict import TensorDict
 
 from dsr.errors import DsrError
 from dsr.methods.subgoals.events.stored_play import StoredPlay
+from dsr.methods.subgoals.model import SubgoalModel
 from dsr.methods.subgoals.novelty.ruler import RandomSteps
 from dsr.runs.folder import CHECKPOINT
 from dsr.runs.migrations.format_2 import Q_LEARNING_COLUMNS
@@ -28,6 +29,12 @@ def rebuild_events(snapshot: Snapshot, folder: Path, make_stage: Callable[[], Of
     StoredPlay(model.events, _single_steps(model.random_steps) if history is None else history).find_events()
     model.events.settled = len(model.events)
     snapshot.weights[EVENTS] = model.events.get_extra_state()
+
+
+def add_rules(model: SubgoalModel) -> None:
+    """First rules for a planner to go by, from the sample of random play that the weights hold."""
+    if not model.events.rulebook:
+        StoredPlay(model.events, _single_steps(model.random_steps).cpu()).fit_rules()
 
 
 def _replayed(folder: Path, stage: OffPolicyStage, kept: RandomSteps) -> TensorDict | None:

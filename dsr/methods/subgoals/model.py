@@ -4,6 +4,8 @@ A *lasting event* is one that no single action owns, such as walking onto a key.
 episode has it, a new *phase* begins, which has places of its own.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from tensordict import TensorDict
@@ -15,9 +17,11 @@ from dsr.envs.spec import EnvSpec
 from dsr.methods.subgoals.events.events import Events
 from dsr.methods.subgoals.events.names import names_of
 from dsr.methods.subgoals.events.order import always_before
+from dsr.methods.subgoals.events.rules.rule import Rule
 from dsr.methods.subgoals.events.search import ANY_ACTION, MOST_EVENTS
 from dsr.methods.subgoals.events.stored_play import StoredPlay
 from dsr.methods.subgoals.events.triggers import NO_EVENT
+from dsr.methods.subgoals.events.words import RuleWords
 from dsr.methods.subgoals.novelty.features import ControlDistance
 from dsr.methods.subgoals.novelty.ruler import RandomSteps, Ruler
 from dsr.methods.subgoals.places.places import MOST_PLACES, Places, Play
@@ -94,6 +98,16 @@ class SubgoalModel(nn.Module):
         """The reverse of `event_ids`."""
         return id - len(self.places) * (id >= self.events.discovered)
 
+    def is_place(self, id: np.ndarray) -> np.ndarray:
+        return (self.events.discovered <= id) & (id < self.events.discovered + len(self.places))
+
+    def rule_of(self, id: int) -> Rule | None:
+        """`None` for a place, and for an event that has not been seen to work."""
+        book, index = self.events.rulebook, int(self.event_indices(np.array(id)))
+        if not book or self.is_place(np.array(id)) or index >= len(book.rules):
+            return None
+        return book.rules[index] if book.rules[index].chance else None
+
     def ending_ids(self) -> list[int]:
         """The events that end the episode."""
         return self.event_ids(np.flatnonzero(self.events.order.ends_episode())).tolist()
@@ -101,7 +115,8 @@ class SubgoalModel(nn.Module):
     def found(self) -> list[Found]:
         """The events, the surest first, and then the places, the best first."""
         events, found = self.events, []
-        for index, name in names_of(events).items():
+        names = names_of(events)
+        for index, name in names.items():
             event = events.known[index]
             after = {
                 key: torch.tensor(value)
@@ -117,9 +132,9 @@ class SubgoalModel(nn.Module):
                     id=int(self.event_ids(np.array(index))),
                     name=name,
                     action=None if event.action == ANY_ACTION else events.actions.to_env(event.action),
-                    needs=self.event_ids(np.array(events.order.needs(index), int)).tolist(),
                     ends_episode=bool(events.order.ends_episode()[index]),
                     outcomes=events.order.outcomes[index].copy(),
+                    **self._rule_in_words(index, names),
                 )
             )
         found.sort(key=lambda each: -round(each.score, 2))
@@ -128,3 +143,16 @@ class SubgoalModel(nn.Module):
             place.needs = events.place_needs.get(str(index), [])
             found.append(place)
         return found
+
+    def _rule_in_words(self, index: int, names: dict[int, str]) -> dict[str, Any]:
+        """With no rule, as in a run of an older format, an event needs those that always came before it."""
+        book, rule = self.events.rulebook, self.rule_of(int(self.event_ids(np.array(index))))
+        if not (book and rule):
+            return {"needs": self.event_ids(np.array(self.events.order.needs(index), int)).tolist()}
+        words = RuleWords(book.reading)
+        return {
+            "needs": self.event_ids(np.array(rule.needs, int)).tolist(),
+            "conditions": [words.condition(each, names) for each in rule.conditions],
+            "effects": words.effects(rule),
+            "chance": rule.chance,
+        }

@@ -9,10 +9,11 @@ from torch import Tensor
 
 from dsr.methods.subgoals.events.changes import Changes
 from dsr.methods.subgoals.events.events import Transitions
+from dsr.methods.subgoals.events.triggers import NO_EVENT, event_of
 from dsr.methods.subgoals.model import MOST_SUBGOALS, SubgoalModel
 from dsr.methods.subgoals.novelty.ruler import Ruler
 
-NONE = -1
+NONE = NO_EVENT
 """In place of an id."""
 
 
@@ -64,12 +65,11 @@ def track(
     """
     events, shape = model.events, (len(had), -1)
     changes = events.changes(steps) if changes is None else changes
+    event, undone = np.full((2, len(steps.is_first)), NONE)
+    if len(changes.step) or events.needs_reading:
+        event = model.event_ids(event_of(events.matches(steps, changes)))
     if len(changes.step):
-        arguments = changes, steps.labels[:, 0], steps.is_first
-        event = model.event_ids(events.triggers.events(*arguments))
-        undone = events.triggers.undone(*arguments)
-    else:
-        event, undone = np.full((2, len(steps.is_first)), NONE)
+        undone = events.triggers.undone(changes, steps.labels[:, 0], steps.is_first)
     event, undone, is_first = (column.reshape(shape) for column in (event, undone, steps.is_first))
     reached = Reached(event, undone, np.full_like(event, NONE), np.full_like(event, NONE))
     near = model.places.within_reach(states, ruler).reshape(*event.shape, -1) if model.places else None

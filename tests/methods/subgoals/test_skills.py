@@ -12,7 +12,7 @@ from PIL import Image
 
 import dsr
 from dsr.analysis.statistics import achievement_score
-from dsr.methods.subgoals.skills.requests import PATIENCE, had_of
+from dsr.methods.subgoals.practice.requests import PATIENCE, had_of
 from dsr.models.actors import NOTHING
 
 pytestmark = pytest.mark.slow

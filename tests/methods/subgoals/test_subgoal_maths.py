@@ -15,10 +15,10 @@ from dsr.methods.subgoals.model import MOST_SUBGOALS
 from dsr.methods.subgoals.novelty.episode_memory import EpisodeMemory, Readings
 from dsr.methods.subgoals.novelty.equations import inverse_error, slow_directions
 from dsr.methods.subgoals.novelty.rarity import StateRarity, SubgoalRarity
+from dsr.methods.subgoals.practice.goal_choice import odds_by_worth
+from dsr.methods.subgoals.practice.practice import SubgoalPractice
+from dsr.methods.subgoals.practice.requests import encoded
 from dsr.methods.subgoals.random_play import HoldingActor
-from dsr.methods.subgoals.skills.goal_choice import odds_by_worth
-from dsr.methods.subgoals.skills.practice import SubgoalPractice
-from dsr.methods.subgoals.skills.requests import encoded
 from dsr.models.distributions import log_barrier
 from dsr.models.memory import next_trace
 

@@ -5,4 +5,5 @@ when:
   kind=grid: {agent: explorer_grid}
   scene=true: {agent: explorer_scene}
   actions=continuous: {agent: explorer_continuous}
-  subgoals_agent=false bonus!=subgoals|observation_count|etd: {agent: ppo}
+  bonus!=subgoals|observation_count|etd stage=goal_transfer subgoals_agent=false: {agent: ppo}
+  stage=skill_learning loss!=ppo|a2c kind!=pixels one_choice=true: {agent: planner}

@@ -7,6 +7,7 @@ import numpy as np
 from minigrid.core.constants import OBJECT_TO_IDX
 from scipy.ndimage import uniform_filter
 
+from dsr.envs.grid.tiles import COLOURS, LOCKED, PORTABLE_TYPES
 from dsr.methods.subgoals.events.changes import MOVER
 from dsr.methods.subgoals.events.factors import GRID_STATES, Part
 
@@ -60,3 +61,20 @@ def scrolling_pixels(image: Part, extra_rate: np.ndarray) -> np.ndarray:
     """Plain ground changes little as it scrolls past, and the agent's own sprite hardly at all."""
     scrolls = (extra_rate > SCROLLING_RATE).reshape(image.shape)
     return (scrolls | (uniform_filter(scrolls.astype(float), SURROUNDINGS) > 0.5)).ravel()
+
+
+def coloured_symbols(views: np.ndarray) -> list[int]:
+    """The things to carry of which one MiniGrid view shows several colours. With keys, locked doors count too.
+
+    Where a level has only one key, its colour would only split one event into six.
+    """
+    symbols = []
+    for name in PORTABLE_TYPES:
+        is_it = views[..., 0] == OBJECT_TO_IDX[name]
+        colours = sum(
+            (is_it & (views[..., 1] == colour)).any((1, 2)).astype(int) for colour in range(COLOURS)
+        )
+        if np.max(colours) > 1:
+            symbols.append(GRID_STATES * OBJECT_TO_IDX[name])
+            symbols += [GRID_STATES * OBJECT_TO_IDX["door"] + LOCKED] * (name == "key")
+    return symbols

@@ -12,6 +12,7 @@ from dsr.envs.observations import Arrays
 from dsr.envs.spec import EnvSpec
 from dsr.methods.subgoals.events.boards import (
     aliases_of,
+    coloured_symbols,
     gains_by_shifting,
     is_a_small_view,
     scrolling_pixels,
@@ -57,7 +58,8 @@ class Sample(NamedTuple):
 
 def calibrated(spec: EnvSpec, sample: Sample, is_logged: bool) -> Watch:
     """The sample is of random play, unless it `is_logged`."""
-    factors, labels = Factors(spec), sample.labels
+    coloured = coloured_symbols(sample.before["grid"]) if "grid" in sample.before else []
+    factors, labels = Factors(spec, coloured=coloured), sample.labels
     old, new, beyond = map(factors.values, sample[:3])
     types = np.concatenate([_types(spec, part, new[:, part.factors]) for part in factors.parts])
     thresholds = _thresholds(types, old, new, beyond)

@@ -1,7 +1,7 @@
 """The equations behind the evidence for events."""
 
 import numpy as np
-from scipy.special import expit, rel_entr
+from scipy.special import expit, rel_entr, xlogy
 from scipy.stats import chi2
 
 
@@ -31,6 +31,18 @@ def overall_surprise(nats: np.ndarray, freedom: np.ndarray) -> np.ndarray:
     return -chi2.logsf(2 * nats, freedom)
 
 
-def confidence(evidence: np.ndarray, tests: np.ndarray) -> np.ndarray:
+def confidence(evidence: np.ndarray | float, tests: np.ndarray | float) -> np.ndarray:
     """1 / (1 + p * tests), where p = exp(-evidence): near 1 if so many tests seldom give such a fluke."""
     return expit(evidence - np.log(tests))
+
+
+def split_information(inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+    """The evidence, in nats, that two groups of tries differ in their chance of success.
+
+    Each holds numbers of successes and failures along its last axis. This is half the G statistic.
+    """
+
+    def log_likelihood(counts: np.ndarray) -> np.ndarray:
+        return xlogy(counts, counts / counts.sum(-1, keepdims=True).clip(min=1)).sum(-1)
+
+    return log_likelihood(inside) + log_likelihood(outside) - log_likelihood(inside + outside)

@@ -17,8 +17,10 @@ from dsr.methods.subgoals.events.changes import NO_CHANGES, Changes, Watch
 from dsr.methods.subgoals.events.factors import Factors
 from dsr.methods.subgoals.events.labels import ActionLabels
 from dsr.methods.subgoals.events.order import Order
+from dsr.methods.subgoals.events.rules.reading import Seen
+from dsr.methods.subgoals.events.rules.rulebook import Rulebook
 from dsr.methods.subgoals.events.search import ANY_ACTION, Event
-from dsr.methods.subgoals.events.triggers import Triggers
+from dsr.methods.subgoals.events.triggers import UNMATCHED, Triggers
 
 SIDES = ("before", "after")
 PLAIN_PARTS = ("discovered", "settled", "place_needs")
@@ -52,6 +54,8 @@ class Events(nn.Module):
         self.examples: dict[int, tuple[Arrays, Arrays]] = {}
         """For each event that has happened since it was found, the states before and after."""
         self.order = Order.empty()
+        self.rulebook: Rulebook | None = None
+        """A run of an older format has none."""
         self.place_needs: dict[str, list[int]] = {}
         """For each place's index, the events that come before it."""
         self.refresh()
@@ -62,6 +66,7 @@ class Events(nn.Module):
     def refresh(self) -> None:
         """Call it when `known` has changed."""
         self.triggers = Triggers(self.known)
+        self.needs_reading = any(event.has_own_keys for event in self.known)
         self.is_lasting = np.array([event.action == ANY_ACTION for event in self.known] + [False])
         """For each event, and last for `NO_EVENT`: whether it is a lasting change under any action."""
 
@@ -80,13 +85,38 @@ class Events(nn.Module):
         return Transitions(self.states(batch), self.states(batch["next"]), labels, is_first, is_last)
 
     def changes(self, steps: Transitions) -> Changes:
-        """The watched changes. Some envs end an episode on a blank observation, which shows no deed."""
+        """The watched changes."""
         if self.watch is None:
             return NO_CHANGES
-        changes = self.watch.changes(steps.before, steps.after, steps.labels[:, 0])
-        ends = np.flatnonzero(steps.is_last)
-        blanks = [step for step in ends if not any(steps.after[key][step].any() for key in self.spec.shapes)]
+        changes, blanks = (
+            self.watch.changes(steps.before, steps.after, steps.labels[:, 0]),
+            self._blanks(steps),
+        )
         return Changes(*(column[~np.isin(changes.step, blanks)] for column in changes)) if blanks else changes
+
+    def _blanks(self, steps: Transitions) -> list[int]:
+        """Some envs end an episode on a blank observation, which shows no deed."""
+        ends = np.flatnonzero(steps.is_last).tolist()
+        return [step for step in ends if not any(steps.after[key][step].any() for key in self.spec.shapes)]
+
+    def seen(self, steps: Transitions) -> tuple[Seen, Seen]:
+        """Both sides of some steps, as rules read them."""
+        assert self.rulebook
+        before, after = map(self.rulebook.reading.read, (steps.before, steps.after))
+        for step in self._blanks(steps):
+            after.entries[step], after.views[step] = before.entries[step], before.views[step]
+        return before, after
+
+    def matches(self, steps: Transitions, changes: Changes) -> np.ndarray:
+        """Which event each step is, as `Triggers.matches` says it. `changes` are the watched ones."""
+        action = steps.labels[:, 0]
+        if self.rulebook and self.needs_reading:
+            reading, (before, after) = self.rulebook.reading, self.seen(steps)
+            read = reading.changes(before.entries, after.entries, *reading.moves(before, after, action)[2:])
+            changes = Changes(*map(np.append, changes, read))
+        if not len(changes.step):
+            return np.full(len(action), UNMATCHED)
+        return self.triggers.matches(changes, action, steps.is_first)
 
     def get_extra_state(self) -> Tensor:
         """The bytes of an `.npz` file, since a `state_dict` holds tensors and these tables change in size."""
@@ -94,11 +124,15 @@ class Events(nn.Module):
             return torch.zeros(0, dtype=torch.uint8)
         header = {
             "forms": self.watch.factors.forms,
+            "coloured": self.watch.factors.coloured,
             "events": [asdict(event) for event in self.known],
             **{name: getattr(self, name) for name in PLAIN_PARTS},
         }
         arrays = {f"watch/{each.name}": getattr(self.watch, each.name) for each in fields(Watch)[1:]}
         arrays |= {f"order/{name}": counts for name, counts in vars(self.order).items()}
+        if self.rulebook:
+            header["rulebook"], of_rules = self.rulebook.saved()
+            arrays |= of_rules
         for index, example in sorted(self.examples.items()):
             for side, state in zip(SIDES, example, strict=True):
                 arrays |= {f"{side} {index}/{key}": value for key, value in state.items()}
@@ -116,7 +150,10 @@ class Events(nn.Module):
         for name in file.files:
             group, _, key = name.partition("/")
             groups.setdefault(group, {})[key] = file[name]
-        self.watch = Watch(Factors(self.spec, header["forms"]), **groups["watch"])
+        factors = Factors(self.spec, header["forms"], header.get("coloured", []))
+        self.watch = Watch(factors, **groups["watch"])
+        if "rulebook" in header:
+            self.rulebook = Rulebook.restored(factors, header["rulebook"], groups)
         self.known = [Event(**event) for event in header["events"]]
         self.discovered, self.settled, self.place_needs = (header[name] for name in PLAIN_PARTS)
         self.order, self.examples = Order(**groups["order"]), {}

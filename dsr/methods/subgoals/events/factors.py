@@ -4,6 +4,7 @@ A factor is an entry of a vector, a cell of a board, a pixel's brightness, or a 
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -15,8 +16,9 @@ from dsr.envs.spec import EnvSpec, Field, Form
 
 SYMBOLS = 2**17
 """Ids and hashes are taken modulo this, so that a change fits into one integer."""
-GRID_STATES = 4
-"""A MiniGrid cell's symbol is its type times this, plus its state. Its colour is left out."""
+GRID_STATES, GRID_COLOURED = 4, 64
+"""A MiniGrid cell's symbol is its type times the first number, plus its state. Where its colour counts, that
+adds a multiple of the second."""
 
 
 @dataclass
@@ -30,6 +32,8 @@ class Part:
     shape: tuple[int, ...]
     first: int
     """The number of its first factor."""
+    coloured: list[int]
+    """In a MiniGrid view, the symbols that are told apart by colour."""
 
     @property
     def factors(self) -> slice:
@@ -45,8 +49,10 @@ class Part:
             first, *others = np.moveaxis(states["pixels"], 1, 0)
             values = sum(others, first.astype(np.float32)) / np.float32(1 + len(others))
         elif self.form == "grid":
-            kind, state = states["grid"][..., 0], states["grid"][..., 2]
+            kind, colour, state = np.moveaxis(states["grid"], -1, 0)
             values = np.where(kind == OBJECT_TO_IDX["unseen"], np.nan, GRID_STATES * kind + state)
+            if self.coloured:
+                values += np.isin(values, self.coloured) * (1.0 + colour) * GRID_COLOURED
         else:
             values = self._of_vector(states["vector"][:, self.entries])
         return values.reshape(len(values), math.prod(self.shape))
@@ -69,11 +75,11 @@ class Part:
 
 
 class Factors:
-    def __init__(self, spec: EnvSpec, forms: list[Form] | None = None) -> None:
+    def __init__(self, spec: EnvSpec, forms: list[Form] | None = None, coloured: Sequence[int] = ()) -> None:
         """`spec` is of the `Present`. Saved events bring the `forms` of the fields that go into `vector`."""
         forms = forms or [field.form for field, _ in vector_slices(spec.fields)]
         self.spec, self.forms, self.parts, self.count = spec, forms, list[Part](), 0
-        shapes = spec.shapes
+        self.coloured, shapes = list(coloured), spec.shapes
         for (field, entries), form in zip(vector_slices(spec.fields), forms, strict=True):
             self._add(field, form, _shape_of_factors(field, form), entries)
         for field in spec.fields:
@@ -84,7 +90,7 @@ class Factors:
             self._add(image, "image", shapes["pixels"][1:])
 
     def _add(self, field: Field, form: Form, shape: tuple[int, ...], entries: slice = slice(0)) -> None:
-        self.parts.append(Part(field, form, entries, shape, self.count))
+        self.parts.append(Part(field, form, entries, shape, self.count, self.coloured))
         self.count = self.parts[-1].factors.stop
 
     def values(self, states: Arrays) -> np.ndarray:

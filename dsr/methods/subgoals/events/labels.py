@@ -53,7 +53,7 @@ class ActionLabels:
             return _level_probabilities(*logits.chunk(2, -1)).flatten(1).numpy()
         return self._joined([part.softmax(-1).numpy() for part in logits.split(self.action.sizes, -1)])
 
-    def _allowed(self, mask: Tensor | None, steps: int) -> np.ndarray:
+    def allowed(self, mask: Tensor | None, steps: int) -> np.ndarray:
         if mask is None:
             return np.ones((steps, sum(self.sizes)), bool)
         return self._joined([part.numpy() for part in mask.bool().split(self.action.sizes, -1)]).astype(bool)
@@ -69,7 +69,7 @@ class ActionLabels:
         is_held = is_held & (self.sizes != [2])  # With two actions, knowing the group would leave no choice.
         taken = np.zeros((len(labels), sum(self.sizes)), bool)
         np.put_along_axis(taken, labels, True, axis=1)
-        allowed, took_quiet = self._allowed(mask, len(labels)), is_quiet[labels[:, 0]]
+        allowed, took_quiet = self.allowed(mask, len(labels)), is_quiet[labels[:, 0]]
         if self.is_one_choice and self.sizes != [2]:
             is_alike = is_quiet == took_quiet[:, None]
             allowed &= np.where(is_held[:, None], is_alike, ~np.roll(taken, 1, axis=0))

@@ -1,15 +1,18 @@
 """Events in words, such as "do: wood rises", with the env's own names wherever it has any."""
 
 import numpy as np
-from minigrid.core.constants import IDX_TO_OBJECT
 
 from dsr.envs.observations import Arrays, stack
-from dsr.methods.subgoals.events.changes import AMOUNT, STATE_NUMBER, Watch
+from dsr.methods.subgoals.events.changes import AMOUNT, STATE_NUMBER, Watch, factor_of, reverse_of
 from dsr.methods.subgoals.events.events import Events
-from dsr.methods.subgoals.events.factors import GRID_STATES, Part
-from dsr.methods.subgoals.events.search import ANY_ACTION
+from dsr.methods.subgoals.events.factors import SYMBOLS, Part
+from dsr.methods.subgoals.events.rules.motion import NO_TILE
+from dsr.methods.subgoals.events.rules.reading import GONE, OWN_CELL
+from dsr.methods.subgoals.events.rules.rule import Rule
+from dsr.methods.subgoals.events.rules.rulebook import Rulebook
+from dsr.methods.subgoals.events.search import ANY_ACTION, Event
+from dsr.methods.subgoals.events.words import RuleWords, entry_name, grid_thing, value_name
 
-DOOR_STATES = ("open", "closed", "locked")
 LONGEST_MESSAGE = 50
 
 
@@ -32,14 +35,38 @@ def changed_factor(events: Events, index: int) -> int:
     assert watch
     before, after = (stack([state]) for state in events.examples[index])
     changes = watch.changes(before, after, np.array([event.action * (event.action != ANY_ACTION)]))
-    return int(next(cell for key in event.keys + event.signs for cell in changes.cell[changes.key == key]))
+    cells = [cell for key in event.keys + event.signs for cell in changes.cell[changes.key == key]]
+    if cells or (factor := factor_of(np.array(event.keys[0]))) < watch.factors.count:
+        return int(cells[0] if cells else factor)
+    assert events.rulebook and events.rulebook.reading.body
+    return watch.factors.parts[events.rulebook.reading.body.board].first
+
+
+def _gain(book: Rulebook, event: Event, rule: Rule) -> str:
+    """What the rule says is gained. It is empty where the event's own change says that as well."""
+    words, key = RuleWords(book.reading), np.array(event.keys[0])
+    rises = [each for each in rule.effects if each.is_added and each.value > 0]
+    if rises:
+        return f"{words.entry(rises[0].entry)} rises"
+    if rule.spends and rule.made != NO_TILE:
+        return f"{words.tile(rule.made)} appears"
+    if factor_of(key) < book.reading.factors.count:
+        return ""
+    if factor_of(key) == book.reading.factors.count + OWN_CELL:
+        own = len(book.reading.entry_factors) - 1
+        was, now = (words.symbol(own, int(each % SYMBOLS)) for each in (reverse_of(key), key))
+        return f"{words.entry(own)}, {was} to {now}"
+    is_gone = factor_of(key) == book.reading.factors.count + GONE
+    return f"{words.tile(int(key % SYMBOLS))} {'goes' if is_gone else 'appears'}"
 
 
 def _change(events: Events, index: int) -> str:
-    watch, example = events.watch, events.examples[index]
+    watch, example, book = events.watch, events.examples[index], events.rulebook
     assert watch
     if message := _new_message(watch, *example):
         return f'"{message}"'
+    if book and index < len(book.rules) and (gain := _gain(book, events.known[index], book.rules[index])):
+        return gain
     factor = changed_factor(events, index)
     part, values = watch.factors.part_of(factor), watch.factors.values(stack(list(example)))
     old, new = values[:, factor]
@@ -48,20 +75,15 @@ def _change(events: Events, index: int) -> str:
         row, column = np.unravel_index(factor - part.first, part.shape)
         return f"the picture changes at row {row}, column {column}"
     if watch.types[factor] == AMOUNT:
-        return f"{_entry_name(part, factor)} {'rises' if new > old else 'falls'}"
+        return f"{entry_name(events.spec, part, factor)} {'rises' if new > old else 'falls'}"
     if watch.types[factor] == STATE_NUMBER or part.form == "text":
-        return f"{_entry_name(part, factor)} changes"
+        return f"{entry_name(events.spec, part, factor)} changes"
     if part.form == "grid":
         return _change_of_a_tile(old, new, "") if is_still else _change_in_view(part, factor, values)
     was, now = (_symbol_name(events, part, factor, state) for state in example)
     if is_still and not part.field.path:
         return f"{was} to {now}"
-    return f"{part.field.name if is_still else _entry_name(part, factor)}, {was} to {now}"
-
-
-def _entry_name(part: Part, factor: int) -> str:
-    index = [int(each) for each in np.unravel_index(factor - part.first, part.shape or (1,))]
-    return part.field.name + (str(index) if np.prod(part.shape) > 1 else "")
+    return f"{part.field.name if is_still else entry_name(events.spec, part, factor)}, {was} to {now}"
 
 
 def _new_message(watch: Watch, before: Arrays, after: Arrays) -> str:
@@ -90,8 +112,7 @@ def _symbol_name(events: Events, part: Part, factor: int, state: Arrays) -> str:
         if channels.max() > 1:
             return str(channels.astype(int).tolist())
         return "+".join(f"plane {plane}" for plane in np.flatnonzero(channels)) or "nothing"
-    value, tiles = part.values(states)[0, cell], events.spec.tile_names
-    return tiles[int(value)] if part.is_board and 0 <= value < len(tiles) else f"{value:g}"
+    return value_name(events.spec, part, part.values(states)[0, cell])
 
 
 def _change_in_view(view: Part, factor: int, values: np.ndarray) -> str:
@@ -104,10 +125,9 @@ def _change_in_view(view: Part, factor: int, values: np.ndarray) -> str:
 
 
 def _change_of_a_tile(old: float, new: float, where: str) -> str:
-    was, now = (IDX_TO_OBJECT[int(symbol) // GRID_STATES] for symbol in (old, new))
-    if was == now == "door":
-        old_state, new_state = (DOOR_STATES[int(symbol) % GRID_STATES] for symbol in (old, new))
-        return f"the door{where}, {old_state} to {new_state}"
+    (was, old_state), (now, new_state) = grid_thing(old), grid_thing(new)
+    if old_state and new_state:
+        return f"the {was}{where}, {old_state} to {new_state}"
     if was == "empty":
         return f"a {now}{where}"
     return f"the {was}{where} goes" if now == "empty" else f"the {was}{where} becomes a {now}"

@@ -7,43 +7,65 @@ import torch
 from tensordict import TensorDict
 
 from dsr import ranks
+from dsr.envs.actions import ACTION_MASK
 from dsr.envs.base import UNKNOWN
 from dsr.methods.subgoals.events.change_log import Log, Steps
 from dsr.methods.subgoals.events.changes import Changes
 from dsr.methods.subgoals.events.events import Events, Transitions
+from dsr.methods.subgoals.events.rules.tries import Outcomes, Tries, nothing_carried, tries_of, with_forbidden
 from dsr.methods.subgoals.events.search import extend
-from dsr.methods.subgoals.events.triggers import NO_EVENT
+from dsr.methods.subgoals.events.triggers import NO_EVENT, event_of
 
 STEPS_BETWEEN_SEARCHES, LEAST_STEPS_OF_AN_ENV = 4096, 32
 """Each rank takes this many steps between searches, and each env enough to show which changes last."""
+SEARCHES_BETWEEN_FITS = 8
 CHANGES_OF_A_KEY = 128
 """The log keeps this many of each key's unexplained changes, and as many of those on an event's steps."""
 
 
 class Scout:
-    """It logs one rank's changes in `state`, which holds only what a checkpoint can.
+    """It logs one rank's steps in `state`, which holds only what a checkpoint can.
 
     At each search all ranks pool their logs, so all find the same events and give them the same ids.
+    A policy's events are found from the probabilities of its actions. A planner has none, and experiments
+    instead, so its events are found by their rules. So are a policy's once rules have revealed any, since the
+    log lacks those events' keys, and would show them again.
     """
 
     def __init__(self, events: Events, state: dict[str, Any]) -> None:
         self.events, self.state = events, state
 
-    def observe(
-        self, batch: TensorDict, transitions: Transitions, changes: Changes, happened: np.ndarray
-    ) -> None:
-        """`happened` [envs, time] holds the index of each step's event."""
+    def observe(self, batch: TensorDict, transitions: Transitions, changes: Changes) -> None:
+        """The batch has `prize` where a planner serves a task, and is `planned` if a planner has acted."""
         envs, length = batch.batch_size
         if not self.state:
             self._begin(envs)
-        state = self.state
-        steps = self._steps(batch, transitions)
-        state["logs"].append(_saveable(Log.of(steps, changes)))
-        self._keep_examples(happened.ravel(), transitions)
-        self._follow_episodes(batch, happened)
+        events, state = self.events, self.state
+        matches = events.matches(transitions, changes)
+        happened = event_of(matches)
+        if events.rulebook:
+            self._keep_tries(batch, transitions, matches)
+        self._keep_examples(happened, transitions)
+        self._follow_episodes(batch, happened.reshape(envs, length))
         state["clock"] += envs * length
+        if "planned" in batch:
+            return
+        if not events.needs_reading:
+            state["logs"].append(_saveable(Log.of(self._steps(batch, transitions), changes)))
         if state["clock"] - state["searched_at"] >= max(STEPS_BETWEEN_SEARCHES, LEAST_STEPS_OF_AN_ENV * envs):
-            self.search()
+            self.refit(searches=True) if events.needs_reading else self.search()
+
+    def _keep_tries(self, batch: TensorDict, transitions: Transitions, matches: np.ndarray) -> None:
+        events, state = self.events, self.state
+        assert events.rulebook
+        prize = batch["prize"].flatten().cpu().numpy() if "prize" in batch else np.full(len(matches), np.nan)
+        terminated = batch["next", "terminated"].flatten().cpu().numpy()
+        outcomes = Outcomes(transitions.labels[:, 0], matches, transitions.is_first, terminated, prize)
+        carried = state.setdefault("carried", torch.from_numpy(nothing_carried(len(batch))))
+        tries = tries_of(events.rulebook.reading, *events.seen(transitions), outcomes, carried.numpy())
+        mask = batch[ACTION_MASK].flatten(0, 1).cpu() if ACTION_MASK in batch else None
+        tries = with_forbidden(tries, events.actions.allowed(mask, tries.size))
+        state.setdefault("tries", []).append([torch.tensor(column) for column in tries])
 
     def _begin(self, envs: int) -> None:
         self.state.update(clock=0, searched_at=0, logs=[], finished=[], examples={})
@@ -67,7 +89,7 @@ class Scout:
             last_labels[:] = labels[:, t]
             columns[..., t] = counters
         probabilities = self.events.actions.of_learner(batch).astype(np.float32)
-        clock = np.full(envs * length, self.state["clock"] * ranks.world_size())
+        clock = np.full(envs * length, (self.state["clock"] - envs * length) * ranks.world_size())
         return Steps(transitions.labels, probabilities, *columns.reshape(3, -1), clock)  # type: ignore[call-arg]
 
     def _keep_examples(self, happened: np.ndarray, transitions: Transitions) -> None:
@@ -89,31 +111,52 @@ class Scout:
                 self.state["finished"].append(episodes[env] | {"success": success, "ending": ending})
 
     def search(self) -> None:
-        """All ranks call this together."""
+        """Look for events in the log of changes. All ranks call this together."""
         events, state = self.events, self.state
         assert events.watch
         own = Log.joined(list(map(_restored, state["logs"]))).with_fleeting_marked(events.watch)
-        own = self._trimmed(own)
-        shared = ranks.gather((_saveable(own), state["finished"], state["examples"]))
-        state.update(logs=[_saveable(own)], finished=[], examples={}, searched_at=state["clock"])
-        logs = []
-        for rank, (saved, finished, examples) in enumerate(shared):
-            log = _restored(saved)
-            logs.append(
-                log._replace(steps=log.steps._replace(episode=log.steps.episode * len(shared) + rank))
-            )
+        state["logs"], logs = [_saveable(self._trimmed(own))], []
+        for rank, log in enumerate(map(_restored, shared := self._pool(state["logs"][0]))):
+            episode = log.steps.episode * len(shared) + rank
+            logs.append(log._replace(steps=log.steps._replace(episode=episode)))
+        searches, known = state["clock"] // STEPS_BETWEEN_SEARCHES, len(events)
+        extend(events.known, Log.joined(logs), events.watch, state["clock"] * len(shared), searches)
+        events.refresh()
+        if book := events.rulebook:
+            for event in events.known[known:]:
+                book.forget_unexplained(event.action)
+            # No action depends on the rules here, so they are fitted only now and then.
+            if len(events) > known or searches % SEARCHES_BETWEEN_FITS == 0:
+                book.fit(events.known, searches=False)
+            book.thin()
+
+    def refit(self, searches: bool) -> None:
+        """Fit the rules anew. If it `searches`, they may reveal more events. All ranks call this together."""
+        assert self.events.rulebook
+        self._pool(None)
+        self.events.rulebook.fit(self.events.known, searches)
+        self.events.refresh()
+
+    def _pool(self, more: Any) -> list[Any]:
+        """Share the tries, episodes and examples since the last search. Returns what `more` is on each rank."""
+        events, state = self.events, self.state
+        shared = ranks.gather((more, state.get("tries", []), state["finished"], state["examples"]))
+        state.update(tries=[], finished=[], examples={}, searched_at=state["clock"])
+        for _, tries, finished, examples in shared:
+            if events.rulebook:
+                events.rulebook.add([Tries(*(column.numpy() for column in each)) for each in tries])
             for episode in finished:
                 events.order.add(**episode)
             for index, sides in examples.items():
                 before, after = ({key: value.numpy() for key, value in side.items()} for side in sides)
                 events.examples.setdefault(index, (before, after))
-        searches = state["clock"] // STEPS_BETWEEN_SEARCHES
-        extend(events.known, Log.joined(logs), events.watch, state["clock"] * len(shared), searches)
-        events.refresh()
+        return [each[0] for each in shared]
 
     def _trimmed(self, log: Log) -> Log:
         """Otherwise the many steps that collect wood would crowd out the few that spend it."""
-        happened = self.events.triggers.events(log.changes, log.steps.labels[:, 0], log.steps.time == 0)
+        happened = event_of(
+            self.events.triggers.matches(log.changes, log.steps.labels[:, 0], log.steps.time == 0)
+        )
         # Without its event's key, a step would look unexplained, and its other changes like a new event.
         explains = np.isin(log.changes.key, [key for event in self.events.known for key in event.keys])
         return log.newest(CHANGES_OF_A_KEY, happened[log.changes.step] != NO_EVENT, explains)

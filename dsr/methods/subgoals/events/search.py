@@ -53,6 +53,10 @@ class Event:
     signs: list[int]
     """Changes that come with it. They show it where its keys fail, as an amount does at its cap."""
     score: float
+    is_delayed: bool = False
+    """It comes by itself, some time after another event, wherever the agent is."""
+    has_own_keys: bool = False
+    """A rule has revealed some of its keys or signs. Only a `Reading` gives those."""
 
 
 def extend(
@@ -84,7 +88,9 @@ def extend(
 def _are_one_region(known: Event, found: Event, watch: Watch) -> bool:
     """Does one action change pixels in one place? A digit's next value may share no pixel with the last."""
     old, new = (factor_of(np.array(event.keys)) for event in (known, found))
-    if known.action != found.action or not watch.types[old[0]] == watch.types[new[0]] == PIXEL:
+    if known.action != found.action or known.has_own_keys:
+        return False
+    if not watch.types[old[0]] == watch.types[new[0]] == PIXEL:
         return False
     if not (watch.is_slow[old[0]] and watch.is_slow[new[0]]):
         return bool(watch.is_slow[old[0]] == watch.is_slow[new[0]])  # A view that scrolls is one region.

@@ -1,5 +1,7 @@
 """Finding events in stored play: a replay of random play, or logged episodes."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 from tensordict import TensorDict
@@ -9,14 +11,23 @@ from dsr.envs.actions import ACTION_MASK
 from dsr.envs.base import UNKNOWN
 from dsr.methods.subgoals.events.calibration import Sample, calibrated
 from dsr.methods.subgoals.events.change_log import Log, Steps
-from dsr.methods.subgoals.events.changes import Changes, Watch
+from dsr.methods.subgoals.events.changes import NO_CHANGES, Changes, Watch
 from dsr.methods.subgoals.events.events import Events, Transitions
 from dsr.methods.subgoals.events.labels import of_logged_play
 from dsr.methods.subgoals.events.order import Order
+from dsr.methods.subgoals.events.rules.reading import reading_of
+from dsr.methods.subgoals.events.rules.rulebook import Rulebook
+from dsr.methods.subgoals.events.rules.tries import (
+    NO_TRIES,
+    Outcomes,
+    nothing_carried,
+    tries_of,
+    with_forbidden,
+)
 from dsr.methods.subgoals.events.search import extend
-from dsr.methods.subgoals.events.triggers import NO_EVENT
+from dsr.methods.subgoals.events.triggers import NO_EVENT, event_of
 
-CHUNK, CALIBRATION_STEPS = 512, 4096
+CHUNK, CALIBRATION_STEPS, MOST_FIRST_TRIES = 1024, 4096, 25_000
 
 
 class StoredPlay:
@@ -37,23 +48,62 @@ class StoredPlay:
         before, after = ({key: column[at] for key, column in self.states.items()} for at in (rows, rows + 1))
         return Transitions(before, after, self.labels[steps], self.time[steps] == 0, ~self.acted[rows + 1])
 
-    def _watch(self, is_logged: bool) -> Watch:
-        """Calibrate on steps from the middle of episodes, if there are any."""
+    def _sample(self) -> Sample:
+        """Steps from the middle of episodes, if there are any."""
         is_inner = (self.time > 0) & self.acted[self.rows + 1]
         steps = np.flatnonzero(is_inner if is_inner.any() else self.time >= 0)
         steps = np.random.default_rng(0).permutation(steps)[:CALIBRATION_STEPS]
         sample, later = self._transitions(steps), self.rows[steps] + 1 + is_inner[steps]
         beyond = {key: column[later] for key, column in self.states.items()}
-        return calibrated(
-            self.events.spec, Sample(sample.before, sample.after, beyond, sample.labels), is_logged
-        )
+        return Sample(sample.before, sample.after, beyond, sample.labels)
+
+    def _chunks(self) -> Iterator[tuple[slice, Transitions]]:
+        for start in range(0, len(self.rows), CHUNK):
+            yield (chunk := slice(start, start + CHUNK)), self._transitions(chunk)
 
     def _changes(self) -> Changes:
         chunks = []
-        for start in range(0, len(self.rows), CHUNK):
-            changes = self.events.changes(self._transitions(slice(start, start + CHUNK)))
-            chunks.append(changes._replace(step=changes.step + start))
+        for chunk, steps in self._chunks():
+            changes = self.events.changes(steps)
+            chunks.append(changes._replace(step=changes.step + chunk.start))
         return Changes(*map(np.concatenate, zip(*chunks, strict=True)))
+
+    def _matches(self, changes: Changes) -> np.ndarray:
+        matches = self.events.triggers.matches(changes, self.labels[:, 0], self.time == 0)
+        for chunk, steps in self._chunks() if self.events.needs_reading else ():
+            matches[chunk] = np.minimum(matches[chunk], self.events.matches(steps, NO_CHANGES))
+        return matches
+
+    def _gather_tries(self, matches: np.ndarray) -> None:
+        book, carried = self.events.rulebook, nothing_carried(1)
+        assert book
+        book.tries, terminated = NO_TRIES, self.history["terminated"].numpy()[self.rows]
+        for chunk, steps in self._chunks():
+            unpaid = np.full(len(steps.labels), np.nan)
+            outcomes = Outcomes(
+                steps.labels[:, 0], matches[chunk], self.begins[chunk], terminated[chunk], unpaid
+            )
+            mask = self.history[ACTION_MASK][self.rows[chunk]] if ACTION_MASK in self.history else None
+            tries = tries_of(book.reading, *self.events.seen(steps), outcomes, carried)
+            tries = tries._replace(time=self.time[chunk].astype(np.int32))
+            book.add([with_forbidden(tries, self.events.actions.allowed(mask, tries.size))])
+            if book.tries.size > 2 * MOST_FIRST_TRIES:
+                book.thin(MOST_FIRST_TRIES)
+
+    def fit_rules(self, changes: Changes | None = None, searches: bool = False) -> np.ndarray:
+        """Give each event its rule. If it `searches`, rules reveal more events. Returns each step's event."""
+        events, changes = self.events, changes or self._changes()
+        assert events.watch
+        if not (events.rulebook and events.settled):
+            sample = self._sample()
+            events.rulebook = Rulebook(reading_of(events.watch, sample.before, sample.after, sample.labels))
+        self._gather_tries(matches := self._matches(changes))
+        events.rulebook.fit(events.known, searches and events.actions.can_be_quiet)
+        events.refresh()
+        if events.needs_reading:  # Each try must know which of the new events came before it.
+            self._gather_tries(matches := self._matches(changes))
+            events.rulebook.fit(events.known, searches=False)
+        return event_of(matches)
 
     def _log(self, changes: Changes, watch: Watch, features: Tensor | None) -> Log:
         mask = self.history[ACTION_MASK][self.rows] if ACTION_MASK in self.history else None
@@ -77,9 +127,9 @@ class StoredPlay:
         """
         events = self.events
         del events.known[events.settled :]
-        watch = events.watch = (
-            events.watch if events.watch and events.settled else self._watch(features is not None)
-        )
+        if not (events.watch and events.settled):
+            events.watch = calibrated(events.spec, self._sample(), features is not None)
+        watch = events.watch
         changes = self._changes()
         extend(
             events.known,
@@ -88,9 +138,9 @@ class StoredPlay:
             len(self.rows),
             is_logged=features is not None,
         )
-        events.discovered = len(events)
         events.refresh()
-        happened = events.triggers.events(changes, self.labels[:, 0], self.time == 0)
+        happened = self.fit_rules(changes, searches=features is None)
+        events.discovered = len(events)
         self._describe(happened)
         reached = np.full(len(self.acted), NO_EVENT)
         reached[self.rows + 1] = happened

@@ -6,6 +6,11 @@ from dsr.methods.subgoals.events.changes import Changes, reverse_of
 from dsr.methods.subgoals.events.search import ANY_ACTION, MOST_EVENTS, Event
 
 NO_EVENT = -1
+UNMATCHED = 2 * MOST_EVENTS
+
+
+def event_of(matches: np.ndarray) -> np.ndarray:
+    return np.where(matches < UNMATCHED, matches % MOST_EVENTS, NO_EVENT)
 
 
 class _Lookup:
@@ -22,7 +27,7 @@ class _Lookup:
         return key * (ANY_ACTION + 1) + action
 
     def lowest(self, changes: Changes, action: np.ndarray, is_first: np.ndarray) -> np.ndarray:
-        ranks = np.full(len(action), 2 * MOST_EVENTS)
+        ranks = np.full(len(action), UNMATCHED)
         # Only an action's own effect counts on a first step. Other changes may belong to the reset.
         for actions, counts in (
             (action[changes.step] % ANY_ACTION, True),
@@ -32,7 +37,7 @@ class _Lookup:
             found = np.searchsorted(self.codes, codes)
             is_hit = (self.codes[found] == codes) & counts
             np.minimum.at(ranks, changes.step[is_hit], self.ranks[found[is_hit]])
-        return np.where(ranks < 2 * MOST_EVENTS, ranks % MOST_EVENTS, NO_EVENT)
+        return ranks
 
 
 class Triggers:
@@ -46,10 +51,10 @@ class Triggers:
         reverses = [(ANY_ACTION, int(reverse_of(np.array(event.keys[0]))), id) for id, event in numbered]
         self.backward = _Lookup([each for each in reverses if each[1] != events[each[2]].keys[0]])
 
-    def events(self, changes: Changes, action: np.ndarray, is_first: np.ndarray) -> np.ndarray:
-        """The id of the event that each step is, or `NO_EVENT`."""
+    def matches(self, changes: Changes, action: np.ndarray, is_first: np.ndarray) -> np.ndarray:
+        """For each step: its event's index, plus `MOST_EVENTS` if only a sign shows that, or `UNMATCHED`."""
         return self.forward.lowest(changes, action, is_first)
 
     def undone(self, changes: Changes, action: np.ndarray, is_first: np.ndarray) -> np.ndarray:
         """The id of the event that each step takes back, as spending wood takes back collecting it."""
-        return self.backward.lowest(changes, action, is_first)
+        return event_of(self.backward.lowest(changes, action, is_first))

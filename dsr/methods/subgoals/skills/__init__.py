@@ -1,1 +1,1 @@
-"""Asking a policy for subgoals, and practising them."""
+"""Doing what is asked: a planner chains the rules, and a learner reaches their conditions."""

@@ -4,7 +4,7 @@ A *request* has two halves, each with one entry for each subgoal: the one that i
 that the episode has had.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,12 @@ import torch
 from tensordict import TensorDict
 from torch import Tensor
 
-from dsr.envs.observations import Arrays
-from dsr.methods.subgoals.events.events import Transitions
+from dsr.envs.actions import ACTION_MASK
 from dsr.methods.subgoals.model import MOST_SUBGOALS
+from dsr.methods.subgoals.noticing import NoticingActor
 from dsr.methods.subgoals.novelty.feature_bonus import FeatureBonus
-from dsr.methods.subgoals.tracker import nothing_had, track
-from dsr.models.actors import NOTHING, SkillActor
+from dsr.methods.subgoals.tracker import nothing_had
+from dsr.models.actors import NOTHING, SamplingActor
 
 PATIENCE = 100
 """A request that has not been met after this many steps gives way to another."""
@@ -36,18 +36,18 @@ def had_of(request: Tensor) -> np.ndarray:
     return request[..., MOST_SUBGOALS:].cpu().numpy() > 0
 
 
-class RequestingActor(SkillActor):
+class RequestingActor(NoticingActor, SamplingActor):
     """Follows each env's subgoals, and draws the next request when one is met or has taken too long."""
 
     def __init__(self, network: Any, subgoals: FeatureBonus, odds: Callable[[], np.ndarray]) -> None:
         """`odds` gives the odds of asking for nothing, and then of each subgoal."""
         super().__init__(network, drawn=["request"])
         self.out_keys = [*self.out_keys, "wanted", "waited"]
-        self.subgoals, self.events, self.odds = subgoals, subgoals.model.events, odds
+        self.subgoals, self.odds = subgoals, odds
         self.asked_for: int | None = None
 
-    def ask_for(self, subgoal: int) -> None:
-        self.asked_for = subgoal
+    def ask_for(self, subgoals: Sequence[int]) -> None:
+        self.asked_for = next(iter(subgoals), NOTHING)
 
     def forward(self, step: TensorDict) -> TensorDict:
         state, is_init = self.per_env, step.get("is_init")[:, 0].clone()
@@ -63,28 +63,17 @@ class RequestingActor(SkillActor):
             wanted[:] = self.asked_for
         elif is_over.any():
             wanted[is_over], waited[is_over] = self._draw(had[is_over]), 0
-        step = super().forward(step)
-        state.update({f"seen_{key}": torch.tensor(value) for key, value in self._states(step).items()})
-        state.update(unjudged_action=step.get("action"), was_init=is_init)
+        if self.plays_at_random:
+            mask = step.get(ACTION_MASK, None)
+            step.set("action", self.network.head.action.uniform(len(step), self.generator, mask))
+        else:
+            step = super().forward(step)
+        self.keep_for_notice(step, is_init)
         return step.set("wanted", state["wanted"].clone()).set("waited", state["waited"].clone())
 
     def own_inputs(self, is_init: Tensor) -> dict[str, Tensor]:
         request = encoded(self.per_env["wanted"].numpy(), self.per_env["had"].numpy())
         return super().own_inputs(is_init) | {"request": request.to(is_init.device)}
-
-    def notice(self, step: TensorDict) -> np.ndarray:
-        state, events = self.per_env, self.events
-        if "unjudged_action" not in state:
-            return np.zeros((len(step), MOST_SUBGOALS), bool)
-        after, labels = self._states(step), events.actions.of(state.pop("unjudged_action"))
-        before = {key: state[f"seen_{key}"].numpy() for key in after}
-        is_first, had = state["was_init"].numpy(), state["had"].numpy()
-        is_last = step.get("is_last").numpy() if "is_last" in step else np.zeros_like(is_first)
-        steps = Transitions(before, after, labels, is_first, is_last)
-        return track(self.subgoals.model, self.subgoals.ruler, steps, step, had).mask()[:, 0]
-
-    def _states(self, step: TensorDict) -> Arrays:
-        return {key: value for key, value in self.events.states(step).items() if key != "position"}
 
     def _draw(self, had: np.ndarray) -> np.ndarray:
         odds = self.odds() * np.c_[np.ones(len(had)), np.where(had, AGAIN, 1)]

@@ -12,8 +12,8 @@ from torch import Tensor
 from dsr import ranks
 from dsr.methods.subgoals.model import MOST_SUBGOALS
 from dsr.methods.subgoals.novelty.feature_bonus import FeatureBonus
-from dsr.methods.subgoals.skills.goal_choice import ChooseGoals
-from dsr.methods.subgoals.skills.requests import PATIENCE, RequestingActor, encoded, had_of, is_met
+from dsr.methods.subgoals.practice.goal_choice import ChooseGoals
+from dsr.methods.subgoals.practice.requests import PATIENCE, RequestingActor, encoded, had_of, is_met
 from dsr.methods.subgoals.tracker import Reached
 from dsr.models.actors import NOTHING
 from dsr.training.practice import Practice

@@ -1,0 +1,162 @@
+"""Fitting a rule to an event's successes and failures.
+
+It finds a short rule, and among equals the one that asks least. Such a rule is hopeful. An agent that follows
+it fails wherever it is wrong, and those failures then correct it.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from dsr.methods.subgoals.events.equations import split_information
+from dsr.methods.subgoals.events.rules.candidates import candidates
+from dsr.methods.subgoals.events.rules.motion import NO_TILE
+from dsr.methods.subgoals.events.rules.reading import Reading
+from dsr.methods.subgoals.events.rules.rule import NO_ENTRY, Condition, Effect, Rule
+from dsr.methods.subgoals.events.rules.tries import Tries
+from dsr.methods.subgoals.events.search import ANY_ACTION
+
+FEWEST_EXPECTED = 2.5
+"""A condition must rule out tries among which this many successes were to be expected."""
+MOST_LEFT = 0.1
+"""Where it fails, the event must be at most this share as likely. A sword helps in a fight, but is no need."""
+MOST_FAILURES = 4096
+"""A fit reads at most this many."""
+HOPE = 0.5
+"""A condition that always holds would gain this many nats over one that never does, which breaks ties."""
+
+
+def fit_rule(
+    reading: Reading,
+    tries: Tries,
+    is_success: np.ndarray,
+    action: int,
+    is_delayed: bool = False,
+    rivals: Sequence[Condition] = (),
+) -> Rule:
+    """`tries` are of all actions. `rivals` are further candidates, which cost nothing."""
+    is_tried = (tries.action == action) | (action == ANY_ACTION)
+    successes, failures = np.flatnonzero(is_tried & is_success), np.flatnonzero(is_tried & ~is_success)
+    if not len(successes):
+        return Rule(action)
+    rule = _effects(reading, tries.rows(successes), action)
+    stride = math.ceil(len(failures) / MOST_FAILURES) or 1
+    tries = tries.rows(np.append(successes, failures[::stride]))
+    tries.weight[len(successes) :] *= stride
+    if action == ANY_ACTION or reading.is_move[action]:
+        # Such an event happens on arriving somewhere, from whichever side.
+        tries = tries._replace(entries=np.where(reading.strides > 0, tries.next_entries, tries.entries))
+    is_success = np.arange(tries.size) < len(successes)
+    # What it spends, it needs.
+    spent = [
+        Condition("range", effect.entry, low=float(min(-effect.value, least)))
+        for effect in rule.effects
+        if effect.is_added and effect.value < 0 < (least := tries.entries[is_success, effect.entry].min())
+    ]
+    priced = [*candidates(reading, tries, tries.rows(is_success)), *((each, 0.0) for each in rivals)]
+    if is_delayed:
+        rule.is_delayed, rule.is_a_step, rule.gone, rule.made = True, False, NO_TILE, NO_TILE
+        priced = [(each, cost) for each, cost in priced if not is_of_a_place(reading, each)]
+    chosen, rule.evidence = _Choice(tries, is_success, priced, Rule(action, spent).holds(tries)).best()
+    rule.conditions = _merged(spent + chosen)
+    holds = rule.holds(tries)
+    rule.chance = float(tries.weight[holds & is_success].sum() / max(tries.weight[holds].sum(), 1))
+    return rule
+
+
+def is_of_a_place(reading: Reading, condition: Condition) -> bool:
+    return condition.is_of_tiles or (condition.entry != NO_ENTRY and bool(reading.strides[condition.entry]))
+
+
+class _Choice:
+    """Adds the condition that explains most, and then gives each one a chance to be replaced or dropped."""
+
+    def __init__(
+        self, tries: Tries, is_success: np.ndarray, priced: list[tuple[Condition, float]], given: np.ndarray
+    ) -> None:
+        self.conditions = [condition for condition, _ in priced]
+        holds = np.array([condition.holds(tries) for condition in self.conditions]).reshape(-1, tries.size)
+        self.costs = np.array([cost for _, cost in priced]) + HOPE * (1 - holds.mean(1))
+        self.holds, self.given = holds.astype(np.float32), given
+        outcomes = np.stack([is_success, ~is_success], 1).astype(np.float32)
+        self.outcomes = np.c_[outcomes, outcomes * tries.weight[:, None]]
+        """Successes and failures, as they were kept and as they are weighted."""
+
+    def best(self) -> tuple[list[Condition], float]:
+        chosen: list[int] = []
+        for _ in range(2):
+            while addition := self._addition(chosen):
+                chosen += addition
+            for index in sorted(chosen, key=lambda each: -self.costs[each]):
+                chosen.remove(index)
+                chosen += self._addition(chosen)
+        inside = self._inside(chosen)
+        counts = self.outcomes[inside, :2].sum(0), self.outcomes[~inside, :2].sum(0)
+        evidence = split_information(*counts) - self.costs[chosen].sum()
+        return [self.conditions[index] for index in chosen], float(evidence)
+
+    def _inside(self, chosen: list[int]) -> np.ndarray:
+        return self.given & self.holds[chosen].all(0)
+
+    def _addition(self, chosen: list[int]) -> list[int]:
+        """The best further condition, if any pays for itself."""
+        outcomes = self.outcomes * self._inside(chosen)[:, None]
+        kept = (self.holds @ outcomes).astype(float)
+        ruled_out = (outcomes.sum(0) - kept).clip(min=0)
+        gain = split_information(kept[:, :2], ruled_out[:, :2]) - self.costs
+        expected = _rate(kept[:, :2]) * ruled_out[:, :2].sum(1)
+        is_needed = _rate(ruled_out[:, 2:]) <= MOST_LEFT * _rate(kept[:, 2:])
+        gain[~is_needed | (expected < FEWEST_EXPECTED)] = 0
+        return [int(gain.argmax())] if gain.max(initial=0) > 0 else []
+
+
+def _rate(outcomes: np.ndarray) -> np.ndarray:
+    return outcomes[:, 0] / outcomes.sum(1).clip(min=0.5)
+
+
+def _merged(conditions: list[Condition]) -> list[Condition]:
+    """One range for each entry. Entries come first, in their order."""
+    merged: dict[object, Condition] = {}
+    for condition in conditions:
+        key = condition.entry if condition.kind == "range" else condition
+        other = merged.get(key, condition)
+        merged[key] = condition._replace(
+            low=max(condition.low, other.low), high=min(condition.high, other.high)
+        )
+    return sorted(merged.values(), key=lambda each: (each.entry == NO_ENTRY, each))
+
+
+def _effects(reading: Reading, successes: Tries, action: int) -> Rule:
+    """A rule with no conditions yet. An effect is what most successes do."""
+    weight = successes.weight / successes.weight.sum()
+    rule = Rule(action, gone=_usual_tile(successes.gone, weight), made=_usual_tile(successes.made, weight))
+    rule.ends_episode = bool(weight @ successes.terminated >= 0.5)
+    rule.is_a_step = bool(reading.body) and bool(weight @ reading.is_move[successes.action] > 0.5)
+    is_at_rest = action != ANY_ACTION and not reading.is_move[action]
+    for entry in np.flatnonzero(~reading.is_busy | (is_at_rest & (reading.strides > 0))).tolist():
+        old, new = successes.entries[:, entry], successes.next_entries[:, entry]
+        has_changed = np.abs(new - old) > reading.thresholds[entry]
+        if not reading.is_amount[entry]:
+            value, share = _commonest(new, weight * has_changed)
+            rule.effects += [Effect(entry, False, value)] * (share > 0.5)
+        for sign in (1, -1) if reading.is_amount[entry] else ():
+            counts = weight * (has_changed & (sign * (new - old) > 0))
+            # An amount that is full cannot rise, and one that gets full may have risen by less.
+            is_capped = (new == new.max()) & (sign > 0)
+            if counts.sum() > 0.5 * (1 - weight @ (is_capped & ~has_changed)) and counts.sum() > 0.1:
+                sizes = counts * ~is_capped if (counts * ~is_capped).any() else counts
+                rule.effects.append(Effect(entry, True, round(_commonest(new - old, sizes)[0], 4)))
+    return rule
+
+
+def _commonest(values: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
+    """That value, and its weight."""
+    seen, index = np.unique(values, return_inverse=True)
+    shares = np.bincount(index, weight)
+    return float(seen[shares.argmax()]), float(shares.max())
+
+
+def _usual_tile(tiles: np.ndarray, weight: np.ndarray) -> int:
+    tile, share = _commonest(tiles, weight)
+    return int(tile) if share > 0.5 else NO_TILE

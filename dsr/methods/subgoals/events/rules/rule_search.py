@@ -1,0 +1,173 @@
+"""Finding events by their rules: a change is an event if a short rule predicts it, however common it is.
+
+This needs no probabilities of the policy, so it also works for an agent that plans its experiments.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from dsr.methods.subgoals.events.changes import is_rise
+from dsr.methods.subgoals.events.equations import confidence
+from dsr.methods.subgoals.events.factors import SYMBOLS
+from dsr.methods.subgoals.events.rules.control import in_control
+from dsr.methods.subgoals.events.rules.fitting import fit_rule, is_of_a_place
+from dsr.methods.subgoals.events.rules.needs import suppliers_of
+from dsr.methods.subgoals.events.rules.reading import GONE, MADE, Reading
+from dsr.methods.subgoals.events.rules.rule import Condition, Rule
+from dsr.methods.subgoals.events.rules.tries import Tries
+from dsr.methods.subgoals.events.search import ANY_ACTION, MOST_EVENTS, SURE, Event
+from dsr.methods.subgoals.events.triggers import NO_EVENT
+
+FEWEST, MOST_KEYS = 2, 64
+"""A change is tested once it has happened so often. A search tests at most so many."""
+CONTRAST = 10
+"""An action causes a change if that is this many times as likely under it as under the others."""
+OWN_SHARE = 0.5
+"""A tile's going is a sign of an event, if that event has this share of the steps on which it goes."""
+WALKED_INTO = 0.1
+LEAST_CHANCE, LASTING = 0.2, 0.7
+"""An event of touching a thing must work this often, and leave that thing gone on this share of its steps."""
+TESTS, TESTS_OF_ANY_ACTION = 1e3, 1e5
+"""Cautious counts of the tests in a run. Where no action can be compared with another, there are more ways to
+be wrong."""
+
+
+class RuleSearch:
+    def __init__(
+        self, reading: Reading, tries: Tries, rules: list[Rule], built: list[int], numb: list[Condition]
+    ) -> None:
+        self.reading, self.rules, self.built = reading, rules, built
+        self.starts = tries.rows(tries.time == 0)
+        # An episode's first step may still belong to its reset.
+        self.tries = tries = tries.rows(tries.time > 0)
+        self.changes = reading.changes(tries.entries, tries.next_entries, tries.gone, tries.made)
+        self.is_open = tries.match >= MOST_EVENTS
+        """No event's own key explains the step."""
+        self.is_a_deed = in_control(tries, numb) & ~tries.has_moved
+        self.is_only_of_tiles = self._is_only_of_tiles()
+
+    def _is_only_of_tiles(self) -> np.ndarray:
+        """A tile's change is no event where an entry shows more, or where it takes an event back."""
+        tries = self.tries
+        is_shown = (
+            np.isin(np.arange(tries.size), self.changes.step[self.changes.cell >= 0]) & ~tries.has_moved
+        )
+        undoings = [(tries.gone == rule.made) & (tries.made == rule.gone) for rule in self.rules]
+        return ~np.any([is_shown, tries.event != NO_EVENT, *undoings], axis=0)
+
+    def find(self, known: list[Event], tested: set[int]) -> bool:
+        """Add one event to the `known` ones, or a sign to one of them. Keys that were `tested` are skipped."""
+        for key, entry in self._keys(tested):
+            has_key = np.zeros(self.tries.size, bool)
+            has_key[self.changes.step[self.changes.key == key]] = True
+            if self._undoes(key, entry) or any(key in event.signs for event in known):
+                tested.add(key)
+                continue
+            if entry == -GONE and (owner := self._owner(has_key)) != NO_EVENT:
+                known[owner].signs.append(key)
+                known[owner].has_own_keys = True
+                return True
+            is_success = has_key & self.is_open & (self.is_only_of_tiles | (entry >= 0))
+            if event := self._of_an_action(key, has_key, is_success) or self._of_any_action(
+                key, entry, is_success
+            ):
+                known.append(event)
+                return True
+            tested.add(key)
+        return False
+
+    def _keys(self, tested: set[int]) -> Iterator[tuple[int, int]]:
+        """Those of open steps, with their entries. Gains come first and tiles last, and then the commonest."""
+        is_open = self.is_open[self.changes.step]
+        keys, first, counts = np.unique(self.changes.key[is_open], return_index=True, return_counts=True)
+        entries = self.changes.cell[is_open][first]
+        for index in np.lexsort((-counts, ~is_rise(keys), -entries.clip(max=0)))[: MOST_KEYS + len(tested)]:
+            if counts[index] >= FEWEST and keys[index] not in tested:
+                yield int(keys[index]), int(entries[index])
+
+    def _undoes(self, key: int, entry: int) -> bool:
+        """Does it bring back the symbol that an event has changed, as dropping a key does?"""
+        if entry < 0 or self.reading.is_amount[entry]:
+            return False
+        tries = self.tries
+        old, new = key // SYMBOLS % SYMBOLS, key % SYMBOLS
+        is_reverse = (tries.entries[:, entry] == new) & (tries.next_entries[:, entry] == old)
+        return bool(is_reverse.any() and (~self.is_open)[is_reverse].mean() > 0.5)
+
+    def _owner(self, has_key: np.ndarray) -> int:
+        """The event that this change mostly comes with. It is then seen where an amount is full, too."""
+        tries = self.tries.rows(has_key & self.is_a_deed)
+        shares = np.bincount(1 + tries.event, tries.weight, minlength=2)
+        if shares[1 + (owner := int(shares[1:].argmax()))] <= OWN_SHARE * shares.sum():
+            return NO_EVENT
+        is_missed = (tries.event == NO_EVENT) & (tries.action == self.rules[owner].action)
+        return owner if is_missed.sum() >= FEWEST else NO_EVENT
+
+    def _of_an_action(self, key: int, has_key: np.ndarray, is_success: np.ndarray) -> Event | None:
+        tries, weight = self.tries, self.tries.weight
+        steps = np.bincount(tries.action, weight)
+        rates = np.bincount(tries.action, weight * has_key)[steps > 0] / steps[steps > 0]
+        is_success = is_success & self.is_a_deed
+        counts = np.bincount(tries.action[is_success], minlength=len(steps))
+        counts[self.reading.is_move[: len(steps)] & bool(self.reading.body)] = 0
+        for action in np.flatnonzero(counts >= FEWEST).tolist():
+            is_taken = tries.action == action
+            others = np.delete(rates, np.count_nonzero(steps[:action]))
+            if not len(others) or weight @ (is_success & is_taken) / steps[action] <= CONTRAST * np.median(
+                others
+            ):
+                continue
+            rule = fit_rule(self.reading, tries.rows(self.is_a_deed), is_success[self.is_a_deed], action)
+            holds = rule.holds(tries)
+            # The control: where the rule holds, the other actions must not do the same.
+            control = weight * (holds & ~is_taken & self.is_open & self.is_a_deed)
+            if CONTRAST * (control @ is_success) > rule.chance * control.sum():
+                continue
+            # A change that came by itself would seldom fall on the few steps that the rule picks out.
+            share = max(weight @ (holds & is_taken), 1) / steps.sum()
+            evidence = -np.count_nonzero(is_success & is_taken & holds) * math.log(share)
+            if (score := confidence(evidence, TESTS * 20.0 ** len(rule.conditions))) >= SURE:
+                return Event(action, [key], [], float(score), has_own_keys=True)
+        return None
+
+    def _of_any_action(self, key: int, entry: int, is_success: np.ndarray) -> Event | None:
+        """The agent causes it by touching a thing, or through an earlier event whose effect takes time."""
+        tries = self.tries
+        if (
+            is_success.sum() < FEWEST
+            or entry == -MADE
+            or (entry == -GONE and not self._is_collected(is_success))
+        ):
+            return None
+        # The control: what merely comes late in an episode is explained better by the time.
+        times = tries.time[is_success]
+        late = Condition("time", low=float(times.min()), high=float(times.max()))
+        for is_delayed in (False, True) if entry >= 0 else (False,):
+            rule = fit_rule(self.reading, tries, is_success, ANY_ACTION, is_delayed, [late])
+            score = float(confidence(rule.evidence, TESTS_OF_ANY_ACTION))
+            is_caused = self._follows_an_event(rule) if is_delayed else self._is_a_touch(rule, is_success)
+            if is_caused and late not in rule.conditions and score >= SURE:
+                return Event(ANY_ACTION, [key], [], score, is_delayed, has_own_keys=True)
+        return None
+
+    def _is_a_touch(self, rule: Rule, is_success: np.ndarray) -> bool:
+        has_a_place = any(is_of_a_place(self.reading, each) for each in rule.conditions)
+        by_moving = self.reading.is_move[self.tries.action[is_success]].mean()
+        return has_a_place and rule.chance >= LEAST_CHANCE and by_moving > (0.5 if self.reading.body else 0.9)
+
+    def _follows_an_event(self, rule: Rule) -> bool:
+        on_entries = Rule(ANY_ACTION, [each for each in rule.conditions if each.entry >= 0])
+        return bool(suppliers_of(on_entries, self.rules, self.starts, self.built))
+
+    def _is_collected(self, is_gone: np.ndarray) -> bool:
+        """The agent walks into the thing, lives, and leaves none behind. An arrow that hits it is not so."""
+        gone = self.tries.rows(is_gone)
+        is_walked_into = (gone.ahead == gone.gone) & self.reading.is_move[gone.action]
+        is_known = ~np.isnan(gone.stays_gone)
+        if is_walked_into.mean() < WALKED_INTO or gone.terminated.mean() > 0.5 or not is_known.any():
+            return False
+        is_a_blow = not gone.has_moved.any() and is_walked_into.mean() > 0.9
+        lasts = np.average(gone.stays_gone[is_known], weights=gone.weight[is_known]) >= LASTING
+        return bool(lasts and (is_a_blow or gone.has_moved.sum() >= FEWEST))

@@ -1,0 +1,1 @@
+"""Practising subgoals with PPO, where no rule can be read: from pixels, and with continuous actions."""

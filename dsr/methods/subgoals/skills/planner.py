@@ -1,0 +1,242 @@
+"""The planner says, at each step, what an env could do next. Whatever is nearest for its weight gets done.
+
+Wanted are the subgoal that is asked for, or the task's prize, or else all that the episode has not had. Where
+none of that can be done, it wants more.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from dsr.methods.subgoals.events.rules.rule import Condition, Rule
+from dsr.methods.subgoals.events.search import ANY_ACTION
+from dsr.methods.subgoals.events.triggers import NO_EVENT
+from dsr.methods.subgoals.model import SubgoalModel
+from dsr.methods.subgoals.skills.agenda import Agenda, Option, Wanted, targets_of
+from dsr.methods.subgoals.skills.chains import State
+from dsr.methods.subgoals.skills.experimenter import CURIOSITY, Experimenter
+from dsr.methods.subgoals.skills.experiments import Experiments
+from dsr.methods.subgoals.skills.goals import PRIZE
+from dsr.methods.subgoals.skills.knowledge import Knowledge
+from dsr.methods.subgoals.skills.memory import EXPERIMENT, MEANS, SEARCHING, Memory
+from dsr.methods.subgoals.skills.proposals import WAIT, Goal, Proposal
+from dsr.methods.subgoals.skills.routes import ARRIVED, ENTER, Targets, best_route, built_at_hand, tiles_on
+
+NEARLY_THE_BEST = 0.8
+"""A task's prize is sought if it is at least this share of the best one."""
+AT_THE_END = 0.02
+"""The weight of that prize in an episode that explores first."""
+GIVING_UP = 2.5
+"""The effort at which a pursuit counts as stuck."""
+LONGEST_WISH = 300
+SURE_ENOUGH = 0.5
+"""A rule that names no place, and works less often, must be missing a condition."""
+ASKED, UNDONE, ANYTHING = range(3)
+"""How much is wanted: what is asked for, also all that the episode has not had, or whatever can be done."""
+
+
+class Moment(NamedTuple):
+    """One env's present."""
+
+    env: int
+    had: np.ndarray
+    """A flag for each subgoal's id."""
+    asked: tuple[int, ...]
+    is_taken: np.ndarray
+    """For each action, whether it is masked, or a rule already says what it would do."""
+
+
+@dataclass
+class Aims:
+    """What one env wants. It is kept for as long as its key stays the same."""
+
+    key: object
+    agenda: Agenda
+    unruled: list[int]
+    """The wanted subgoals that have no rule to go by."""
+    is_curious: bool
+    is_thorough: bool
+    """It tries every action: its wish has come true, or nothing else is left."""
+    needs_a_wish: bool = False
+    curiosity: float = CURIOSITY
+    near: tuple[Condition, ...] = ()
+    """The built tiles of a wish that has come true."""
+
+
+class Planner:
+    def __init__(self, model: SubgoalModel, ignored: list[int], has_task: bool) -> None:
+        self.model, self.ignored, self.has_task = model, ignored, has_task
+        self.experiments = Experiments()
+        self._experimenter: Experimenter | None = None
+        self._aims: dict[tuple[int, int], Aims] = {}
+
+    @property
+    def experimenter(self) -> Experimenter:
+        book = self.model.events.rulebook
+        assert book
+        if not self._experimenter or self._experimenter.knowledge.version != book.version:
+            self._experimenter = Experimenter(Knowledge(book), self.experiments, self.has_task)
+            self._aims = {}
+            self._pursuits = {rule: self._pursuit_of(rule) for rule in self.knowledge.rules}
+            self._rules = list(map(self.model.rule_of, range(len(self.model))))
+        return self._experimenter
+
+    @property
+    def knowledge(self) -> Knowledge:
+        return self.experimenter.knowledge
+
+    def _pursuit_of(self, rule: Rule) -> int:
+        if rule.prize:
+            return PRIZE
+        return MEANS if rule.event == NO_EVENT else int(self.model.event_ids(np.array(rule.event)))
+
+    def proposals(self, memory: Memory, moment: Moment, rng: np.random.Generator) -> list[Proposal]:
+        """Those of the first level at which something can be done that has not proved futile."""
+        env, book, found = moment.env, self.knowledge.book, list[Proposal]()
+        if any(each.accepts(memory.entries[env, each.entry]) for each in book.numb):
+            return [Proposal(SEARCHING, 1.0, 0, WAIT)]
+        is_directed = moment.asked or (self.has_task and book.prizes and not memory.is_curious[env])
+        for level in range(ASKED if is_directed else UNDONE, ANYTHING + 1):
+            aims = self._aims_of(memory, moment, level)
+            own = list(self._off_the_board(aims, memory, env))
+            if book.reading.body:
+                own += self._on_the_board(aims, memory, moment)
+            elif aims.is_thorough:
+                own += self.experimenter.among_cells(memory, env, moment.is_taken, aims.curiosity)
+            is_over = aims.is_thorough and all(each.pursuit != EXPERIMENT for each in own)
+            if aims.is_curious and (aims.needs_a_wish or is_over or memory.age[env] > LONGEST_WISH):
+                memory.wish[env], memory.age[env] = self.experimenter.new_wish(rng), 0
+            found += own
+            if any(memory.effort[env, each.pursuit] < GIVING_UP for each in own):
+                break
+        return found
+
+    # What is wanted
+
+    def _aims_of(self, memory: Memory, moment: Moment, level: int) -> Aims:
+        knowledge, env = self.knowledge, moment.env
+        built, on_the_map = knowledge.workplaces, tiles_on(memory.chart[env])
+        at_hand = built[built_at_hand(memory.chart[env], memory.pose[env], built)] if len(built) else built
+        is_curious = level == ANYTHING or (level == UNDONE and bool(memory.is_curious[env]))
+        arrays = (
+            memory.entries[env, ~knowledge.reading.is_busy],
+            moment.had,
+            on_the_map,
+            at_hand,
+            memory.wish[env],
+        )
+        key = moment.asked, is_curious, *(array.tobytes() for array in arrays)
+        if (aims := self._aims.get((env, level))) and aims.key == key:
+            return aims
+        had = {rule.event for rule, flag in zip(self._rules, moment.had, strict=False) if rule and flag}
+        state = State(memory.entries[env].tolist(), set(at_hand.tolist()), had)
+        wanted, unruled = self._wanted(moment, level)
+        agenda = Agenda(knowledge, state, set(on_the_map.tolist()), wanted, is_single_minded=level == ASKED)
+        aims = self._aims[env, level] = Aims(key, agenda, unruled, is_curious, is_thorough=level == ANYTHING)
+        if is_curious:
+            self._add_wish(aims, memory.wish[env])
+        return aims
+
+    def _wanted(self, moment: Moment, level: int) -> tuple[list[Wanted], list[int]]:
+        knowledge, ids = self.knowledge, list(moment.asked)
+        if level > ASKED:
+            others = np.flatnonzero(~moment.had[: len(self._rules)] | (level == ANYTHING)).tolist()
+            ids += [id for id in others if id not in (*ids, *self.ignored) and not self._is_shunned(id)]
+        wanted = [Wanted(rule, is_asked_for=id in moment.asked) for id in ids if (rule := self._rules[id])]
+        if self.has_task and not moment.asked and (prizes := knowledge.book.prizes):
+            least = NEARLY_THE_BEST * max(rule.prize for rule in prizes)
+            weight = AT_THE_END if level == UNDONE else 1.0
+            wanted += [Wanted(rule, weight, is_asked_for=True) for rule in prizes if rule.prize >= least]
+        return wanted, [id for id in ids if not self._rules[id]]
+
+    def _is_shunned(self, id: int) -> bool:
+        """An ending is sought only on request, or once to see what the task pays for it."""
+        rule = self._rules[id]
+        return bool(
+            rule and rule.ends_episode and (not self.has_task or rule.event in self.knowledge.judged_events)
+        )
+
+    def _add_wish(self, aims: Aims, flags: np.ndarray) -> None:
+        rule, weight = self.experimenter.wish_of(flags)
+        plan = self.knowledge.chains.plan(rule, aims.agenda.state)
+        aims.needs_a_wish = plan is None or not rule.conditions
+        if plan == [rule]:
+            aims.is_thorough, aims.curiosity = True, weight
+            aims.near = tuple(each for each in rule.conditions if each.is_of_tiles)
+        elif plan:
+            aims.agenda.wanted.append(Wanted(rule, weight))
+
+    # How to get there
+
+    def _off_the_board(self, aims: Aims, memory: Memory, env: int) -> Iterator[Proposal]:
+        """What needs no route: subgoals with no rule, and rules that name no tile, or one that is underfoot."""
+        for id in aims.unruled:
+            yield Proposal(id, 1.0, goal=Goal(subgoal=id))
+        for option in aims.agenda.options:
+            if not option.rule:
+                continue
+            is_underfoot = (
+                option.arrival == ENTER and not option.rule.is_a_step and memory.under[env] in option.tiles
+            )
+            if is_underfoot:
+                yield self._deed(option, option.delay)
+            elif not option.is_on_the_board:
+                yield self._by_the_learner(option, memory, env)
+
+    def _by_the_learner(self, option: Option, memory: Memory, env: int) -> Proposal:
+        """If doing as the rule says does not work, the event itself becomes the learner's goal."""
+        rule, strides = option.rule, self.knowledge.reading.strides
+        assert rule
+        pursuit = self._pursuits[rule]
+        place = tuple(each for each in rule.conditions if each.entry >= 0 and strides[each.entry])
+        if not all(each.accepts(memory.entries[env, each.entry]) for each in place):
+            return Proposal(pursuit, option.weight, goal=Goal(place=place))
+        is_vague = not place and (rule.chance < SURE_ENOUGH or rule.action == ANY_ACTION)
+        if (is_vague or memory.effort[env, pursuit] > GIVING_UP) and pursuit != MEANS and not rule.is_delayed:
+            return Proposal(pursuit, option.weight, goal=Goal(subgoal=pursuit))
+        return self._deed(option, option.delay)
+
+    def _deed(self, option: Option, steps: float) -> Proposal:
+        rule = option.rule
+        assert rule
+        action = WAIT if rule.action == ANY_ACTION else rule.action
+        return Proposal(self._pursuits[rule], option.weight, steps, action, chance=rule.chance)
+
+    def _on_the_board(self, aims: Aims, memory: Memory, moment: Moment) -> list[Proposal]:
+        """The best route, and an experiment that is due where the agent stands."""
+        knowledge, env, agenda, found = self.knowledge, moment.env, aims.agenda, []
+        options, targets = agenda.on_the_board, agenda.targets
+        pursuits = [self._pursuits[option.rule] if option.rule else SEARCHING for option in options]
+        if aims.is_curious:
+            held = self.experiments.held(
+                State(agenda.state.entries, {each.values[0] for each in aims.near}, set())
+            )
+            due = self.experimenter.due_on_the_board(agenda.on_the_map, held, aims.is_thorough)
+            if (action := self.experimenter.due_here(due, memory, env, moment.is_taken, held)) is not None:
+                found.append(Proposal(EXPERIMENT, aims.curiosity, 0, action))
+            elif more := self.experimenter.options(due, aims.curiosity, aims.near):
+                options, pursuits = options + more, pursuits + [EXPERIMENT] * len(more)
+                targets = Targets(
+                    *map(np.concatenate, zip(targets, targets_of(more, knowledge), strict=True))
+                )
+        if not options or not (body := knowledge.reading.body):
+            return found
+        weights = np.array([option.weight for option in options]) / (1 + memory.effort[env, pursuits] ** 2)
+        best, score, action = best_route(
+            memory.chart[env], memory.pose[env], body.motion_table, agenda.terrain, targets, weights
+        )
+        if best < 0:
+            return found
+        option, steps = options[best], score * weights[best] - 1
+        if action == ARRIVED:
+            return [
+                *found,
+                self._deed(option, steps)
+                if option.rule
+                else Proposal(pursuits[best], option.weight, steps, WAIT),
+            ]
+        is_far = option.rule and steps - option.delay > 1 and knowledge.reading.is_move[action]
+        goal = Goal(tiles=option.tiles or option.near[0].values) if is_far else None
+        return [*found, Proposal(pursuits[best], option.weight, steps, action, goal)]
