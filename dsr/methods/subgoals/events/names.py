@@ -39,7 +39,9 @@ def changed_factor(events: Events, index: int) -> int:
     if cells or (factor := factor_of(np.array(event.keys[0]))) < watch.factors.count:
         return int(cells[0] if cells else factor)
     assert events.rulebook and events.rulebook.reading.body
-    return watch.factors.parts[events.rulebook.reading.body.board].first
+    board = watch.factors.parts[events.rulebook.reading.body.board]
+    values = watch.values(stack(list(events.examples[index])))[:, board.factors]
+    return board.first + int(np.argmax(np.abs(values[1] - values[0]) > 0))
 
 
 def _gain(book: Rulebook, event: Event, rule: Rule) -> str:
@@ -50,7 +52,8 @@ def _gain(book: Rulebook, event: Event, rule: Rule) -> str:
         return f"{words.entry(rises[0].entry)} rises"
     if rule.spends and rule.made != NO_TILE:
         return f"{words.tile(rule.made)} appears"
-    if factor_of(key) < book.reading.factors.count:
+    is_in_a_grid = words.board and words.board.form == "grid" and event.action != ANY_ACTION
+    if factor_of(key) < book.reading.factors.count or is_in_a_grid:
         return ""
     if factor_of(key) == book.reading.factors.count + OWN_CELL:
         own = len(book.reading.entry_factors) - 1
@@ -119,7 +122,7 @@ def _change_in_view(view: Part, factor: int, values: np.ndarray) -> str:
     """MiniGrid's view has the agent at the middle of its last row, and shows there what it carries."""
     width, height = view.shape
     hand = view.first + width // 2 * height + height - 1
-    factor = hand if values[0, hand] != values[1, hand] else factor
+    factor = next((cell for cell in (hand, hand - 1) if values[0, cell] != values[1, cell]), factor)
     where = {hand: " in hand", hand - 1: " ahead"}.get(factor, "")
     return _change_of_a_tile(values[0, factor], values[1, factor], where)
 

@@ -97,14 +97,15 @@ class PlanningActor(NoticingActor):
         has_got_on = (memory.entries != seen.entries)[:, knowledge.is_possession].any(1)
         for env in range(len(had)) if self.per_env.get("was_init") is not None else ():
             self.planner.experimenter.note(memory, env, has_got_on[env] and not is_init[env])
-        has_got_on |= memory.follow(knowledge.reading, seen, is_init, knowledge.is_passable)
+        has_changed, has_moved = memory.follow(knowledge.reading, seen, is_init, knowledge.is_passable)
+        has_got_on |= has_changed
+        memory.under[has_got_on & ~has_moved] = NO_TILE
         memory.effort[:] *= RECOVERY
         memory.effort[has_got_on, memory.pursuit[has_got_on]] = 0
         is_over = had[np.arange(len(had)), memory.request] | (memory.age > PATIENCE)
         memory.request[is_over] = NOTHING
         ids = [id for id in range(len(self.subgoals.model)) if id not in self.subgoals.ignored]
-        is_drawn = is_init | (self.planner.has_task & (rng.random(len(had)) < 1 / PATIENCE))
-        memory.is_curious[is_drawn] = rng.random(is_drawn.sum()) < (self.curiosity or 0)
+        memory.caution[is_init] = rng.random(is_init.sum())
         for env in np.flatnonzero(is_init if self.plans else memory.request == NOTHING):
             practises = self.curiosity is not None and not self.planner.has_task and rng.random() < REQUESTED
             if ids and (practises or not self.plans):
@@ -137,7 +138,11 @@ class PlanningActor(NoticingActor):
     ) -> list[Proposal]:
         asked = self.asked_for or (int(memory.request[env]),) * int(memory.request[env] != NOTHING)
         if self.plans:
-            return self.planner.proposals(memory, Moment(env, had, asked, is_taken), rng)
+            return self.planner.proposals(
+                memory,
+                Moment(env, had, asked, bool(memory.caution[env] < (self.curiosity or 0)), is_taken),
+                rng,
+            )
         return [Proposal(id, 1.0, None, None, Goal(subgoal=id)) for id in asked]
 
     def _values(

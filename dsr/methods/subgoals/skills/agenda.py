@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -68,12 +68,13 @@ def targets_of(options: list[Option], knowledge: Knowledge) -> Targets:
     )
 
 
-def option_for(rule: Rule, weight: float, knowledge: Knowledge, state: State) -> Option:
+@lru_cache(1024)
+def option_for(rule: Rule, weight: float, companions: tuple[Condition, ...]) -> Option:
     """Go to where the rule's conditions on tiles hold. To face a thing is always enough to be beside it."""
     of_tiles = [each for each in rule.conditions if each.is_of_tiles]
     near = [each for each in of_tiles if each.kind == "near" and rule.chance >= SURE]
     faced = sorted((each for each in of_tiles if each not in near), key=lambda each: each.kind != "ahead")
-    near += [*faced[1:], *knowledge.companions(rule.made, state)]
+    near += [*faced[1:], *companions]
     option = Option(rule, weight, near=tuple(near), delay=min(1 / max(rule.chance, 0.01), 10) - 1)
     if not faced:
         return option
@@ -154,7 +155,7 @@ class Agenda:
             is_ready = index == 0 or knowledge.is_ready(rule, self.state)
             if rule not in knowledge.rules:  # A wish is no deed.
                 break
-            if rule in knowledge.book.means:
+            if rule in knowledge.book.means and rule is not plan[-1]:
                 if is_ready and is_next:
                     self._add_means(rule, plan[index + 1], wanted)
             elif is_ready and (is_next or _only_gathers(rule)):
@@ -219,7 +220,10 @@ class Agenda:
         return all(self.on_the_map.intersection(each.values) for each in rule.conditions if each.is_of_tiles)
 
     def _option(self, rule: Rule, weight: float) -> Option:
-        return option_for(rule, weight, self.knowledge, self.state)
+        """A thing is built near the others that are at hand, since a rule may need them together."""
+        is_built = rule.spends and rule.made in self.knowledge.book.built
+        others = sorted(self.state.built - {rule.made}) if is_built else []
+        return option_for(rule, weight, tuple(Condition("near", values=(tile,)) for tile in others))
 
     def _add(self, option: Option) -> None:
         key = option.rule, option.reach

@@ -15,7 +15,7 @@ from dsr.methods.subgoals.skills.memory import EXPERIMENT, Memory
 from dsr.methods.subgoals.skills.proposals import WAIT, Goal, Proposal
 from dsr.methods.subgoals.skills.routes import ENTER, FACE, STAND
 
-CURIOSITY, HASTE = 0.4, 4
+CURIOSITY, HASTE = 0.7, 4
 """The weight of an experiment and of gathering for it. It is higher where the other subgoals would spoil the
 wish, as taking a plate spoils holding an onion."""
 DRAWS = 8
@@ -38,6 +38,7 @@ class Experimenter:
         )
         record.learn_of(knowledge)
         self.resting = np.flatnonzero(~self.reading.is_move).tolist()
+        self.idle = [each for each in self.resting if all(rule.action != each for rule in knowledge.rules)]
         self._wishes: dict[bytes, tuple[Rule, float]] = {}
         self._held: dict[bytes, int] = {}
 
@@ -66,7 +67,7 @@ class Experimenter:
                 for wish in wishes
                 if any(self._due_at(place, self.resting, self.record.bits(wish)) for place in places)
             ),
-            wishes[0],
+            [],
         )
         flags = np.zeros(MOST_POSSESSIONS, bool)
         flags[: len(self.record.possessions)] = [each in wish for each in self.record.possessions]
@@ -126,6 +127,13 @@ class Experimenter:
                 self.record.record(place, action, held, ENOUGH)
         return None
 
+    def in_passing(self, memory: Memory, env: int, is_taken: np.ndarray) -> int | None:
+        """An action that has never worked, to try while the agent faces open ground or something built."""
+        place, held = self._places(memory, env)[0], self.possessions(memory, env)
+        if place[1] not in self.knowledge.ground.passable and place[1] not in self.knowledge.book.built:
+            return None
+        return next((each for each in self._due_at(place, self.idle, held) if not is_taken[each]), None)
+
     # With no board
 
     def among_cells(self, memory: Memory, env: int, is_taken: np.ndarray, weight: float) -> list[Proposal]:
@@ -163,8 +171,8 @@ class Experimenter:
     # Keeping the record
 
     def note(self, memory: Memory, env: int, has_changed: bool) -> None:
-        """Count the last action, whyever it was taken. On a board a deed may take several blows. With no board
-        there are many places, so one try does, unless it has changed something.
+        """Count the last action, whyever it was taken. One try does, unless it has changed something. An
+        action that works on other tiles gets more, since a deed may take several blows.
         """
         action, body, held = int(memory.action[env]), self.reading.body, self.possessions(memory, env)
         if not body:
@@ -172,7 +180,8 @@ class Experimenter:
             self.record.record(cell, action, held, 1 if has_changed else ENOUGH)
         elif not self.reading.is_move[action]:
             for place in self._places(memory, env):
-                self.record.record(place, action, held, 1)
+                is_over = not (has_changed or action in self.knowledge.versatile[place[0]])
+                self.record.record(place, action, held, ENOUGH if is_over else 1)
         elif (step := body.motions[action][1]) != NOWHERE:
             self.record.record((ENTER, _tile_towards(memory.views[env], step)), STEPPING, held, 1)
 

@@ -16,8 +16,8 @@ from dsr.methods.subgoals.skills.knowledge import Knowledge
 AMOUNTS = (1, 2, 4)
 """Of a thing that can be gathered, possessions are so many times what one event gives."""
 MOST_POSSESSIONS, MOST_CELLS = 256, 512
-WISHED = 0.8
-"""The chance that a wish includes any one kind of possession."""
+WISHED, MODEST = 0.75, 0.6
+"""The chance that a wish includes any one kind of possession, and that it then takes the least amount."""
 ENOUGH = 3
 """An experiment is over once its tries count for this much."""
 
@@ -88,7 +88,11 @@ class Experiments:
         kinds: dict[object, list[Condition]] = {}
         for each in self.possessions:
             kinds.setdefault(each if each.is_of_tiles else each.entry, []).append(each)
-        return [own[rng.integers(len(own))] for own in kinds.values() if rng.random() < WISHED]
+        wished = [own for own in kinds.values() if rng.random() < WISHED]
+        return [
+            own[0 if own[0].kind == "range" and rng.random() < MODEST else rng.integers(len(own))]
+            for own in wished
+        ]
 
     def saved(self) -> str:
         tried = [(*key, list(counts.items())) for key, counts in self.tried.items()]

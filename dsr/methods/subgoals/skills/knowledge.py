@@ -7,15 +7,18 @@ import numpy as np
 from dsr.methods.subgoals.events.rules.control import in_control
 from dsr.methods.subgoals.events.rules.motion import NO_TILE, OUTSIDE, TILES
 from dsr.methods.subgoals.events.rules.needs import opens_a_way
-from dsr.methods.subgoals.events.rules.rule import Condition, Rule
+from dsr.methods.subgoals.events.rules.rule import Rule
 from dsr.methods.subgoals.events.rules.rulebook import Rulebook
 from dsr.methods.subgoals.events.search import ANY_ACTION
 from dsr.methods.subgoals.skills.chains import Chains, State
 from dsr.methods.subgoals.skills.hazards import gauges_of, ground_of, threats_of
-from dsr.methods.subgoals.skills.routes import FACE, STAND, TRODDEN, Terrain
+from dsr.methods.subgoals.skills.maps import TRODDEN
+from dsr.methods.subgoals.skills.routes import FACE, STAND, Terrain
 
 DETOUR = 20
 """Asked for one thing, the agent walks this many steps more rather than dig through what it does not need."""
+DANGER = 2
+"""Within this many cells of a threat or a deadly tile, the learner is asked whether the route is safe."""
 LEAST_CHANCE = 0.1
 """A route does not count on a rule that works less often."""
 
@@ -45,8 +48,10 @@ class Knowledge:
         """For each entry, whether only events change it."""
         self.is_possession[[*self.gauges, *(each.entry for each in book.numb)]] = False
         self.is_passable = np.isin(np.arange(TILES), [*self.ground.passable, TRODDEN])
+        self.is_dangerous = np.isin(np.arange(TILES), [*self.ground.endings, *self.threats])
         self.versatile = {FACE: self._acting_on("ahead", "beside"), STAND: self._acting_on("under")}
         """The actions that work on some tile for nothing, and so may work on others."""
+        self.workplaces_with = cache(self._workplaces_with)
         self._terrain = cache(self._terrain_of)
 
     def _clears(self, rule: Rule) -> bool:
@@ -61,16 +66,16 @@ class Knowledge:
         actions = {rule.action for rule in rules if not rule.spends} - {ANY_ACTION}
         return sorted(action for action in actions if not self.reading.is_move[action])
 
+    def is_in_danger(self, view: np.ndarray) -> bool:
+        around = slice(max(0, len(view) // 2 - DANGER), len(view) // 2 + DANGER + 1)
+        return bool(self.is_dangerous[view[around, around]].any())
+
+    def _workplaces_with(self, wish: Rule) -> np.ndarray:
+        wished = [each.values[0] for each in wish.conditions if each.is_of_tiles]
+        return np.union1d(self.workplaces, wished).astype(np.int16)
+
     def is_ready(self, rule: Rule, state: State) -> bool:
         return all(map(state.meets, self.chains.prerequisites(rule)))
-
-    def companions(self, tile: int, state: State) -> list[Condition]:
-        """What a thing should be built near: the other built tiles that a rule needs together with it."""
-        of_tiles = [
-            [each for each in self.chains.prerequisites(rule) if each.is_of_tiles] for rule in self.rules
-        ]
-        together = [each for own in of_tiles if any(tile in each.values for each in own) for each in own]
-        return [each for each in dict.fromkeys(together) if tile not in each.values and state.meets(each)]
 
     def terrain(self, state: State, welcome: set[int] | None) -> Terrain:
         """Removing an obstacle is an event. If some are `welcome`, the others are avoided."""

@@ -10,7 +10,7 @@ from dsr.methods.subgoals.events.rules.motion import DIRECTIONS, NO_TILE, NOWHER
 from dsr.methods.subgoals.events.rules.reading import Reading, Seen
 from dsr.methods.subgoals.skills.experiments import MOST_POSSESSIONS
 from dsr.methods.subgoals.skills.goals import NOTHING, PRIZE
-from dsr.methods.subgoals.skills.routes import SIDE, TRODDEN, remember
+from dsr.methods.subgoals.skills.maps import SIDE, TRODDEN, remember
 
 MEANS, EXPERIMENT, SEARCHING = PRIZE + 1, PRIZE + 2, PRIZE + 3
 """A *pursuit* is a subgoal's id, the prize, or one of these."""
@@ -30,7 +30,8 @@ class Memory(NamedTuple):
     """The subgoal that it has asked of itself."""
     age: np.ndarray
     """The steps since the episode began, or since its wish was last drawn."""
-    is_curious: np.ndarray
+    caution: np.ndarray
+    """A number from 0 to 1 that each episode draws. It experiments while curiosity is higher."""
     wish: np.ndarray
     is_futile: np.ndarray
     """For each action, whether it has been taken in this state, and has changed nothing."""
@@ -51,7 +52,7 @@ class Memory(NamedTuple):
                 seen.entries,
                 seen.views,
                 *numbers[1:4],
-                np.zeros(envs, bool),
+                np.zeros(envs),
                 np.zeros((envs, MOST_POSSESSIONS), bool),
                 np.zeros((envs, actions), bool),
                 numbers[4],
@@ -62,9 +63,9 @@ class Memory(NamedTuple):
 
     def follow(
         self, reading: Reading, seen: Seen, is_init: np.ndarray, is_passable: np.ndarray
-    ) -> np.ndarray:
-        """Take in the new states. Returns whether each env's step has removed or made a tile."""
-        has_changed = np.zeros(len(is_init), bool)
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Take in the new states. Returns whether each env's step has changed a tile, and whether it has moved."""
+        has_changed, has_moved = np.zeros((2, len(is_init)), bool)
         if body := reading.body:
             moves = reading.moves(Seen(self.entries, self.views), seen, self.action)
             has_moved, heading = moves.step != NOWHERE, self.pose[:, 2]
@@ -89,4 +90,4 @@ class Memory(NamedTuple):
         for array, value in ((self.age, 0), (self.effort, 0), (self.wish, False), (self.request, NOTHING)):
             array[is_init] = value
         self.entries[:], self.views[:] = seen
-        return has_changed
+        return has_changed, has_moved

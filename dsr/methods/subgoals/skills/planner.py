@@ -20,9 +20,10 @@ from dsr.methods.subgoals.skills.experimenter import CURIOSITY, Experimenter
 from dsr.methods.subgoals.skills.experiments import Experiments
 from dsr.methods.subgoals.skills.goals import PRIZE
 from dsr.methods.subgoals.skills.knowledge import Knowledge
+from dsr.methods.subgoals.skills.maps import built_at_hand, tiles_on
 from dsr.methods.subgoals.skills.memory import EXPERIMENT, MEANS, SEARCHING, Memory
 from dsr.methods.subgoals.skills.proposals import WAIT, Goal, Proposal
-from dsr.methods.subgoals.skills.routes import ARRIVED, ENTER, Targets, best_route, built_at_hand, tiles_on
+from dsr.methods.subgoals.skills.routes import ARRIVED, ENTER, Targets, best_route
 
 NEARLY_THE_BEST = 0.8
 """A task's prize is sought if it is at least this share of the best one."""
@@ -30,7 +31,8 @@ AT_THE_END = 0.02
 """The weight of that prize in an episode that explores first."""
 GIVING_UP = 2.5
 """The effort at which a pursuit counts as stuck."""
-LONGEST_WISH = 300
+SHORTEST_WISH, LONGEST_WISH = 8, 80
+"""A wish is drawn anew after the first number of steps if it is over or cannot come true, and else the second."""
 SURE_ENOUGH = 0.5
 """A rule that names no place, and works less often, must be missing a condition."""
 ASKED, UNDONE, ANYTHING = range(3)
@@ -44,6 +46,7 @@ class Moment(NamedTuple):
     had: np.ndarray
     """A flag for each subgoal's id."""
     asked: tuple[int, ...]
+    is_curious: bool
     is_taken: np.ndarray
     """For each action, whether it is masked, or a rule already says what it would do."""
 
@@ -97,7 +100,7 @@ class Planner:
         env, book, found = moment.env, self.knowledge.book, list[Proposal]()
         if any(each.accepts(memory.entries[env, each.entry]) for each in book.numb):
             return [Proposal(SEARCHING, 1.0, 0, WAIT)]
-        is_directed = moment.asked or (self.has_task and book.prizes and not memory.is_curious[env])
+        is_directed = moment.asked or (self.has_task and book.prizes and not moment.is_curious)
         for level in range(ASKED if is_directed else UNDONE, ANYTHING + 1):
             aims = self._aims_of(memory, moment, level)
             own = list(self._off_the_board(aims, memory, env))
@@ -106,7 +109,8 @@ class Planner:
             elif aims.is_thorough:
                 own += self.experimenter.among_cells(memory, env, moment.is_taken, aims.curiosity)
             is_over = aims.is_thorough and all(each.pursuit != EXPERIMENT for each in own)
-            if aims.is_curious and (aims.needs_a_wish or is_over or memory.age[env] > LONGEST_WISH):
+            patience = SHORTEST_WISH if aims.needs_a_wish or is_over else LONGEST_WISH
+            if aims.is_curious and (memory.age[env] > patience or not memory.age[env]):
                 memory.wish[env], memory.age[env] = self.experimenter.new_wish(rng), 0
             found += own
             if any(memory.effort[env, each.pursuit] < GIVING_UP for each in own):
@@ -117,9 +121,10 @@ class Planner:
 
     def _aims_of(self, memory: Memory, moment: Moment, level: int) -> Aims:
         knowledge, env = self.knowledge, moment.env
-        built, on_the_map = knowledge.workplaces, tiles_on(memory.chart[env])
+        wish, _ = self.experimenter.wish_of(memory.wish[env])
+        built, on_the_map = knowledge.workplaces_with(wish), tiles_on(memory.chart[env])
         at_hand = built[built_at_hand(memory.chart[env], memory.pose[env], built)] if len(built) else built
-        is_curious = level == ANYTHING or (level == UNDONE and bool(memory.is_curious[env]))
+        is_curious = level == ANYTHING or (level == UNDONE and moment.is_curious)
         arrays = (
             memory.entries[env, ~knowledge.reading.is_busy],
             moment.had,
@@ -214,7 +219,10 @@ class Planner:
                 State(agenda.state.entries, {each.values[0] for each in aims.near}, set())
             )
             due = self.experimenter.due_on_the_board(agenda.on_the_map, held, aims.is_thorough)
-            if (action := self.experimenter.due_here(due, memory, env, moment.is_taken, held)) is not None:
+            action = self.experimenter.in_passing(memory, env, moment.is_taken)
+            if action is None:
+                action = self.experimenter.due_here(due, memory, env, moment.is_taken, held)
+            if action is not None:
                 found.append(Proposal(EXPERIMENT, aims.curiosity, 0, action))
             elif more := self.experimenter.options(due, aims.curiosity, aims.near):
                 options, pursuits = options + more, pursuits + [EXPERIMENT] * len(more)
@@ -238,5 +246,6 @@ class Planner:
                 else Proposal(pursuits[best], option.weight, steps, WAIT),
             ]
         is_far = option.rule and steps - option.delay > 1 and knowledge.reading.is_move[action]
+        is_far = is_far and knowledge.is_in_danger(memory.views[env])
         goal = Goal(tiles=option.tiles or option.near[0].values) if is_far else None
         return [*found, Proposal(pursuits[best], option.weight, steps, action, goal)]

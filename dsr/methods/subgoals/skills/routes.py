@@ -1,8 +1,4 @@
-"""An episode's map of a board, and the cheapest routes on it.
-
-The map is pieced together from the views, by following how the agent moves. Its edges wrap around. A *pose* is
-a row, a column and a heading on it.
-"""
+"""The cheapest routes on an episode's map."""
 
 import heapq
 from typing import NamedTuple
@@ -10,19 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from dsr.compiled import compiled
-from dsr.methods.subgoals.events.rules.motion import DIRECTIONS, NO_TILE, NOWHERE, TILES, UNSEEN
+from dsr.methods.subgoals.events.rules.motion import DIRECTIONS, NOWHERE, TILES, UNSEEN
+from dsr.methods.subgoals.skills.maps import SIDE
 
-SIDE = 128
-AT_HAND = 6
-"""A built tile that lies farther away than this may be quicker to build again."""
-TRODDEN = NO_TILE
-"""On the map: a cell that the agent has stood on, and not seen."""
 FACE, ENTER, STAND = range(3)
 """What a route does at its end, with the tile that it leads to."""
 ARRIVED = -1
 """In place of a route's first action, if the agent is there already."""
 IN_THE_WAY, BESIDE_A_THREAT = 30, 3
 """The added steps for putting a thing where it would block a passage, and for a step beside a threat."""
+HEADINGS, ACTIONS = 16, 2**13
+"""Bounds on what the search packs into one number."""
 RING = np.array([0, 4, 1, 5, 2, 6, 3, 7])
 """The directions, clockwise."""
 
@@ -52,66 +46,36 @@ class Targets(NamedTuple):
 
 
 @compiled
-def remember(maps: np.ndarray, poses: np.ndarray, views: np.ndarray, turns: bool) -> None:
-    """Write each env's view onto its map. If the view `turns`, it faces the pose's heading."""
-    radius = views.shape[1] // 2
-    for env, (row, column, heading) in enumerate(poses):
-        for down in range(-radius, radius + 1):
-            for across in range(-radius, radius + 1):
-                tile, south, east = views[env, radius + down, radius + across], down, across
-                for _ in range(heading if turns else 0):
-                    south, east = east, -south
-                if tile != UNSEEN and (down or across):
-                    maps[env, (row + south) % SIDE, (column + east) % SIDE] = tile
+def _towards(cell: int, direction: int) -> int:
+    """A cell is its row times `SIDE`, plus its column."""
+    return (cell + DIRECTIONS[direction, 0] * SIDE + DIRECTIONS[direction, 1]) & (SIDE * SIDE - 1)
 
 
 @compiled
-def tiles_on(chart: np.ndarray) -> np.ndarray:
-    is_there = np.zeros(TILES, np.bool_)
-    for tile in chart.ravel():
-        if tile != UNSEEN:
-            is_there[tile] = True
-    return np.flatnonzero(is_there)
-
-
-@compiled
-def built_at_hand(chart: np.ndarray, pose: np.ndarray, built: np.ndarray) -> np.ndarray:
-    """Which of the `built` tiles lie together in the fullest such group near the agent."""
-    best, span = np.zeros(len(built), np.bool_), range(-AT_HAND, AT_HAND + 1)
-    for down in span:
-        for across in span:
-            row, column = pose[0] + down, pose[1] + across
-            if chart[row % SIDE, column % SIDE] in built:
-                group = np.zeros(len(built), np.bool_)
-                for other_row in range(row - 2, row + 3):
-                    for other_column in range(column - 2, column + 3):
-                        group |= built == chart[other_row % SIDE, other_column % SIDE]
-                best = group if group.sum() > best.sum() else best
-    return best
-
-
-@compiled
-def _beside(chart: np.ndarray, row: int, column: int, direction: int) -> int:
-    return int(chart[(row + DIRECTIONS[direction, 0]) % SIDE, (column + DIRECTIONS[direction, 1]) % SIDE])
-
-
-@compiled
-def _is_a_passage(chart: np.ndarray, row: int, column: int, terrain: Terrain) -> bool:
+def _is_a_passage(chart: np.ndarray, cell: int, costs: np.ndarray) -> bool:
     """Would a thing on this cell part the open cells around it?"""
-    is_open = [terrain.costs[_beside(chart, row, column, direction)] > 0 for direction in RING]
+    is_open = [costs[chart[_towards(cell, direction)]] > 0 for direction in RING]
     return sum([is_open[index] and not is_open[index - 1] for index in range(len(RING))]) > 1
 
 
 @compiled
-def _has_near(chart: np.ndarray, row: int, column: int, tiles: np.ndarray) -> bool:
-    """Is one tile of each row of `tiles` near this cell? An empty row asks for nothing."""
-    for wanted in tiles:
-        is_near = wanted[0] < 0
-        for direction in range(0 if is_near else len(DIRECTIONS)):
-            is_near |= _beside(chart, row, column, direction) in wanted
-        if not is_near:
-            return False
-    return True
+def _bits_of(flags: np.ndarray) -> int:
+    return int((flags * 2 ** np.arange(len(flags))).sum())
+
+
+@compiled
+def _bits_by_tile(tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each tile and each of a target's three roles, the targets in which it has that role, as bits. Then,
+    for each role, the targets that leave it empty.
+    """
+    bits, unused = np.zeros((TILES, 3), np.int64), np.zeros(3, np.int64)
+    for target in range(len(tiles)):
+        for role in range(3):
+            unused[role] |= int(tiles[target, role, 0] < 0) << target
+            for tile in tiles[target, role]:
+                if tile >= 0:
+                    bits[tile, role] |= 1 << target
+    return bits, unused
 
 
 @compiled
@@ -128,59 +92,81 @@ def best_route(
     Returns that target or -1, its steps over its weight, and the first action. A heading of `NOWHERE` faces
     nothing. In a body that turns, steps are taken relative to the heading, and else a step sets it.
     """
-    has_tile = np.zeros(TILES, np.int64)  # One bit for each target.
-    for target, tiles in enumerate(targets.tiles[:, 0]):
-        for tile in tiles[tiles >= 0]:
-            has_tile[tile] |= 1 << target
+    chart, (costs, clearing, is_threat), (tiles, arrival, blocks, delay, reach) = (
+        chart.ravel(),
+        terrain,
+        targets,
+    )
+    bits, unused = _bits_by_tile(tiles)
+    facing_bits, standing_bits = (_bits_of(arrival == FACE), _bits_of(arrival == STAND))
     can_turn, moves = motions[:, 0].any(), np.flatnonzero((motions[:, 0] != 0) | (motions[:, 1] != NOWHERE))
-    is_done = np.zeros((SIDE, SIDE, len(DIRECTIONS) + 1), np.bool_)
-    best, best_score, best_action, heaviest = -1, np.inf, ARRIVED, weights.max()
-    waiting = [(0, pose[0], pose[1], pose[2], ARRIVED)]
+    done = np.zeros(SIDE * SIDE, np.int16)  # One bit for each heading.
+    best, best_score, best_action, horizon = -1, np.inf, ARRIVED, np.inf
+    waiting = [_packed(0, pose[0] * SIDE + pose[1], pose[2], ARRIVED)]
     while waiting:
-        steps, row, column, heading, first = heapq.heappop(waiting)
-        if (steps + 1) / heaviest >= best_score:
+        steps, cell, heading, first = _unpacked(heapq.heappop(waiting))
+        if steps > horizon:
             break
-        if is_done[row, column, heading]:
+        if done[cell] >> (heading + 1) & 1:
             continue
-        is_done[row, column, heading] = True
-        ahead = UNSEEN if heading == NOWHERE else _beside(chart, row, column, heading)
-        for target, arrival in enumerate(targets.arrival):
-            is_there = arrival == STAND or (arrival == FACE and has_tile[ahead] >> target & 1)
-            if (
-                is_there
-                and steps <= targets.reach[target]
-                and _has_near(chart, row, column, targets.tiles[target, 1:])
-            ):
-                down, across = DIRECTIONS[heading]
-                is_in_the_way = targets.blocks[target] and _is_a_passage(
-                    chart, row + down, column + across, terrain
-                )
-                penalty = IN_THE_WAY * is_in_the_way
-                score = (steps + 1 + targets.delay[target] + penalty) / weights[target]
+        # Where a step sets the heading, the steps from a cell are the same for all, but for clearing the way.
+        is_new = can_turn or not done[cell]
+        done[cell] |= 1 << (heading + 1)
+        ahead = _towards(cell, heading)
+        there = standing_bits | (facing_bits & bits[chart[ahead], 0] if heading != NOWHERE else 0)
+        near, also_near = unused[1], unused[2]
+        for direction in range(len(DIRECTIONS) if there & ~(near & also_near) else 0):
+            tile = chart[_towards(cell, direction)]
+            near, also_near = near | bits[tile, 1], also_near | bits[tile, 2]
+        there &= near & also_near
+        for target in range(len(weights) if there else 0):
+            if there >> target & 1 and steps <= reach[target]:
+                penalty = IN_THE_WAY * (blocks[target] and _is_a_passage(chart, ahead, costs))
+                score = (steps + 1 + delay[target] + penalty) / weights[target]
                 if score < best_score:
                     best, best_score, best_action = target, score, first
+                    horizon = np.minimum(score * weights - 1 - delay, reach).max()
         for action in moves:
-            (turns, step), leading = motions[action], action if first == ARRIVED else first
+            turns, step, leading = (
+                motions[action, 0],
+                motions[action, 1],
+                action if first == ARRIVED else first,
+            )
             if turns:
-                heapq.heappush(waiting, (steps + 1, row, column, (heading + turns) % 4, leading))
+                heapq.heappush(waiting, _packed(steps + 1, cell, (heading + turns) % 4, leading))
                 continue
-            direction = (heading + step) % 4 if can_turn else step
-            tile, facing = _beside(chart, row, column, direction), heading if can_turn else step
-            for target in range(len(weights) if has_tile[tile] else 0):
-                is_entered = targets.arrival[target] == ENTER and has_tile[tile] >> target & 1
-                score = (steps + 1 + targets.delay[target]) / weights[target]
-                if is_entered and steps <= targets.reach[target] and score < best_score:
+            direction, facing = ((heading + step) % 4, heading) if can_turn else (step, step)
+            if not (is_new or direction == heading):
+                continue
+            following = _towards(cell, direction)
+            tile = chart[following]
+            entered = bits[tile, 0] & ~facing_bits
+            for target in range(len(weights) if entered else 0):
+                score = (steps + 1 + delay[target]) / weights[target]
+                if entered >> target & 1 and steps <= reach[target] and score < best_score:
                     best, best_score, best_action = target, score, leading
-            cost, needs_clearing = int(terrain.costs[tile]), terrain.clearing[tile] >= 0
+                    horizon = np.minimum(score * weights - 1 - delay, reach).max()
+            cost, needs_clearing = np.int64(costs[tile]), clearing[tile] >= 0
             if cost > 0 and (direction == heading or not needs_clearing):
-                leading = terrain.clearing[tile] if needs_clearing and first == ARRIVED else leading
-                next_row, next_column = (
-                    (row + DIRECTIONS[direction, 0]) % SIDE,
-                    (column + DIRECTIONS[direction, 1]) % SIDE,
-                )
-                for side in range(4):
-                    cost += BESIDE_A_THREAT * terrain.is_threat[_beside(chart, next_row, next_column, side)]
-                heapq.heappush(waiting, (steps + cost, next_row, next_column, facing, leading))
+                if not done[following] >> (facing + 1) & 1:
+                    for side in range(4):
+                        cost += BESIDE_A_THREAT * is_threat[chart[_towards(following, side)]]
+                    leading = clearing[tile] if needs_clearing and first == ARRIVED else leading
+                    heapq.heappush(waiting, _packed(steps + cost, following, facing, leading))
             elif cost >= 0 and facing != heading and tile != UNSEEN:  # A blocked step still turns the agent.
-                heapq.heappush(waiting, (steps + 1, row, column, facing, leading))
+                heapq.heappush(waiting, _packed(steps + 1, cell, facing, leading))
     return best, best_score, best_action
+
+
+@compiled
+def _packed(steps: int, cell: int, heading: int, first: int) -> int:
+    """One number, which sorts by steps. A heap of tuples would be several times as slow."""
+    return ((steps * SIDE * SIDE + cell) * HEADINGS + heading + 1) * ACTIONS + first + 1
+
+
+@compiled
+def _unpacked(number: int) -> tuple[int, int, int, int]:
+    number, first = divmod(number, ACTIONS)
+    number, heading = divmod(number, HEADINGS)
+    steps, cell = divmod(number, SIDE * SIDE)
+    return steps, cell, heading - 1, first - 1

@@ -52,7 +52,8 @@ def _sets(condition: Condition, values: np.ndarray, weight: np.ndarray, cost: fl
 
 def _bounds(values: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
     """The range of all but the exceptions."""
-    low, high = np.quantile(values, [EXCEPTIONS, 1 - EXCEPTIONS], method="inverted_cdf", weights=weight)
+    order = values.argsort()
+    low, high = values[order[weight[order].cumsum().searchsorted([EXCEPTIONS, 1 - EXCEPTIONS])]]
     return float(low), float(high)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from dsr.methods.subgoals.events.equations import split_information
 from dsr.methods.subgoals.events.rules.candidates import candidates
-from dsr.methods.subgoals.events.rules.motion import NO_TILE
+from dsr.methods.subgoals.events.rules.motion import NO_TILE, NOWHERE
 from dsr.methods.subgoals.events.rules.reading import Reading
 from dsr.methods.subgoals.events.rules.rule import NO_ENTRY, Condition, Effect, Rule
 from dsr.methods.subgoals.events.rules.tries import Tries
@@ -23,6 +23,9 @@ MOST_LEFT = 0.1
 """Where it fails, the event must be at most this share as likely. A sword helps in a fight, but is no need."""
 MOST_FAILURES = 4096
 """A fit reads at most this many."""
+UNCOMMON = 0.25
+ONLY_BY_STEPS = 0.9
+"""If this share of an event's successes are steps, the other actions are no tries of it."""
 HOPE = 0.5
 """A condition that always holds would gain this many nats over one that never does, which breaks ties."""
 
@@ -37,6 +40,11 @@ def fit_rule(
 ) -> Rule:
     """`tries` are of all actions. `rivals` are further candidates, which cost nothing."""
     is_tried = (tries.action == action) | (action == ANY_ACTION)
+    if action == ANY_ACTION and reading.body and is_success.any() and not is_delayed:
+        is_a_step = reading.body.motion_table[tries.action, 1] != NOWHERE
+        is_tried &= is_a_step | (is_a_step[is_success].mean() < ONLY_BY_STEPS)
+    if _is_done_on_a_tile(tries.under[is_tried & is_success], tries.under):
+        is_tried &= tries.under != NO_TILE
     successes, failures = np.flatnonzero(is_tried & is_success), np.flatnonzero(is_tried & ~is_success)
     if not len(successes):
         return Rule(action)
@@ -57,12 +65,19 @@ def fit_rule(
     priced = [*candidates(reading, tries, tries.rows(is_success)), *((each, 0.0) for each in rivals)]
     if is_delayed:
         rule.is_delayed, rule.is_a_step, rule.gone, rule.made = True, False, NO_TILE, NO_TILE
+        tries.is_a_repeat[:] = False
         priced = [(each, cost) for each, cost in priced if not is_of_a_place(reading, each)]
     chosen, rule.evidence = _Choice(tries, is_success, priced, Rule(action, spent).holds(tries)).best()
     rule.conditions = _merged(spent + chosen)
     holds = rule.holds(tries)
     rule.chance = float(tries.weight[holds & is_success].sum() / max(tries.weight[holds].sum(), 1))
     return rule
+
+
+def _is_done_on_a_tile(on_success: np.ndarray, anywhere: np.ndarray) -> bool:
+    """Is one uncommon tile always underfoot, where that is known?"""
+    tiles = np.unique(on_success[on_success != NO_TILE])
+    return len(tiles) == 1 and bool((anywhere == tiles[0]).mean() < UNCOMMON)
 
 
 def is_of_a_place(reading: Reading, condition: Condition) -> bool:
@@ -80,8 +95,10 @@ class _Choice:
         self.costs = np.array([cost for _, cost in priced]) + HOPE * (1 - holds.mean(1))
         self.holds, self.given = holds.astype(np.float32), given
         outcomes = np.stack([is_success, ~is_success], 1).astype(np.float32)
-        self.outcomes = np.c_[outcomes, outcomes * tries.weight[:, None]]
-        """Successes and failures, as they were kept and as they are weighted."""
+        # To fail again on the spot is no new evidence.
+        is_evidence = is_success | ~tries.is_a_repeat
+        self.outcomes = np.c_[outcomes * is_evidence[:, None], outcomes * tries.weight[:, None]]
+        """Successes and failures, as evidence and as they are weighted."""
 
     def best(self) -> tuple[list[Condition], float]:
         chosen: list[int] = []

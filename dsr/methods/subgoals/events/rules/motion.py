@@ -72,37 +72,44 @@ def _motion_made(before: np.ndarray, after: np.ndarray, action: int, motions: np
 
 
 @compiled
-def _surplus(before: np.ndarray, after: np.ndarray, row: int, column: int, step: int, tile: int) -> int:
-    """How many more of this tile the old view has within two cells of one. One that only moves gives none."""
-    back_row, back_column = source_of(0, 0, 0, step)
-    surplus = 0
-    for near_row in range(row - 2, row + 3):
-        for near_column in range(column - 2, column + 3):
-            old = tile_at(before, near_row, near_column)
-            new = tile_at(after, near_row - back_row, near_column - back_column)
+def _has_gone(before: np.ndarray, after: np.ndarray, row: int, column: int) -> bool:
+    """Has this cell's old tile not merely moved? None has come next to it, and fewer lie within two cells."""
+    tile, surplus = tile_at(before, row, column), 0
+    for down in range(-2, 3):
+        for across in range(-2, 3):
+            old, new = (
+                tile_at(before, row + down, column + across),
+                tile_at(after, row + down, column + across),
+            )
             if old != UNSEEN and new != UNSEEN:
+                if old != tile == new and abs(down) + abs(across) == 1:
+                    return False
                 surplus += int(old == tile) - int(new == tile)
-    return surplus
+    return surplus > 0
 
 
 @compiled
-def _gone_and_made(before: np.ndarray, after: np.ndarray, step: int) -> tuple[int, int]:
-    """A tile beside the agent that has gone, and one that has appeared. A tile that is stepped on is gone."""
+def _gone_and_made(before: np.ndarray, after: np.ndarray, step: int, heading: int) -> tuple[int, int]:
+    """A tile that has gone, and one that has appeared, where the agent faces or else anywhere beside it.
+
+    A tile that is stepped on is gone.
+    """
     if step != NOWHERE:
         return tile_at(before, DIRECTIONS[step, 0], DIRECTIONS[step, 1]), NO_TILE
-    for direction in range(4):
+    for direction in range(4) if heading == NOWHERE else range(heading, heading + 1):
         row, column = DIRECTIONS[direction]
         old, new = tile_at(before, row, column), tile_at(after, row, column)
         if old != new and old != UNSEEN and new != UNSEEN:
-            is_gone = _surplus(before, after, row, column, step, old) > 0
-            is_made = _surplus(before, after, row, column, step, new) < 0
+            is_gone, is_made = _has_gone(before, after, row, column), _has_gone(after, before, row, column)
             if is_gone or is_made:
                 return old if is_gone else NO_TILE, new if is_made else NO_TILE
     return NO_TILE, NO_TILE
 
 
 @compiled
-def compare(before: np.ndarray, after: np.ndarray, actions: np.ndarray, motions: np.ndarray) -> np.ndarray:
+def compare(
+    before: np.ndarray, after: np.ndarray, actions: np.ndarray, headings: np.ndarray, motions: np.ndarray
+) -> np.ndarray:
     """Rows of the turns and the step that were made, the tile that has gone, and the one that has appeared.
 
     `motions` holds each action's usual one.
@@ -112,7 +119,12 @@ def compare(before: np.ndarray, after: np.ndarray, actions: np.ndarray, motions:
         turns, step = _motion_made(before[index], after[index], action, motions)
         found[0, index], found[1, index] = turns, step
         if not turns:
-            found[2, index], found[3, index] = _gone_and_made(before[index], after[index], step)
+            heading = (
+                headings[index]
+                if motions[action, 1] == NOWHERE or headings[index] == NOWHERE
+                else motions[action, 1]
+            )
+            found[2, index], found[3, index] = _gone_and_made(before[index], after[index], step, heading)
     return found
 
 

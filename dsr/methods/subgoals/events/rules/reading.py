@@ -89,7 +89,8 @@ class Reading:
     def moves(self, before: Seen, after: Seen, action: np.ndarray) -> Moves:
         if not self.body:
             return Moves(*(np.full(len(action), value) for value in (0, NOWHERE, NO_TILE, NO_TILE)))
-        return Moves(*compare(before.views, after.views, action, self.body.motion_table))
+        heading = self.heading(before, np.full(len(action), NOWHERE))
+        return Moves(*compare(before.views, after.views, action, heading, self.body.motion_table))
 
     def heading(self, seen: Seen, last_tried: np.ndarray) -> np.ndarray:
         """Where the agent faces in its view. If nothing shows that, it is where it last tried to step."""

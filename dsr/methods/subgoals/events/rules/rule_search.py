@@ -4,7 +4,6 @@ This needs no probabilities of the policy, so it also works for an agent that pl
 """
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,22 +12,27 @@ from dsr.methods.subgoals.events.equations import confidence
 from dsr.methods.subgoals.events.factors import SYMBOLS
 from dsr.methods.subgoals.events.rules.control import in_control
 from dsr.methods.subgoals.events.rules.fitting import fit_rule, is_of_a_place
+from dsr.methods.subgoals.events.rules.motion import NO_TILE
 from dsr.methods.subgoals.events.rules.needs import suppliers_of
 from dsr.methods.subgoals.events.rules.reading import GONE, MADE, Reading
 from dsr.methods.subgoals.events.rules.rule import Condition, Rule
-from dsr.methods.subgoals.events.rules.tries import Tries
+from dsr.methods.subgoals.events.rules.tries import Tries, has_had, swaps
 from dsr.methods.subgoals.events.search import ANY_ACTION, MOST_EVENTS, SURE, Event
 from dsr.methods.subgoals.events.triggers import NO_EVENT
 
+FEWEST_OF_TILES = 3
 FEWEST, MOST_KEYS = 2, 64
 """A change is tested once it has happened so often. A search tests at most so many."""
+GROWTH = 1.3
+"""It is tested again once it has happened this many times as often."""
 CONTRAST = 10
 """An action causes a change if that is this many times as likely under it as under the others."""
 OWN_SHARE = 0.5
 """A tile's going is a sign of an event, if that event has this share of the steps on which it goes."""
-WALKED_INTO = 0.1
+GROUND, WALKED_INTO = 0.2, 0.1
 LEAST_CHANCE, LASTING = 0.2, 0.7
 """An event of touching a thing must work this often, and leave that thing gone on this share of its steps."""
+FACTS = 20
 TESTS, TESTS_OF_ANY_ACTION = 1e3, 1e5
 """Cautious counts of the tests in a run. Where no action can be compared with another, there are more ways to
 be wrong."""
@@ -55,37 +59,48 @@ class RuleSearch:
             np.isin(np.arange(tries.size), self.changes.step[self.changes.cell >= 0]) & ~tries.has_moved
         )
         undoings = [(tries.gone == rule.made) & (tries.made == rule.gone) for rule in self.rules]
+        for is_opening, is_shutting in swaps(tries):
+            makers = [rule.event for rule in self.rules if rule.made == tries.made[is_opening][0]]
+            is_done_again = any(has_had(tries.had[is_opening], event).mean() > 0.9 for event in makers)
+            undoings += [is_shutting, is_opening & is_done_again]
         return ~np.any([is_shown, tries.event != NO_EVENT, *undoings], axis=0)
 
-    def find(self, known: list[Event], tested: set[int]) -> bool:
-        """Add one event to the `known` ones, or a sign to one of them. Keys that were `tested` are skipped."""
-        for key, entry in self._keys(tested):
+    def find(self, known: list[Event], tested: dict[int, float]) -> bool:
+        """Add one event to the `known` ones, or a sign to one of them. `tested` gains the keys that are none."""
+        for key, entry, times in self._keys(tested):
             has_key = np.zeros(self.tries.size, bool)
             has_key[self.changes.step[self.changes.key == key]] = True
             if self._undoes(key, entry) or any(key in event.signs for event in known):
-                tested.add(key)
+                tested[key] = times
                 continue
             if entry == -GONE and (owner := self._owner(has_key)) != NO_EVENT:
                 known[owner].signs.append(key)
                 known[owner].has_own_keys = True
                 return True
             is_success = has_key & self.is_open & (self.is_only_of_tiles | (entry >= 0))
-            if event := self._of_an_action(key, has_key, is_success) or self._of_any_action(
+            if entry == -MADE:  # Where an obstacle has gone, that says more.
+                is_success &= np.isin(
+                    self.tries.gone, [NO_TILE, *np.unique(self.tries.gone[self.tries.has_moved])]
+                )
+            if event := self._of_an_action(key, entry, has_key, is_success) or self._of_any_action(
                 key, entry, is_success
             ):
                 known.append(event)
                 return True
-            tested.add(key)
+            tested[key] = times
         return False
 
-    def _keys(self, tested: set[int]) -> Iterator[tuple[int, int]]:
-        """Those of open steps, with their entries. Gains come first and tiles last, and then the commonest."""
-        is_open = self.is_open[self.changes.step]
-        keys, first, counts = np.unique(self.changes.key[is_open], return_index=True, return_counts=True)
-        entries = self.changes.cell[is_open][first]
-        for index in np.lexsort((-counts, ~is_rise(keys), -entries.clip(max=0)))[: MOST_KEYS + len(tested)]:
-            if counts[index] >= FEWEST and keys[index] not in tested:
-                yield int(keys[index]), int(entries[index])
+    def _keys(self, tested: dict[int, float]) -> list[tuple[int, int, float]]:
+        """The keys of open steps that are due for a test, with their entries and how often they have happened.
+
+        Gains come first and tiles last, and then the commonest.
+        """
+        steps, entries, keys, _ = (column[self.is_open[self.changes.step]] for column in self.changes)
+        keys, first, index = np.unique(keys, return_index=True, return_inverse=True)
+        times, entries = np.bincount(index, self.tries.weight[steps]), entries[first]
+        order = np.lexsort((-times, ~is_rise(keys), -entries.clip(max=0)))
+        rows = zip(keys[order].tolist(), entries[order].tolist(), times[order].tolist(), strict=True)
+        return [row for row in rows if row[2] >= max(FEWEST, GROWTH * tested.get(row[0], 0))][:MOST_KEYS]
 
     def _undoes(self, key: int, entry: int) -> bool:
         """Does it bring back the symbol that an event has changed, as dropping a key does?"""
@@ -105,7 +120,9 @@ class RuleSearch:
         is_missed = (tries.event == NO_EVENT) & (tries.action == self.rules[owner].action)
         return owner if is_missed.sum() >= FEWEST else NO_EVENT
 
-    def _of_an_action(self, key: int, has_key: np.ndarray, is_success: np.ndarray) -> Event | None:
+    def _of_an_action(
+        self, key: int, entry: int, has_key: np.ndarray, is_success: np.ndarray
+    ) -> Event | None:
         tries, weight = self.tries, self.tries.weight
         steps = np.bincount(tries.action, weight)
         rates = np.bincount(tries.action, weight * has_key)[steps > 0] / steps[steps > 0]
@@ -121,6 +138,8 @@ class RuleSearch:
                 continue
             rule = fit_rule(self.reading, tries.rows(self.is_a_deed), is_success[self.is_a_deed], action)
             holds = rule.holds(tries)
+            if entry < 0 and not self._works_on_a_tile(rule, counts[action]):
+                continue
             # The control: where the rule holds, the other actions must not do the same.
             control = weight * (holds & ~is_taken & self.is_open & self.is_a_deed)
             if CONTRAST * (control @ is_success) > rule.chance * control.sum():
@@ -128,9 +147,18 @@ class RuleSearch:
             # A change that came by itself would seldom fall on the few steps that the rule picks out.
             share = max(weight @ (holds & is_taken), 1) / steps.sum()
             evidence = -np.count_nonzero(is_success & is_taken & holds) * math.log(share)
-            if (score := confidence(evidence, TESTS * 20.0 ** len(rule.conditions))) >= SURE:
+            if (score := confidence(evidence, TESTS * FACTS ** min(len(rule.conditions), 2))) >= SURE:
                 return Event(action, [key], [], float(score), has_own_keys=True)
         return None
+
+    def _works_on_a_tile(self, rule: Rule, successes: int) -> bool:
+        """Tiles also come and go as creatures pass. So such an event needs more successes, all on one tile."""
+        is_aimed = any(
+            each.values == (rule.gone,) for each in rule.conditions if each.kind in ("ahead", "beside")
+        )
+        return (is_aimed and successes >= FEWEST_OF_TILES and rule.chance >= LEAST_CHANCE / 2) or (
+            successes >= FEWEST_OF_TILES and rule.chance > 0.9
+        )
 
     def _of_any_action(self, key: int, entry: int, is_success: np.ndarray) -> Event | None:
         """The agent causes it by touching a thing, or through an earlier event whose effect takes time."""
@@ -144,11 +172,12 @@ class RuleSearch:
         # The control: what merely comes late in an episode is explained better by the time.
         times = tries.time[is_success]
         late = Condition("time", low=float(times.min()), high=float(times.max()))
-        for is_delayed in (False, True) if entry >= 0 else (False,):
+        is_of_one_action = np.bincount(tries.action[is_success]).max() > OWN_SHARE * is_success.sum()
+        for is_delayed in (False,) if entry < 0 or is_of_one_action else (False, True):
             rule = fit_rule(self.reading, tries, is_success, ANY_ACTION, is_delayed, [late])
             score = float(confidence(rule.evidence, TESTS_OF_ANY_ACTION))
             is_caused = self._follows_an_event(rule) if is_delayed else self._is_a_touch(rule, is_success)
-            if is_caused and late not in rule.conditions and score >= SURE:
+            if is_caused and score >= SURE:
                 return Event(ANY_ACTION, [key], [], score, is_delayed, has_own_keys=True)
         return None
 
@@ -167,6 +196,8 @@ class RuleSearch:
         is_walked_into = (gone.ahead == gone.gone) & self.reading.is_move[gone.action]
         is_known = ~np.isnan(gone.stays_gone)
         if is_walked_into.mean() < WALKED_INTO or gone.terminated.mean() > 0.5 or not is_known.any():
+            return False
+        if gone.weight @ gone.has_moved > GROUND * (self.tries.weight @ self.tries.has_moved):
             return False
         is_a_blow = not gone.has_moved.any() and is_walked_into.mean() > 0.9
         lasts = np.average(gone.stays_gone[is_known], weights=gone.weight[is_known]) >= LASTING

@@ -15,12 +15,14 @@ from dsr.methods.subgoals.events.rules.needs import built_tiles, openers_of, sup
 from dsr.methods.subgoals.events.rules.reading import Reading
 from dsr.methods.subgoals.events.rules.rule import Condition, Rule
 from dsr.methods.subgoals.events.rules.rule_search import RuleSearch
-from dsr.methods.subgoals.events.rules.tries import NO_TRIES, Tries
+from dsr.methods.subgoals.events.rules.tries import NO_TRIES, Tries, swaps
 from dsr.methods.subgoals.events.search import ANY_ACTION, MOST_EVENTS, Event
 from dsr.methods.subgoals.events.triggers import NO_EVENT, Triggers
 
 RULE_LISTS = ("rules", "means", "prizes")
 MOST_TRIES = 20_000
+FITS_BETWEEN_RETESTS = 16
+"""A new event may explain what was rejected before it, so now and then all keys are tested again."""
 MOST_PRIZES = 8
 """A task's rewards are explained by at most this many rules."""
 
@@ -36,6 +38,8 @@ class Rulebook:
         """The ways in which the task has paid."""
         self.built: list[int] = []
         self.numb: list[Condition] = []
+        self.tested: dict[int, float] = {}
+        """The keys that have been found to be no event, each with how often it had happened by then."""
         self.version = 0
         """How often it has been fitted."""
 
@@ -44,12 +48,14 @@ class Rulebook:
 
     def fit(self, known: list[Event], searches: bool) -> None:
         """Fit every rule anew. If it `searches`, the events that rules reveal are added to the known ones."""
+        if len(known) > len(self.rules) or self.version % FITS_BETWEEN_RETESTS == 0:
+            self.tested = {}
         self.numb = numb_states(self.reading, self.tries)
         self._fit_events(known)
-        self.built, tested = built_tiles(self.rules, self.tries), set[int]()
+        self.built = built_tiles(self.rules, self.tries)
         while searches and len(known) < MOST_EVENTS:
             if not RuleSearch(self.reading, self.tries, self.rules, self.built, self.numb).find(
-                known, tested
+                known, self.tested
             ):
                 break
             self._match_anew(known)
@@ -83,8 +89,8 @@ class Rulebook:
         self.tries = tries.rows(~(has_changed & is_taken & (tries.event == NO_EVENT)))
 
     def _means(self) -> list[Rule]:
-        """For each symbol that events change, the steps of no event that bring its old value back."""
-        tries, means = self.tries, []
+        """The steps of no event that bring back a symbol's old value, or that open again what was shut."""
+        tries, means = self.tries.rows(in_control(self.tries, self.numb)), []
         for entry in sorted(
             {each.entry for rule in self.rules for each in rule.effects if not each.is_added}
         ):
@@ -97,16 +103,22 @@ class Rulebook:
                 is_back = ~is_event & (old != value) & (new == value)
                 counts = np.bincount(tries.action[is_back], minlength=1)
                 if counts.max() >= 2 and counts.max() > counts.sum() / 2:
-                    means += self._ways_back(is_back, int(counts.argmax()), old)
+                    means += self._ways_back(tries, is_back, int(counts.argmax()), old)
+        for is_opening, _ in swaps(tries):
+            if (is_opening & (tries.event == NO_EVENT)).sum() > max(1, is_opening.sum() / 2):
+                action = int(np.bincount(tries.action[is_opening]).argmax())
+                means += (
+                    [rule] if (rule := fit_rule(self.reading, tries, is_opening, action)).chance > 0.9 else []
+                )
         return means
 
-    def _ways_back(self, is_back: np.ndarray, action: int, old: np.ndarray) -> list[Rule]:
+    def _ways_back(self, tries: Tries, is_back: np.ndarray, action: int, old: np.ndarray) -> list[Rule]:
         """One rule if that is enough, and else one for each value: each thing may have a shelf of its own."""
-        rule = fit_rule(self.reading, self.tries, is_back, action)
+        rule = fit_rule(self.reading, tries, is_back, action)
         if not any(each.entry >= 0 and is_of_a_place(self.reading, each) for each in rule.conditions):
             return [rule]
         each = [
-            fit_rule(self.reading, self.tries, is_back & (old == value), action)
+            fit_rule(self.reading, tries, is_back & (old == value), action)
             for value in np.unique(old[is_back])
         ]
         return [rule for rule in each if rule.chance]
@@ -153,7 +165,14 @@ class Rulebook:
             return
         has_changed = np.sign(tries.next_entries - tries.entries)[:, ~self.reading.is_busy]
         groups = (has_changed @ np.arange(1, 1 + has_changed.shape[1]) ** 3).astype(np.int64)
-        flags = tries.has_moved, tries.terminated, tries.time == 0, tries.prize > 0, np.isnan(tries.prize)
+        flags = (
+            tries.has_moved,
+            tries.is_a_repeat,
+            tries.terminated,
+            tries.time == 0,
+            tries.prize > 0,
+            np.isnan(tries.prize),
+        )
         for column in (tries.action, tries.ahead, tries.match, tries.gone, tries.made, *flags):
             groups = groups * 8209 + column
         for rule in (*self.rules, *self.means, *self.prizes):
@@ -176,6 +195,7 @@ class Rulebook:
             "body": body and asdict(body),
             "built": self.built,
             "numb": self.numb,
+            "tested": list(self.tested.items()),
             "version": self.version,
         }, arrays
 
@@ -187,4 +207,5 @@ class Rulebook:
             setattr(book, name, [Rule.of_plain(each) for each in header[name]])
         book.built, book.version = header["built"], header["version"]
         book.numb = list(map(Condition.of_plain, header["numb"]))
+        book.tested = dict(header["tested"])
         return book

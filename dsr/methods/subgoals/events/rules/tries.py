@@ -1,6 +1,6 @@
 """The tries of each action, the failed ones too: what held before each, and what came of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from dsr.methods.subgoals.events.triggers import UNMATCHED, event_of
 
 LOOK_AHEAD = 4
 """A tile is gone for good if the view has fewer of its kind for this many steps."""
-HEADING, UNDER, TIME, HAD = range(4)
+HEADING, UNDER, TIME, TRIED, HAD = range(5)
 """The columns of what an episode carries from step to step. One for each event begins at `HAD`."""
 
 
@@ -25,7 +25,7 @@ class Situations(NamedTuple):
     ahead: np.ndarray
     """The tile that the agent faces, or that its action steps towards."""
     under: np.ndarray
-    """The tile that it last stepped on."""
+    """The tile that it last stepped on. It is `NO_TILE` after an event, which may have used that up."""
     had: np.ndarray
     """The events that the episode has had, as packed bits."""
     time: np.ndarray
@@ -39,6 +39,8 @@ class Tries(NamedTuple):
     had: np.ndarray
     time: np.ndarray
     action: np.ndarray
+    is_a_repeat: np.ndarray
+    """The action has been tried before, since the agent last moved or had an event."""
     next_entries: np.ndarray
     has_moved: np.ndarray
     gone: np.ndarray
@@ -93,6 +95,18 @@ def has_had(had: np.ndarray, event: int) -> np.ndarray:
     return (had[:, event // 8] >> (7 - event % 8)) & 1 > 0
 
 
+def swaps(tries: Tries) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each two tiles that turn into each other, of which only one is walked on, as with a door: the steps
+    that open it, and those that shut it.
+    """
+    walked_on = set(tries.gone[tries.has_moved].tolist())
+    is_swap = (tries.gone != NO_TILE) & (tries.made != NO_TILE)
+    pairs = set(zip(tries.gone[is_swap].tolist(), tries.made[is_swap].tolist(), strict=True))
+    for shut, open in sorted(pairs):
+        if (open, shut) in pairs and open in walked_on and shut not in walked_on:
+            yield (tries.gone == shut) & (tries.made == open), (tries.gone == open) & (tries.made == shut)
+
+
 def nothing_carried(envs: int) -> np.ndarray:
     carried = np.zeros((envs, HAD + MOST_EVENTS), np.int32)
     carried[:, HEADING], carried[:, UNDER] = NOWHERE, NO_TILE
@@ -120,7 +134,9 @@ def tries_of(reading: Reading, before: Seen, after: Seen, outcomes: Outcomes, ca
         has_moved = (np.abs(after.entries - before.entries) > reading.thresholds)[:, reading.coordinates].any(
             1
         )
-    columns = outcomes.is_first, tried, stepped_on, event_of(outcomes.match)
+    is_elsewhere = has_moved if reading.is_move.any() else (before.entries != after.entries).any(1)
+    action_bit = 1 << action % 31
+    columns = outcomes.is_first, tried, stepped_on, event_of(outcomes.match), action_bit, is_elsewhere
     states = _follow(carried, nothing_carried(1)[0], *(each.reshape(len(carried), -1) for each in columns))
     pointing = np.where(tried == NOWHERE, reading.heading(before, states[:, HEADING]), tried)
     return Tries(
@@ -131,6 +147,7 @@ def tries_of(reading: Reading, before: Seen, after: Seen, outcomes: Outcomes, ca
         had=np.packbits(states[:, HAD:] > 0, axis=1),
         time=states[:, TIME].copy(),
         action=action.astype(np.int16),
+        is_a_repeat=states[:, TRIED] & action_bit > 0,
         next_entries=after.entries,
         has_moved=has_moved,
         gone=moves.gone.astype(np.int16),
@@ -173,6 +190,8 @@ def _follow(
     tried: np.ndarray,
     stepped_on: np.ndarray,
     event: np.ndarray,
+    action_bit: np.ndarray,
+    is_elsewhere: np.ndarray,
 ) -> np.ndarray:
     """What each step's episode carried into it."""
     envs, length = is_first.shape
@@ -184,12 +203,16 @@ def _follow(
                 state[:] = at_a_start
             states[env * length + t] = state
             state[TIME] += 1
+            state[TRIED] = (
+                0 if is_elsewhere[env, t] or event[env, t] >= 0 else state[TRIED] | action_bit[env, t]
+            )
             if tried[env, t] != NOWHERE:
                 state[HEADING] = tried[env, t]
             if stepped_on[env, t] != NO_TILE:
                 state[UNDER] = stepped_on[env, t]
             if event[env, t] >= 0:
                 state[HAD + event[env, t]] = 1
+                state[UNDER] = NO_TILE
     return states
 
 
