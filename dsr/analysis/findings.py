@@ -14,6 +14,7 @@ from dsr.analysis.episodes import FIRST_HELD_OUT_SEED, Episode, play
 from dsr.analysis.level import level_of
 from dsr.analysis.subgoal import Found, HeldOutEpisodes, Subgoal
 from dsr.analysis.subgoal_map import SubgoalMap
+from dsr.envs.observations import Arrays
 from dsr.errors import DsrError
 from dsr.runs.run import SavedRun
 
@@ -48,6 +49,10 @@ class SubgoalSet:
 
     def listed(self) -> list[Found]:
         """Its subgoals that have ids and names, without playing any episode."""
+        raise DsrError(NO_EVENTS)
+
+    def plan(self, state: Arrays, id: int) -> list[int]:
+        """The ids of the events that would be done, from this state, to reach that subgoal."""
         raise DsrError(NO_EVENTS)
 
     def named_events(self) -> list[Found]:

@@ -12,7 +12,7 @@ from tensordict import TensorDict
 
 from dsr.analysis.episodes import episode_batch
 from dsr.analysis.findings import Findings, SubgoalSet, usual_seeds
-from dsr.analysis.subgoal import Found, Subgoal, id_of
+from dsr.analysis.subgoal import Found, Subgoal, id_of, ids_of
 from dsr.envs.grid.tiles import objects_in
 from dsr.envs.observations import read, rebuilt, stack
 from dsr.errors import DsrError
@@ -37,7 +37,7 @@ class Run(SavedRun):
         """The trained policy. A skills run's heads for `subgoal`, or sets itself one after another."""
         policy = super().policy(seed, option)
         if subgoal is not None:
-            policy.ask_for([self.skill_id(subgoal)])
+            policy.ask_for(ids_of(subgoal, self.skills()))
         return policy
 
     def skills(self) -> list[Found]:
@@ -48,6 +48,12 @@ class Run(SavedRun):
 
     def skill_id(self, subgoal: int | str) -> int:
         return id_of(subgoal, self.skills())
+
+    def plan(self, observation: Any, subgoal: int | str) -> list[int]:
+        """The ids of the events that lead from this observation to the subgoal, in order and with repeats."""
+        spec = self.snapshot.spec
+        state = read(spec.fields, observation)
+        return self.bonus.plan(state, id_of(subgoal, self.bonus.listed()))
 
     @cached_property
     def findings(self) -> Findings:

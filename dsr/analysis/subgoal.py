@@ -1,10 +1,12 @@
 """A subgoal as data: `Found` is what a bonus reports, and `Subgoal` is what a user gets."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 import torch
+from minigrid.core.constants import COLOR_NAMES
 from tensordict import TensorDict
 from torch import Tensor
 
@@ -100,14 +102,20 @@ def usual_name(kind: str, rank: int) -> str:
 
 def id_of(subgoal: int | str, found: list[Found]) -> int:
     """The id of the subgoal that a user means: by its id, its name, or a part that only its name has."""
+    return ids_of(subgoal, found, may_be_several=False)[0]
+
+
+def ids_of(subgoal: int | str, found: list[Found], may_be_several: bool = True) -> list[int]:
+    """The same, or else the ids of several that differ only in colour, as for "key" where keys have colours."""
     names = {each.id: each.name for each in found if each.id is not None}
     text = str(subgoal)
     if text.isdecimal() or not isinstance(subgoal, str):
         meant = [id for id in names if str(id) == text]
     else:
         meant = [id for id in names if names[id] == text] or [id for id in names if text in names[id]]
-    if len(meant) == 1 and text:
-        return meant[0]
+    kinds = {re.sub("|".join(COLOR_NAMES), "", names[id]) for id in meant}
+    if text and (len(meant) == 1 or (may_be_several and len(kinds) == 1)):
+        return meant
     listed = "".join(f"\n  {id}: {names[id]}" for id in sorted(meant or names)) or " none"
     if meant:
         raise DsrError(f"{subgoal!r} does not name one subgoal. It fits:{listed}")

@@ -40,6 +40,7 @@ def config_of(composition: Composition, trust: bool = False) -> Config:
     _take_env_from_data(composition)
     _inherit_loss(composition, trust)
     facts = Facts(composition.merged())
+    facts.read(composition.merged(facts))
     composition.choose_by(facts)
     _inherit_agent(composition, trust)
     facts.read(composition.merged())

@@ -23,6 +23,7 @@ from dsr.methods.subgoals.novelty.feature_bonus import FeatureBonus
 from dsr.methods.subgoals.novelty.features import FEATURES
 from dsr.methods.subgoals.novelty.rarity import StateRarity, SubgoalRarity
 from dsr.methods.subgoals.practice.practice import SubgoalPractice
+from dsr.methods.subgoals.skills.plans import plan_from
 from dsr.methods.subgoals.tracker import NONE, Reached, nothing_had, track, track_batch
 from dsr.models.precision import full_precision
 from dsr.runs.snapshot import Snapshot
@@ -237,6 +238,9 @@ class Subgoals(FeatureBonus):
         for each in found:
             each.needs = [need for need in each.needs if need in shown]
         return found
+
+    def plan(self, state: Arrays, id: int) -> list[int]:
+        return plan_from(self.model, state, id)
 
     def found(self, held_out: HeldOutEpisodes) -> list[Found]:
         found = {each.id: each for each in self.listed()}

@@ -6,9 +6,8 @@ from tensordict import TensorDict
 
 from dsr.envs.observations import Arrays
 from dsr.methods.subgoals.events.events import Transitions
-from dsr.methods.subgoals.model import MOST_SUBGOALS
 from dsr.methods.subgoals.novelty.feature_bonus import FeatureBonus
-from dsr.methods.subgoals.tracker import track
+from dsr.methods.subgoals.tracker import nothing_had, track
 from dsr.models.actors import SkillActor
 
 
@@ -20,13 +19,15 @@ class NoticingActor(SkillActor):
     def notice(self, step: TensorDict) -> np.ndarray:
         state, events = self.per_env, self.subgoals.model.events
         if "unjudged_action" not in state:
-            return np.zeros((len(step), MOST_SUBGOALS), bool)
+            return state.get("reached", nothing_had(len(step))).numpy()
         after, labels = self.states_of(step), events.actions.of(state.pop("unjudged_action"))
         before = {key: state[f"seen_{key}"].numpy() for key in after}
         is_first, had = state["was_init"].numpy(), state["had"].numpy()
         is_last = step.get("is_last").numpy() if "is_last" in step else np.zeros_like(is_first)
         steps = Transitions(before, after, labels, is_first, is_last)
-        return track(self.subgoals.model, self.subgoals.ruler, steps, step, had).mask()[:, 0]
+        reached = track(self.subgoals.model, self.subgoals.ruler, steps, step, had).mask()[:, 0]
+        state["reached"] = torch.from_numpy(reached)
+        return reached
 
     def keep_for_notice(self, step: TensorDict, is_init: torch.Tensor) -> None:
         """Call it once the step has its action."""

@@ -47,6 +47,8 @@ def migrate_config(values: Tree) -> Tree:
         values["agent"] = "custom"
     if "normalize_reward" in values.get("q", {}):
         values["reward_unit"] = 1.0 if values["q"].pop("normalize_reward") else None
+    if values["_target_"] == "dsr.methods.subgoals.skill_learning.SkillLearning":
+        values["_target_"] = "dsr.methods.subgoals.practice.stage.SkillPractice"
     if values["env"]["name"] == "crafter":
         values["env"]["subprocesses"] = values["env"]["subprocesses"] or True
     return values

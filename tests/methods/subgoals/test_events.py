@@ -109,7 +109,7 @@ def test_an_action_that_a_mask_allows_only_where_it_works(tmp_path):
 @pytest.mark.slow
 def test_crafter_as_symbols(tmp_path):
     run = discovered(tmp_path, "env=crafter env.observation=symbols", "steps=6000 num_envs=4")
-    assert {"do: sapling rises", "place_plant: sapling falls"} <= events_of(run).keys()
+    assert {"do: sapling rises", "place_plant: plant appears"} <= events_of(run).keys()
     assert run.snapshot.spec.layout_varies
 
 

@@ -7,3 +7,5 @@ when:
   actions=continuous: {agent: explorer_continuous}
   bonus!=subgoals|observation_count|etd stage=goal_transfer subgoals_agent=false: {agent: ppo}
   stage=skill_learning loss!=ppo|a2c kind!=pixels one_choice=true: {agent: planner}
+  # The subgoals of one fixed level are mostly places, which the planner's learner cannot find from a small view.
+  stage=skill_learning kind=grid env.layout_seed!=none: {agent: explorer_grid}

@@ -103,9 +103,8 @@ def calibrated(spec: EnvSpec, sample: Sample, is_logged: bool) -> Watch:
             is_calm[image.factors] = False  # In a still picture, a busy pixel only shows what moves about.
         is_calm[image.factors] &= (np.indices(image.shape) % PIXEL_STRIDE == 1).all(0).ravel()
     is_slow = (widths > 0) | ((highest_rate < SLOW_RATE) & ~scrolls & (types != TEXT))
-    # A quiet action is compared with the other quiet ones. If there may be none, it is compared with all.
-    needs_all = (is_quiet.sum() == 1 or spec.has_action_mask) | (is_logged & ~scrolls)
-    under_any = is_slow | (needs_all & is_calm & (types != PIXEL))
+    # A mask or a logged policy may leave only one quiet action, so that is compared with all the others.
+    under_any = is_slow | ((spec.has_action_mask | (is_logged & ~scrolls)) & is_calm & (types != PIXEL))
     return Watch(
         factors=factors,
         types=types,

@@ -112,7 +112,7 @@ class Events(nn.Module):
         action = steps.labels[:, 0]
         if self.rulebook and self.needs_reading:
             reading, (before, after) = self.rulebook.reading, self.seen(steps)
-            read = reading.changes(before.entries, after.entries, *reading.moves(before, after, action)[2:])
+            read = reading.changes(before.entries, after.entries, reading.moves(before, after, action).gone)
             changes = Changes(*map(np.append, changes, read))
         if not len(changes.step):
             return np.full(len(action), UNMATCHED)

@@ -7,7 +7,7 @@ from dsr.methods.subgoals.events.changes import AMOUNT, STATE_NUMBER, Watch, fac
 from dsr.methods.subgoals.events.events import Events
 from dsr.methods.subgoals.events.factors import SYMBOLS, Part
 from dsr.methods.subgoals.events.rules.motion import NO_TILE
-from dsr.methods.subgoals.events.rules.reading import GONE, OWN_CELL
+from dsr.methods.subgoals.events.rules.reading import OWN_CELL
 from dsr.methods.subgoals.events.rules.rule import Rule
 from dsr.methods.subgoals.events.rules.rulebook import Rulebook
 from dsr.methods.subgoals.events.search import ANY_ACTION, Event
@@ -47,6 +47,10 @@ def changed_factor(events: Events, index: int) -> int:
 def _gain(book: Rulebook, event: Event, rule: Rule) -> str:
     """What the rule says is gained. It is empty where the event's own change says that as well."""
     words, key = RuleWords(book.reading), np.array(event.keys[0])
+    own_cell = len(book.reading.entry_factors) - 1
+    if words.board and words.board.form != "grid" and not rule.is_a_step:
+        for effect in (each for each in rule.effects if each.entry == own_cell):
+            return words.effect(effect)
     rises = [each for each in rule.effects if each.is_added and each.value > 0]
     if rises:
         return f"{words.entry(rises[0].entry)} rises"
@@ -59,8 +63,8 @@ def _gain(book: Rulebook, event: Event, rule: Rule) -> str:
         own = len(book.reading.entry_factors) - 1
         was, now = (words.symbol(own, int(each % SYMBOLS)) for each in (reverse_of(key), key))
         return f"{words.entry(own)}, {was} to {now}"
-    is_gone = factor_of(key) == book.reading.factors.count + GONE
-    return f"{words.tile(int(key % SYMBOLS))} {'goes' if is_gone else 'appears'}"
+    tile = words.tile(int(key % SYMBOLS))
+    return f"{tile} to {words.tile(rule.made)}" if rule.made in book.built else f"{tile} goes"
 
 
 def _change(events: Events, index: int) -> str:

@@ -98,6 +98,9 @@ class StoredPlay:
             sample = self._sample()
             events.rulebook = Rulebook(reading_of(events.watch, sample.before, sample.after, sample.labels))
         self._gather_tries(matches := self._matches(changes))
+        if searches and events.rulebook.weed_out(events.known, events.settled):
+            events.refresh()
+            self._gather_tries(matches := self._matches(changes))
         events.rulebook.fit(events.known, searches and events.actions.can_be_quiet)
         events.refresh()
         if events.needs_reading:  # Each try must know which of the new events came before it.

@@ -12,9 +12,9 @@ from dsr.methods.subgoals.bonus import Subgoals
 from dsr.methods.subgoals.events.rules.motion import NO_TILE, NOWHERE
 from dsr.methods.subgoals.events.rules.reading import Seen
 from dsr.methods.subgoals.events.rules.tries import Situations
-from dsr.methods.subgoals.events.search import ANY_ACTION, MOST_EVENTS
+from dsr.methods.subgoals.events.search import MOST_EVENTS
 from dsr.methods.subgoals.noticing import NoticingActor
-from dsr.methods.subgoals.skills.goals import MOST_TILES, NOTHING, Goals
+from dsr.methods.subgoals.skills.goals import MOST_TILES, NOTHING, PRIZE, Goals
 from dsr.methods.subgoals.skills.memory import SEARCHING, Memory
 from dsr.methods.subgoals.skills.network import GOAL_KEY, GoalQNet
 from dsr.methods.subgoals.skills.planner import Moment, Planner
@@ -32,6 +32,8 @@ SIDE_EFFECT = 0.5
 LOYALTY = 1.5
 """Factor on the weight of what it has been pursuing, so that noisy values do not make it waver."""
 EFFORT_OF_A_STEP, RECOVERY = 1 / 50, 0.995
+TESTING = 0.5
+"""In training, the chance of testing a doubtful condition where that can be done at once."""
 REQUESTED, PATIENCE = 0.25, 150
 """In training, this share of episodes begin with a request, which lasts at most so many steps. Only a request
 shows whether a rule's conditions are enough, since otherwise much else gets done first."""
@@ -55,26 +57,34 @@ class PlanningActor(NoticingActor):
     def forward(self, step: TensorDict) -> TensorDict:
         is_init = step.get("is_init")[:, 0].clone() | ("had" not in self.per_env)
         had = self.per_env.setdefault("had", nothing_had(len(step)))
-        self.notice(step)
+        reached = self.notice(step)
         had[is_init] = False
         if self.plays_at_random:
             action = self.action.uniform(len(step), self.generator, step.get(ACTION_MASK, None))
         else:
-            action = torch.from_numpy(self._act(step, is_init.numpy(), had.numpy()))
+            action = torch.from_numpy(self._act(step, is_init.numpy(), had.numpy(), reached))
         self.keep_for_notice(step.set("action", action), is_init)
         return step.set("planned", torch.ones_like(is_init))
 
-    def _act(self, step: TensorDict, is_init: np.ndarray, had: np.ndarray) -> np.ndarray:
+    def _act(self, step: TensorDict, is_init: np.ndarray, had: np.ndarray, reached: np.ndarray) -> np.ndarray:
         rng = np.random.default_rng(torch.randint(2**62, (), generator=self.generator).item())
         seen = self.planner.knowledge.reading.read(self.states_of(step))
         memory = self._remembered(seen, is_init, had, rng)
+        memory.effort[:, :PRIZE][reached] = 0
         allowed = self.subgoals.model.events.actions.allowed(step.get(ACTION_MASK, None), len(step))
-        effects = self._side_effects(memory, seen, had) * allowed
+        states = self._situations(memory, seen, had)
+        effects = self._side_effects(states) * allowed
+        tests = allowed & ~memory.is_futile & (self.curiosity is not None and self.plans)
+        if tests.any():
+            tests &= self._tests(states) & (rng.random((len(step), 1)) < TESTING)
         running = np.flatnonzero(step.get("is_running", np.ones(len(step)))).tolist()
         proposals = {env: self._proposals(memory, env, had[env], effects[env] < 1, rng) for env in running}
         values = self._values(step, seen, proposals)
         actions = allowed.argmax(1)
         for env in running:
+            if tests[env].any():
+                actions[env] = tests[env].argmax()
+                continue
             proposal, own = self._best(memory, env, proposals[env], values[env])
             actions[env] = self._action(
                 proposal,
@@ -85,7 +95,7 @@ class PlanningActor(NoticingActor):
             )
             if proposal:
                 memory.pursuit[env] = proposal.pursuit
-                spent = proposal.chance / 2 or EFFORT_OF_A_STEP
+                spent = proposal.chance / 2 + EFFORT_OF_A_STEP
                 memory.effort[env, proposal.pursuit] += spent * (proposal.pursuit != SEARCHING)
         memory.action[:] = actions
         return actions
@@ -101,6 +111,7 @@ class PlanningActor(NoticingActor):
         has_got_on |= has_changed
         memory.under[has_got_on & ~has_moved] = NO_TILE
         memory.effort[:] *= RECOVERY
+        has_got_on &= memory.pursuit >= PRIZE
         memory.effort[has_got_on, memory.pursuit[has_got_on]] = 0
         is_over = had[np.arange(len(had)), memory.request] | (memory.age > PATIENCE)
         memory.request[is_over] = NOTHING
@@ -115,23 +126,33 @@ class PlanningActor(NoticingActor):
                 )
         return memory
 
-    def _side_effects(self, memory: Memory, seen: Seen, had: np.ndarray) -> np.ndarray:
-        """A factor for each env and action: less than 1 if a rule says that it does something, 0 if it ends."""
-        knowledge, events = self.planner.knowledge, self.subgoals.model.events
-        around, body, envs = seen.around(), knowledge.reading.body, np.arange(len(had))
-        heading = knowledge.reading.heading(seen, memory.pose[:, 2])
-        ahead = np.where(heading == NOWHERE, NO_TILE, around[envs, heading])
+    def _situations(self, memory: Memory, seen: Seen, had: np.ndarray) -> Situations:
+        model, around = self.subgoals.model, seen.around()
+        heading = self.planner.knowledge.reading.heading(seen, memory.pose[:, 2])
+        ahead = np.where(heading == NOWHERE, NO_TILE, around[np.arange(len(had)), heading])
         had_events = np.zeros((len(had), MOST_EVENTS), bool)
-        had_events[:, : len(events)] = had[:, self.subgoals.model.event_ids(np.arange(len(events)))]
-        states = Situations(seen.entries, around, ahead, memory.under, np.packbits(had_events, 1), memory.age)
-        factors = np.ones((len(had), self.action.width))
-        for rule in knowledge.rules if self.plans else ():
-            if rule.chance and rule.action != ANY_ACTION and not knowledge.reading.is_move[rule.action]:
-                factors[rule.holds(states), rule.action] *= 0 if rule.ends_episode else SIDE_EFFECT
-        if body and self.plans:
+        had_events[:, : len(model.events)] = had[:, model.event_ids(np.arange(len(model.events)))]
+        return Situations(seen.entries, around, ahead, memory.under, np.packbits(had_events, 1), memory.age)
+
+    def _side_effects(self, states: Situations) -> np.ndarray:
+        """A factor for each env and action: less than 1 if a rule says that it does something, 0 if it ends."""
+        knowledge, factors = self.planner.knowledge, np.ones((len(states.time), self.action.width))
+        for rule in knowledge.deeds if self.plans else ():
+            factors[rule.holds(states), rule.action] *= 0 if rule.ends_episode else SIDE_EFFECT
+        if (body := knowledge.reading.body) and self.plans:
             steps = body.motion_table[:, 1]
-            factors[np.isin(around[:, steps], knowledge.ground.endings) & (steps != NOWHERE)] = 0
+            factors[np.isin(states.around[:, steps], knowledge.ground.endings) & (steps != NOWHERE)] = 0
         return factors
+
+    def _tests(self, states: Situations) -> np.ndarray:
+        """The actions whose rule lacks only a doubtful condition. One that is never lacked would stay for good."""
+        tests = np.zeros((len(states.time), self.action.width), bool)
+        for rule in (
+            rule for rule in self.planner.knowledge.deeds if rule.doubtful and not rule.ends_episode
+        ):
+            unmet = ~np.array([condition.holds(states) for condition in rule.conditions])
+            tests[:, rule.action] |= (unmet.sum(0) == 1) & unmet[rule.doubtful].any(0)
+        return tests
 
     def _proposals(
         self, memory: Memory, env: int, had: np.ndarray, is_taken: np.ndarray, rng: np.random.Generator

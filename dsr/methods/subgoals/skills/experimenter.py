@@ -38,7 +38,7 @@ class Experimenter:
         )
         record.learn_of(knowledge)
         self.resting = np.flatnonzero(~self.reading.is_move).tolist()
-        self.idle = [each for each in self.resting if all(rule.action != each for rule in knowledge.rules)]
+        self.idle = [each for each in self.resting if all(rule.action != each for rule in knowledge.deeds)]
         self._wishes: dict[bytes, tuple[Rule, float]] = {}
         self._held: dict[bytes, int] = {}
 

@@ -17,6 +17,8 @@ from dsr.methods.subgoals.skills.routes import FACE, STAND, Terrain
 
 DETOUR = 20
 """Asked for one thing, the agent walks this many steps more rather than dig through what it does not need."""
+UNDERSTOOD = 0.05
+"""A rule that works less often is taken to be missing a condition, and its action stays an experiment."""
 DANGER = 2
 """Within this many cells of a threat or a deadly tile, the learner is asked whether the route is safe."""
 LEAST_CHANCE = 0.1
@@ -31,6 +33,16 @@ class Knowledge:
         self.threats = threats_of(book.reading, book.tries) if book.reading.body else []
         self.ground = ground_of(book.reading, book.tries.rows(in_control(book.tries, book.numb)))
         self.rules = [*book.rules, *book.means, *book.prizes]
+        self.deeds = [
+            rule
+            for rule in self.rules
+            if rule.chance >= UNDERSTOOD
+            and rule.action != ANY_ACTION
+            and not self.reading.is_move[rule.action]
+        ]
+        """The rules of the actions that are done on the spot."""
+        self.numbing = {rule for rule in self.rules if any(map(rule.supplies, book.numb))}
+        """Those that leave the agent helpless for a while."""
         self.clearing = [rule for rule in self.chains.usable if self._clears(rule)]
         """The rules that remove an obstacle, and cost nothing."""
         self.openers = [rule for rule in self.clearing if opens_a_way(rule, book.built)]
@@ -49,6 +61,7 @@ class Knowledge:
         self.is_possession[[*self.gauges, *(each.entry for each in book.numb)]] = False
         self.is_passable = np.isin(np.arange(TILES), [*self.ground.passable, TRODDEN])
         self.is_dangerous = np.isin(np.arange(TILES), [*self.ground.endings, *self.threats])
+        self.is_threat = np.isin(np.arange(TILES), self.threats)
         self.versatile = {FACE: self._acting_on("ahead", "beside"), STAND: self._acting_on("under")}
         """The actions that work on some tile for nothing, and so may work on others."""
         self.workplaces_with = cache(self._workplaces_with)
@@ -88,10 +101,9 @@ class Knowledge:
         return self._terrain(passable, clearing)
 
     def _terrain_of(self, passable: tuple[int, ...], clearing: tuple[tuple[Rule, bool], ...]) -> Terrain:
-        terrain = Terrain(np.zeros(TILES, np.int16), np.full(TILES, -1), np.zeros(TILES, bool))
+        terrain = Terrain(np.zeros(TILES, np.int16), np.full(TILES, -1), self.is_threat)
         terrain.costs[[*passable, TRODDEN]] = 1
         terrain.costs[[*self.ground.endings, OUTSIDE]] = -1
-        terrain.is_threat[self.threats] = True
         for rule, is_welcome in clearing:
             terrain.costs[rule.gone] = 1 + round(1 / rule.chance) + (0 if is_welcome else DETOUR)
             terrain.clearing[rule.gone] = rule.action

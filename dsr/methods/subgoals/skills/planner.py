@@ -177,10 +177,13 @@ class Planner:
 
     def _off_the_board(self, aims: Aims, memory: Memory, env: int) -> Iterator[Proposal]:
         """What needs no route: subgoals with no rule, and rules that name no tile, or one that is underfoot."""
+        knowledge = self.knowledge
         for id in aims.unruled:
             yield Proposal(id, 1.0, goal=Goal(subgoal=id))
         for option in aims.agenda.options:
-            if not option.rule:
+            if not option.rule or (
+                option.rule in knowledge.numbing and knowledge.is_threat[memory.views[env]].any()
+            ):
                 continue
             is_underfoot = (
                 option.arrival == ENTER and not option.rule.is_a_step and memory.under[env] in option.tiles
@@ -189,6 +192,12 @@ class Planner:
                 yield self._deed(option, option.delay)
             elif not option.is_on_the_board:
                 yield self._by_the_learner(option, memory, env)
+            elif (
+                (pursuit := self._pursuits[option.rule]) != MEANS
+                and memory.effort[env, pursuit] > 1
+                and option.rule.chance < SURE_ENOUGH
+            ):
+                yield Proposal(pursuit, option.weight, goal=Goal(subgoal=pursuit))
 
     def _by_the_learner(self, option: Option, memory: Memory, env: int) -> Proposal:
         """If doing as the rule says does not work, the event itself becomes the learner's goal."""
@@ -248,4 +257,6 @@ class Planner:
         is_far = option.rule and steps - option.delay > 1 and knowledge.reading.is_move[action]
         is_far = is_far and knowledge.is_in_danger(memory.views[env])
         goal = Goal(tiles=option.tiles or option.near[0].values) if is_far else None
-        return [*found, Proposal(pursuits[best], option.weight, steps, action, goal)]
+        is_the_deed = option.rule and option.rule.is_a_step and steps - option.delay < 0.5
+        chance = option.rule.chance if option.rule and is_the_deed else 0.0
+        return [*found, Proposal(pursuits[best], option.weight, steps, action, goal, chance)]

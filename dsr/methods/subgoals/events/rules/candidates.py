@@ -8,15 +8,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from dsr.methods.subgoals.events.rules.motion import NO_TILE
-from dsr.methods.subgoals.events.rules.reading import Reading
-from dsr.methods.subgoals.events.rules.rule import NO_ENTRY, Condition
-from dsr.methods.subgoals.events.rules.tries import Tries
+from dsr.methods.subgoals.events.rules.reading import NO_ENTRY, Reading
+from dsr.methods.subgoals.events.rules.rule import Condition
+from dsr.methods.subgoals.events.rules.tries import Tries, bit_of
 
 EXCEPTIONS = 0.03
 """The share of successes on which a condition may fail. With none, one misread step would undo a rule."""
 TILE_COSTS = {"ahead": 3.5, "near": 4.0, "beside": 4.2, "under": 4.5}
 PLAIN, EACH_FURTHER_VALUE, FAR_FETCHED = 4.3, 1.0, 7.0
 """Having any of a thing, or room for more, is plain. Another threshold, or an earlier event, is not."""
+OWN_WORK = 2.5
+"""A tile that the agent has put there costs this much less, since it is likely to be a workplace."""
 MOST_THRESHOLDS = 10
 
 Priced = Iterator[tuple[Condition, float]]
@@ -86,4 +88,5 @@ def _tiles(successes: Tries, weight: np.ndarray) -> Priced:
     for tile in np.unique(successes.around).tolist():
         for condition in (Condition("near", values=(tile,)), Condition("beside", values=(tile,))):
             if tile < NO_TILE and weight @ condition.holds(successes) >= 1 - EXCEPTIONS:
-                yield condition, TILE_COSTS[condition.kind]
+                is_own_work = (successes.has_made & bit_of(np.array(tile)) > 0).all()
+                yield condition, TILE_COSTS[condition.kind] - OWN_WORK * is_own_work

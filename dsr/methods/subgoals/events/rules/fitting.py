@@ -12,8 +12,8 @@ import numpy as np
 from dsr.methods.subgoals.events.equations import split_information
 from dsr.methods.subgoals.events.rules.candidates import candidates
 from dsr.methods.subgoals.events.rules.motion import NO_TILE, NOWHERE
-from dsr.methods.subgoals.events.rules.reading import Reading
-from dsr.methods.subgoals.events.rules.rule import NO_ENTRY, Condition, Effect, Rule
+from dsr.methods.subgoals.events.rules.reading import NO_ENTRY, Reading
+from dsr.methods.subgoals.events.rules.rule import Condition, Effect, Rule
 from dsr.methods.subgoals.events.rules.tries import Tries
 from dsr.methods.subgoals.events.search import ANY_ACTION
 
@@ -23,6 +23,8 @@ MOST_LEFT = 0.1
 """Where it fails, the event must be at most this share as likely. A sword helps in a fight, but is no need."""
 MOST_FAILURES = 4096
 """A fit reads at most this many."""
+PROOF = 10
+"""A condition is doubtful until so many tries have lacked only that."""
 UNCOMMON = 0.25
 ONLY_BY_STEPS = 0.9
 """If this share of an event's successes are steps, the other actions are no tries of it."""
@@ -69,7 +71,14 @@ def fit_rule(
         priced = [(each, cost) for each, cost in priced if not is_of_a_place(reading, each)]
     chosen, rule.evidence = _Choice(tries, is_success, priced, Rule(action, spent).holds(tries)).best()
     rule.conditions = _merged(spent + chosen)
-    holds = rule.holds(tries)
+    unmet = np.array([~each.holds(tries) for each in rule.conditions], bool).reshape(-1, tries.size)
+    near_misses = (unmet & (unmet.sum(0) == 1) & ~tries.is_a_repeat).sum(1)
+    rule.doubtful = [
+        index
+        for index, each in enumerate(rule.conditions)
+        if near_misses[index] < PROOF and each not in spent
+    ]
+    holds = ~unmet.any(0)
     rule.chance = float(tries.weight[holds & is_success].sum() / max(tries.weight[holds].sum(), 1))
     return rule
 

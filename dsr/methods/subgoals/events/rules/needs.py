@@ -5,20 +5,19 @@ import numpy as np
 from dsr.methods.subgoals.events.order import FEWEST_EPISODES, NEARLY_ALWAYS
 from dsr.methods.subgoals.events.rules.motion import NO_TILE
 from dsr.methods.subgoals.events.rules.rule import Condition, Rule
-from dsr.methods.subgoals.events.rules.tries import Tries, has_had
+from dsr.methods.subgoals.events.rules.tries import Tries, bit_of, has_had
 from dsr.methods.subgoals.events.triggers import NO_EVENT
 
-SELDOM = 0.1
-"""A tile is *built* if less than this share of its sightings come before any event that makes it."""
+SELDOM = 0.01
+"""A tile is *built* if less than this share of its sightings come before it has been made in the episode."""
 
 
 def built_tiles(rules: list[Rule], tries: Tries) -> list[int]:
     """The tiles that the world does not have by itself, such as a table or an open door."""
     built = []
     for tile in sorted({rule.made for rule in rules if rule.event != NO_EVENT} - {NO_TILE}):
-        makers = [rule.event for rule in rules if rule.made == tile and rule.event != NO_EVENT]
         sightings = tries.weight * (tries.around == tile).any(1)
-        is_unmade = ~np.any([has_had(tries.had, event) for event in makers], axis=0)
+        is_unmade = tries.has_made & bit_of(np.array(tile)) == 0
         if sightings @ is_unmade < SELDOM * sightings.sum():
             built.append(tile)
     return built

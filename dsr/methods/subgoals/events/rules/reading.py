@@ -20,9 +20,11 @@ MOST_ENTRIES, MOST_COORDINATES = 256, 8
 """Of more entries, rules read those that change least. Goals name at most so many coordinates."""
 OFTEN = 0.25
 """An entry is *busy* if two actions each change it on this share of their steps, as with a position."""
-OWN_CELL, GONE, MADE = range(3)
+OWN_CELL, GONE = range(2)
 """Keys name these as factors that follow the observation's own."""
+NO_ENTRY = -1
 SHOWS_HEADING = 0.8
+"""An entry shows the heading if it tells the direction of this share of the steps."""
 
 
 class Seen(NamedTuple):
@@ -101,22 +103,17 @@ class Reading:
             heading[seen.entries[:, entry] == value] = direction
         return heading
 
-    def changes(self, old: np.ndarray, new: np.ndarray, gone: np.ndarray, made: np.ndarray) -> Changes:
-        """The changes of entries that are not busy, however often they come, and of the tiles nearby."""
+    def changes(self, old: np.ndarray, new: np.ndarray, gone: np.ndarray) -> Changes:
+        """The changes of entries that are not busy, however often they come, and the tiles that go."""
         step, entry = np.nonzero((np.abs(new - old) > self.thresholds) & ~self.is_busy)
         old, new, is_amount = old[step, entry], new[step, entry], self.is_amount[entry]
         first = np.where(is_amount, old > new, old.astype(np.int64) % SYMBOLS)
         second = np.where(is_amount, old < new, new.astype(np.int64) % SYMBOLS)
-        steps, cells, keys = [step], [entry], [key_of(self.entry_factors[entry], first, second)]
-        for kind, tiles in ((GONE, gone), (MADE, made)):
-            steps.append(rows := np.flatnonzero(tiles < NO_TILE))
-            cells.append(np.full(len(rows), -kind))
-            keys.append(self.key_of_tile(kind, tiles[rows].astype(np.int64)))
-        step, cell, key = map(np.concatenate, (steps, cells, keys))
-        return Changes(step, cell, key, np.zeros_like(step))
-
-    def key_of_tile(self, kind: int, tile: np.ndarray) -> np.ndarray:
-        return key_of(np.array(self.factors.count + kind), tile, tile)
+        key = key_of(self.entry_factors[entry], first, second)
+        tile = gone[rows := np.flatnonzero(gone < NO_TILE)].astype(np.int64)
+        step, entry = np.append(step, rows), np.append(entry, np.full(len(rows), NO_ENTRY))
+        key = np.append(key, key_of(np.array(self.factors.count + GONE), tile, tile))
+        return Changes(step, entry, key, np.zeros_like(step))
 
 
 def reading_of(watch: Watch, before: Arrays, after: Arrays, labels: np.ndarray) -> Reading:

@@ -7,10 +7,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from dsr.methods.subgoals.events.rules.motion import NO_TILE
+from dsr.methods.subgoals.events.rules.reading import NO_ENTRY
 from dsr.methods.subgoals.events.rules.tries import Situations, Tries, has_had
 from dsr.methods.subgoals.events.triggers import NO_EVENT
-
-NO_ENTRY = -1
 
 
 class Condition(NamedTuple):
@@ -68,6 +67,8 @@ class Rule:
     """A tile beside the agent that it removes, and one that it leaves there."""
     chance: float = 0.0
     """How often its action works when the conditions hold. It is 0 if it has not been seen to."""
+    doubtful: list[int] = field(default_factory=list)
+    """The indices of the conditions that only a few failures speak for."""
     evidence: float = 0.0
     """By how many nats its conditions explain the tries better than they cost to state."""
     is_a_step: bool = False

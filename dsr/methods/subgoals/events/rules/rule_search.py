@@ -7,14 +7,13 @@ import math
 
 import numpy as np
 
-from dsr.methods.subgoals.events.changes import is_rise
+from dsr.methods.subgoals.events.changes import has_direction, is_rise, reverse_of
 from dsr.methods.subgoals.events.equations import confidence
 from dsr.methods.subgoals.events.factors import SYMBOLS
 from dsr.methods.subgoals.events.rules.control import in_control
 from dsr.methods.subgoals.events.rules.fitting import fit_rule, is_of_a_place
-from dsr.methods.subgoals.events.rules.motion import NO_TILE
 from dsr.methods.subgoals.events.rules.needs import suppliers_of
-from dsr.methods.subgoals.events.rules.reading import GONE, MADE, Reading
+from dsr.methods.subgoals.events.rules.reading import NO_ENTRY, Reading
 from dsr.methods.subgoals.events.rules.rule import Condition, Rule
 from dsr.methods.subgoals.events.rules.tries import Tries, has_had, swaps
 from dsr.methods.subgoals.events.search import ANY_ACTION, MOST_EVENTS, SURE, Event
@@ -29,6 +28,7 @@ CONTRAST = 10
 """An action causes a change if that is this many times as likely under it as under the others."""
 OWN_SHARE = 0.5
 """A tile's going is a sign of an event, if that event has this share of the steps on which it goes."""
+WALKING = 0.8
 GROUND, WALKED_INTO = 0.2, 0.1
 LEAST_CHANCE, LASTING = 0.2, 0.7
 """An event of touching a thing must work this often, and leave that thing gone on this share of its steps."""
@@ -46,7 +46,7 @@ class RuleSearch:
         self.starts = tries.rows(tries.time == 0)
         # An episode's first step may still belong to its reset.
         self.tries = tries = tries.rows(tries.time > 0)
-        self.changes = reading.changes(tries.entries, tries.next_entries, tries.gone, tries.made)
+        self.changes = reading.changes(tries.entries, tries.next_entries, tries.gone)
         self.is_open = tries.match >= MOST_EVENTS
         """No event's own key explains the step."""
         self.is_a_deed = in_control(tries, numb) & ~tries.has_moved
@@ -73,15 +73,11 @@ class RuleSearch:
             if self._undoes(key, entry) or any(key in event.signs for event in known):
                 tested[key] = times
                 continue
-            if entry == -GONE and (owner := self._owner(has_key)) != NO_EVENT:
+            if entry == NO_ENTRY and (owner := self._owner(has_key)) != NO_EVENT:
                 known[owner].signs.append(key)
                 known[owner].has_own_keys = True
                 return True
             is_success = has_key & self.is_open & (self.is_only_of_tiles | (entry >= 0))
-            if entry == -MADE:  # Where an obstacle has gone, that says more.
-                is_success &= np.isin(
-                    self.tries.gone, [NO_TILE, *np.unique(self.tries.gone[self.tries.has_moved])]
-                )
             if event := self._of_an_action(key, entry, has_key, is_success) or self._of_any_action(
                 key, entry, is_success
             ):
@@ -156,19 +152,22 @@ class RuleSearch:
         is_aimed = any(
             each.values == (rule.gone,) for each in rule.conditions if each.kind in ("ahead", "beside")
         )
-        return (is_aimed and successes >= FEWEST_OF_TILES and rule.chance >= LEAST_CHANCE / 2) or (
-            successes >= FEWEST_OF_TILES and rule.chance > 0.9
-        )
+        return is_aimed and successes >= FEWEST_OF_TILES and rule.chance >= LEAST_CHANCE / 2
 
     def _of_any_action(self, key: int, entry: int, is_success: np.ndarray) -> Event | None:
         """The agent causes it by touching a thing, or through an earlier event whose effect takes time."""
         tries = self.tries
-        if (
-            is_success.sum() < FEWEST
-            or entry == -MADE
-            or (entry == -GONE and not self._is_collected(is_success))
-        ):
+        if is_success.sum() < FEWEST or (entry == NO_ENTRY and not self._is_collected(is_success)):
             return None
+        is_back = np.zeros(tries.size, bool)
+        is_back[self.changes.step[self.changes.key == reverse_of(np.array(key))]] = has_direction(
+            np.array(key)
+        )
+        is_walked = is_success & tries.has_moved
+        if min(tries.weight @ (is_back & tries.has_moved), tries.weight @ is_walked) > WALKING * (
+            tries.weight @ is_success
+        ):
+            return None  # Walking gives it and takes it back, so it only shows where the agent stands.
         # The control: what merely comes late in an episode is explained better by the time.
         times = tries.time[is_success]
         late = Condition("time", low=float(times.min()), high=float(times.max()))

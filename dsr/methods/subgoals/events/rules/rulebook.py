@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dsr.envs.observations import Arrays
+from dsr.methods.subgoals.events.changes import factor_of
 from dsr.methods.subgoals.events.factors import Factors
 from dsr.methods.subgoals.events.rules.body import Body
 from dsr.methods.subgoals.events.rules.control import in_control, numb_states
@@ -16,7 +17,7 @@ from dsr.methods.subgoals.events.rules.reading import Reading
 from dsr.methods.subgoals.events.rules.rule import Condition, Rule
 from dsr.methods.subgoals.events.rules.rule_search import RuleSearch
 from dsr.methods.subgoals.events.rules.tries import NO_TRIES, Tries, swaps
-from dsr.methods.subgoals.events.search import ANY_ACTION, MOST_EVENTS, Event
+from dsr.methods.subgoals.events.search import ANY_ACTION, MOST_EVENTS, SURE, Event
 from dsr.methods.subgoals.events.triggers import NO_EVENT, Triggers
 
 RULE_LISTS = ("rules", "means", "prizes")
@@ -65,6 +66,23 @@ class Rulebook:
         self.version += 1
         self.thin()
 
+    def weed_out(self, known: list[Event], first: int) -> bool:
+        """From this index on, drop the lasting changes of the board that no tile near the agent explains.
+
+        A gauge that is drawn on the board depends on how the agent moves, too. Returns whether any has gone.
+        """
+        if not (body := self.reading.body):
+            return False
+        self._fit_events(known)
+        board, count = self.reading.factors.parts[body.board], len(known)
+        for index in reversed(range(first, count)):
+            event, rule = known[index], self.rules[index]
+            is_explained = any(each.is_of_tiles and len(each.values) <= 2 for each in rule.conditions)
+            is_on_the_board = factor_of(np.array(event.keys[0])) == board.first and body.symbols
+            if event.action == ANY_ACTION and is_on_the_board and not (is_explained or rule.effects):
+                del known[index]
+        return len(known) < count
+
     def _fit_events(self, known: list[Event]) -> None:
         controlled, self.rules = self.tries.rows(in_control(self.tries, self.numb)), []
         for index, event in enumerate(known):
@@ -76,7 +94,7 @@ class Rulebook:
 
     def _match_anew(self, known: list[Event]) -> None:
         tries = self.tries
-        changes = self.reading.changes(tries.entries, tries.next_entries, tries.gone, tries.made)
+        changes = self.reading.changes(tries.entries, tries.next_entries, tries.gone)
         match = Triggers(known).matches(changes, tries.action.astype(np.int64), tries.time == 0)
         self.tries = tries._replace(match=np.minimum(tries.match, match).astype(np.int16))
 
@@ -107,9 +125,8 @@ class Rulebook:
         for is_opening, _ in swaps(tries):
             if (is_opening & (tries.event == NO_EVENT)).sum() > max(1, is_opening.sum() / 2):
                 action = int(np.bincount(tries.action[is_opening]).argmax())
-                means += (
-                    [rule] if (rule := fit_rule(self.reading, tries, is_opening, action)).chance > 0.9 else []
-                )
+                rule = fit_rule(self.reading, tries, is_opening, action)
+                means += [rule] * (rule.chance > SURE and not self.reading.is_move[action])
         return means
 
     def _ways_back(self, tries: Tries, is_back: np.ndarray, action: int, old: np.ndarray) -> list[Rule]:

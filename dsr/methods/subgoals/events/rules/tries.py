@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from dsr.compiled import compiled
-from dsr.methods.subgoals.events.rules.motion import NO_TILE, NOWHERE
+from dsr.methods.subgoals.events.rules.motion import NO_TILE, NOWHERE, UNSEEN
 from dsr.methods.subgoals.events.rules.reading import Reading, Seen
 from dsr.methods.subgoals.events.search import MOST_EVENTS
 from dsr.methods.subgoals.events.triggers import UNMATCHED, event_of
 
 LOOK_AHEAD = 4
 """A tile is gone for good if the view has fewer of its kind for this many steps."""
-HEADING, UNDER, TIME, TRIED, HAD = range(5)
+HEADING, UNDER, TIME, TRIED, MADE, HAD = range(6)
 """The columns of what an episode carries from step to step. One for each event begins at `HAD`."""
 
 
@@ -41,6 +41,8 @@ class Tries(NamedTuple):
     action: np.ndarray
     is_a_repeat: np.ndarray
     """The action has been tried before, since the agent last moved or had an event."""
+    has_made: np.ndarray
+    """The kinds of tile that have appeared beside the agent so far in the episode, as `bit_of` each."""
     next_entries: np.ndarray
     has_moved: np.ndarray
     gone: np.ndarray
@@ -91,6 +93,11 @@ class Tries(NamedTuple):
 NO_TRIES = Tries(*np.zeros((len(Tries._fields), 0)))
 
 
+def bit_of(numbers: np.ndarray) -> np.ndarray:
+    """A few numbers share each bit."""
+    return 1 << numbers % 31
+
+
 def has_had(had: np.ndarray, event: int) -> np.ndarray:
     return (had[:, event // 8] >> (7 - event % 8)) & 1 > 0
 
@@ -135,8 +142,16 @@ def tries_of(reading: Reading, before: Seen, after: Seen, outcomes: Outcomes, ca
             1
         )
     is_elsewhere = has_moved if reading.is_move.any() else (before.entries != after.entries).any(1)
-    action_bit = 1 << action % 31
-    columns = outcomes.is_first, tried, stepped_on, event_of(outcomes.match), action_bit, is_elsewhere
+    action_bit = bit_of(action)
+    columns = (
+        outcomes.is_first,
+        tried,
+        stepped_on,
+        event_of(outcomes.match),
+        action_bit,
+        is_elsewhere,
+        bit_of(moves.made) * (moves.made != NO_TILE),
+    )
     states = _follow(carried, nothing_carried(1)[0], *(each.reshape(len(carried), -1) for each in columns))
     pointing = np.where(tried == NOWHERE, reading.heading(before, states[:, HEADING]), tried)
     return Tries(
@@ -148,6 +163,7 @@ def tries_of(reading: Reading, before: Seen, after: Seen, outcomes: Outcomes, ca
         time=states[:, TIME].copy(),
         action=action.astype(np.int16),
         is_a_repeat=states[:, TRIED] & action_bit > 0,
+        has_made=states[:, MADE].copy(),
         next_entries=after.entries,
         has_moved=has_moved,
         gone=moves.gone.astype(np.int16),
@@ -192,6 +208,7 @@ def _follow(
     event: np.ndarray,
     action_bit: np.ndarray,
     is_elsewhere: np.ndarray,
+    made_bit: np.ndarray,
 ) -> np.ndarray:
     """What each step's episode carried into it."""
     envs, length = is_first.shape
@@ -203,6 +220,7 @@ def _follow(
                 state[:] = at_a_start
             states[env * length + t] = state
             state[TIME] += 1
+            state[MADE] |= made_bit[env, t]
             state[TRIED] = (
                 0 if is_elsewhere[env, t] or event[env, t] >= 0 else state[TRIED] | action_bit[env, t]
             )
@@ -223,7 +241,14 @@ def _stays_gone(
     stays = np.full(len(gone), np.nan, np.float32)
     for step, tile in enumerate(gone):
         last = step + LOOK_AHEAD
-        if tile < NO_TILE and step % length + LOOK_AHEAD <= length and not is_first[step + 1 : last].any():
+        # A view that does not show what lies behind the agent loses sight of whatever it walks over.
+        middle = len(after[step]) // 2
+        if (
+            tile < NO_TILE
+            and after[step, middle + 1, middle] != UNSEEN
+            and step % length + LOOK_AHEAD <= length
+            and not is_first[step + 1 : last].any()
+        ):
             most = max([np.count_nonzero(after[later] == tile) for later in range(step, last)])
             stays[step] = most < np.count_nonzero(before[step] == tile)
     return stays
