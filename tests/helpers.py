@@ -31,7 +31,7 @@ TINY = {
     "ee_pretrain": f"steps=640 {REPLAY}",
     "pellet_q": f"steps=640 {REPLAY} q.batch=8 q.every=16 q.target_every=48 epsilon.steps=400",
     "subgoal_discovery": f"steps=640 replay.size=1024 replay.warmup=32 {FEATURES}",
-    "skill_learning": "steps=640 rollout.length=8 rollout.epochs=1 rollout.minibatches=2",
+    "skill_learning": "steps=640 hindsight.batch=8 hindsight.every=128",
 }
 PAPERS_STAGES = [stage for stage in TINY if stage not in ("subgoal_discovery", "skill_learning")]
 SOURCE = {
@@ -39,6 +39,7 @@ SOURCE = {
     "pellet_q": "ee_pretrain",
     "skill_learning": "subgoal_discovery",
 }
+BY_PPO = "agent=explorer_vector rollout.length=8 rollout.epochs=1 rollout.minibatches=2"
 LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 YARD = "env=gym env.id=toys:Yard-v0"
 BELL = "env=gym env.id=bell_and_gem:BellAndGem-v0"
@@ -46,7 +47,8 @@ CORRIDOR = "env=gym env.id=toys:Corridor-v0"
 
 
 def tiny(stage, more="", env=ROOMS):
-    return f"stage={stage} {SMALL} {TINY[stage]} {env} {more}".split()
+    own = "steps=640" if BY_PPO in more else TINY[stage]
+    return f"stage={stage} {SMALL} {own} {env} {more}".split()
 
 
 def words_for(stage, trained, more=""):

@@ -13,6 +13,7 @@ import torch
 from conftest import draw_nothing
 from helpers import (
     BELL,
+    BY_PPO,
     LOOPBACK,
     SOURCE,
     TINY,
@@ -63,6 +64,7 @@ def every_stage_unbroken_and_resumed(root, rank):
     runs["served"] = tiny(
         "goal_transfer", f"bonus=subgoals pretrained={root / 'skills'} env.kwargs.prize=1", BELL
     )
+    runs["practice"] = tiny("skill_learning", f"pretrained={root / 'bell'} {BY_PPO}", BELL)
     runs["forces"] = tiny("subgoal_discovery", "", YARD)
     runs["control"] = tiny(
         "goal_transfer", f"bonus=subgoals pretrained={root / 'forces'} rollout.epochs=1", YARD

@@ -87,7 +87,11 @@ def _showcases(records: list[Record]) -> list[dict[str, Any]]:
             pictures = _pictures(record)
             first = {name: pictures[name] for name in FIRST_PICTURES if name in pictures}
             title = " and ".join(f"{kind.replace('_', ' ')}s" for kind in kinds)
-            showcases.append({"title": title, "record": record, "pictures": first, "subgoals": subgoals})
+            showcase = {"title": title, "record": record, "pictures": first, "subgoals": subgoals}
+            if rules := [each for each in subgoals if each["chance"]]:
+                rules.sort(key=lambda each: (len(each["needs"]), each["number"]))
+                showcase |= {"rules": rules, "tree": first.pop("needs", None)}
+            showcases.append(showcase)
     return showcases
 
 
@@ -115,6 +119,9 @@ def _listed(row: dict[str, Any], rank: int) -> dict[str, Any]:
         "number": row["id"] if is_named else rank + 1,
         "name": name * is_named,
         "needs": list(row.get("needs", [])),
+        "conditions": list(row.get("conditions", [])),
+        "effects": list(row.get("effects", [])),
+        "chance": f"{row['chance']:.0%}" if row.get("chance") else "",
     }
     return row | shown_as | {"kind": str(row["kind"]), "position": place, "score": number(row["score"])}
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from dsr.analysis.records import Record, find_records
 from dsr.analysis.report import check_is_replaceable, listed_subgoals, write_report
-from dsr.api.build import build_stage
+from dsr.api.build import build_stage, checked_spec
 from dsr.api.console import say
 from dsr.api.hints import pretraining_words
 from dsr.api.jobs import Job
@@ -27,6 +27,7 @@ WITH_SUBGOALS, NONE_FOUND, WITH_NOVELTY, NO_BONUS = "With subgoals", "None found
 ONLY_NOVELTY = ("bonus.event=0", "bonus.place=0", "bonus.practice=0")
 FIXED = ("stage", "env", "env.id", "env.name", "bonus", "bonus.name", "pretrained", "resume")
 FOR_ALL = ("trainer", "threads", "logger", "checkpoint_seconds", "eval_episodes", "num_envs", "figures")
+FOR_SUBGOALS = ("bonus", "planner", "hindsight")
 FOR_DISCOVERY = ("discovery", "features", "play", "replay")
 
 
@@ -72,19 +73,23 @@ class Solution:
             return Job(home / name, [*words, f"seed={seed}"], self.config_dir, trust=False)
 
         task = [*USUAL, f"env.id={quoted(self.env_id)}"]
-        task += [word for word in self.words if _section(word) not in (*FOR_DISCOVERY, "bonus")]
+        task += [word for word in self.words if _section(word) not in (*FOR_DISCOVERY, *FOR_SUBGOALS)]
         found = quote_paths(f"pretrained={home / FOLDERS[0]}")
-        subgoals = job(FOLDERS[1], *task, "bonus=subgoals", found, *self._words_of("bonus"))
+        subgoals = job(FOLDERS[1], *task, "bonus=subgoals", found, *self._words_of(*FOR_SUBGOALS))
         learning = subgoals.config()
         own = [re.sub(r"^([+~]*)discovery\.", r"\1", word) for word in self._words_of(*FOR_DISCOVERY)]
         earlier = pretraining_words(learning, "subgoal_discovery", None)
-        discovery = job(FOLDERS[0], *earlier, *self._words_of(*FOR_ALL), *own)
+        earlier += self._words_of(*FOR_ALL)
+        usual = job(FOLDERS[0], *earlier).config().steps
+        steps = learning.stage_class.pretraining_steps(learning, checked_spec(learning), usual)
+        discovery = job(FOLDERS[0], *earlier, *[f"steps={steps}"] * ("steps" not in map(key_of, own)), *own)
         finding = discovery.config()
         # The same agent, so that the two curves differ only by the bonus.
         same_agent = f"subgoals_agent={learning.recipe == 'fast'}"
         baseline = job(FOLDERS[2], same_agent, *task, "bonus=none", f"steps={learning.steps + finding.steps}")
 
-        novelty = job(FOLDERS[3], *task, "bonus=subgoals", found, *self._words_of("bonus"), *ONLY_NOVELTY)
+        only_novelty = [*self._words_of("bonus"), *ONLY_NOVELTY, *learning.stage_class.with_no_subgoals]
+        novelty = job(FOLDERS[3], *task, "bonus=subgoals", found, *only_novelty)
 
         runs = Runs(discovery, subgoals, baseline, novelty)
         for each in self._chosen(runs):

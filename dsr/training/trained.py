@@ -41,6 +41,8 @@ class TrainedStage:
     """The setting with which a later stage goes on training this one's network."""
     handed_settings: ClassVar[tuple[str, ...]] = ()
     """The sections and keys of its config that a stage takes over when it starts from this one's policy."""
+    with_no_subgoals: ClassVar[tuple[str, ...]] = ()
+    """The settings, beside the bonus's, with which it makes no use of subgoals. `dsr-solve`'s control has them."""
     needs_one_choice: ClassVar[bool] = False
     """It takes only `Discrete` actions."""
 

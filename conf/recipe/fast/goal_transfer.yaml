@@ -15,7 +15,7 @@ when:
   bonus=subgoals scene=true:
     bonus: {practice: 0.7}
   # Where rules can be read, the planner goes first.
-  bonus=subgoals kind!=pixels one_choice=true:
+  bonus=subgoals kind!=pixels one_choice=true _target_=dsr.training.goal_transfer.GoalTransfer:
     _target_: dsr.methods.subgoals.planned_transfer.PlannedTransfer
     replay: {size: 100_000, warmup: 1}
     hindsight: {batch: 128, every: 64, target_rate: 0.05}

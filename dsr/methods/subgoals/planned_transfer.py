@@ -21,7 +21,7 @@ from dsr.envs.actions import Choice
 from dsr.envs.spec import EnvSpec
 from dsr.methods.subgoals.skill_learning import SkillLearning
 from dsr.methods.subgoals.skills.actor import PlanningActor
-from dsr.methods.subgoals.skills.contest import Contest, prizes_of
+from dsr.methods.subgoals.skills.contest import POLICY, Contest, prizes_of
 from dsr.methods.subgoals.skills.network import GoalQNet
 from dsr.methods.subgoals.skills.stage import HindsightSettings, HindsightStage, RefitRules
 from dsr.models.actors import Actor
@@ -32,8 +32,9 @@ from dsr.training.off_policy import OffPolicyConfig
 
 DISCOVERY_SHARE = 0.25
 """Experiments find events sooner than random play does, so this share of the usual discovery is enough."""
+CURIOUS_STEPS = 10_000
 LEAST_PATIENCE, LONGEST_PATIENCE = 400, 40_000
-"""The steps of each env, and of all together."""
+"""The planner gets at least the first number of steps in each env, and at most the second in all."""
 
 
 class TransferPlannerSettings(Section):
@@ -73,8 +74,7 @@ class PlannedTransfer(GoalTransfer, HindsightStage):
 
     config_class = PlannedConfig
     curves = (*GoalTransfer.curves, "planner_plays")
-    least_curiosity = 0.0
-    curious_steps = 10_000
+    with_no_subgoals = ("planner.patience=0",)
 
     def __init__(self, config: PlannedConfig, spec: EnvSpec, source: Snapshot) -> None:
         has_learner = issubclass(source.config.stage_class, SkillLearning)
@@ -119,32 +119,38 @@ class PlannedTransfer(GoalTransfer, HindsightStage):
         return super().training_step(batch, batch_index)
 
     def learn(self, batch: TensorDict) -> None:
+        # Neither an env's first episode counts, which may be cut short, nor one that both have played in.
+        returns = self.bonus.per_env.setdefault("returns", torch.full((len(batch),), torch.nan))
         if self.can_plan:
-            self.contest.observe(batch, self.rollout.tracker.scores(), self.steps)
+            self.contest.observe(batch, returns.numpy(), self.steps)
         if not self.is_planning:
             return super().learn(batch)
         self.learn_in_hindsight(batch, self.skills_loss, "skills")
         if self._should_hand_over(batch):
             self.refit()
-            self.contest.hand_over()
+            self.contest.player.fill_(POLICY)
+            returns.fill_(torch.nan)
             self.rollout.actor.per_env.clear()
 
-    def _should_hand_over(self, batch: TensorDict) -> bool:
-        share, book = self.config.planner.patience, self.bonus.model.events.rulebook
-        assert book
-        is_dense = feedback_of_batch(batch, self.spec.action).is_dense
-        if self.contest.has_solved_it and len(book.prizes) == 1:
-            self.contest.note_progress(self.steps)
-        waited = self.steps - max(int(self.clocks[1]), self.contest.progress_at)
-        patience = min(
-            max(share * self.config.steps, LEAST_PATIENCE * self.config.num_envs), LONGEST_PATIENCE
+    @property
+    def patience(self) -> float:
+        config = self.config
+        return min(
+            max(config.planner.patience * config.steps, LEAST_PATIENCE * config.num_envs), LONGEST_PATIENCE
         )
-        return share < 1 and (is_dense or waited > patience)
 
-    def _set_curiosity(self) -> None:
-        super()._set_curiosity()
+    def _should_hand_over(self, batch: TensorDict) -> bool:
+        is_dense = feedback_of_batch(batch, self.spec.action).is_dense
+        if self.contest.has_solved_it and len(self.planning_actor.planner.knowledge.book.prizes) == 1:
+            self.contest.progress_at.fill_(self.steps)
+        waited = self.steps - max(int(self.found_at), int(self.contest.progress_at))
+        return self.config.planner.patience < 1 and (is_dense or waited > self.patience)
+
+    def curiosity(self) -> float:
+        """Once the task has paid, it looks for a better prize only for a little longer."""
         if not self.planning_actor.planner.knowledge.book.prizes:
-            self.planning_actor.curiosity = 1.0
+            return 1.0
+        return max(0.0, 1 - int(self.fitted_at - self.found_at) / min(CURIOUS_STEPS, self.patience / 2))
 
     def schedules(self) -> list[Callback]:
         return [*super().schedules(), RefitRules()]

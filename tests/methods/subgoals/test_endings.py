@@ -1,7 +1,7 @@
 """An event that ends the episode is marked, is not paid, and is sought only on request."""
 
 import pytest
-from helpers import fit
+from helpers import batches_of
 
 import dsr
 
@@ -10,7 +10,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("endings")]
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    words = "stage=skill_learning env=gym env.id=case_envs:Cellar-v0 steps=40000 eval_episodes=10 logger=csv"
+    words = "stage=skill_learning env=gym env.id=case_envs:Cellar-v0 steps=6000 pretraining.steps=10000 eval_episodes=10 logger=csv"
     return dsr.train(*words.split(), f"out={tmp_path_factory.mktemp('cellar') / 'run'}")
 
 
@@ -43,9 +43,9 @@ def test_the_wrapper_pays_nothing_for_it(run):
 
 
 def test_a_task_that_never_rewards_it_stops_asking_for_it(run):
-    stage = fit(f"stage=goal_transfer bonus=subgoals pretrained={run.folder} steps=6000".split())
-    odds = stage.bonus.practice.odds[1:]
-    assert odds[run.skill_id("dead")] == 0 < odds[run.skill_id("lamp")]
+    _, batches = batches_of(f"stage=goal_transfer bonus=subgoals pretrained={run.folder} steps=6000".split())
+    deaths = [int(batch["next", "terminated"].sum()) for batch in batches]
+    assert sum(deaths[:2]) > 2 >= sum(deaths[-6:])
 
 
 def test_random_play_stands_beside_each_skill(run):

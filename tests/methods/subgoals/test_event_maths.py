@@ -150,10 +150,10 @@ def test_needs_count_only_episodes_in_which_both_events_were_known():
     assert order.outcomes[0].tolist() == [[0, 0], [50, 5]]
 
 
-def test_the_graph_shows_only_direct_needs_from_left_to_right():
+def test_the_graph_shows_only_direct_needs_from_top_to_bottom():
     needs = direct_needs({0: [], 1: [0], 2: [0, 1], 3: [0, 1], 4: []})
     assert needs == {0: [], 1: [0], 2: [1], 3: [1], 4: []}
-    assert layout(needs) == {0: (0, 0), 1: (1, 0), 2: (2, 0), 3: (2, 1), 4: (0, 2)}
+    assert layout(needs) == [[0, 4], [1], [2, 3]]
 
 
 def test_a_subgoal_that_mixes_two_true_events_is_right_for_only_one():

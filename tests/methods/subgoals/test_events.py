@@ -162,6 +162,7 @@ def glimpse(tmp_path_factory):
     folder = tmp_path_factory.mktemp("glimpse")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("dsr.methods.subgoals.events.stored_play.extend", lambda *_, **__: None)
+        patch.setattr("dsr.methods.subgoals.events.rules.rule_search.RuleSearch.find", lambda *_: False)
         assert not events_of(discovered(folder, WORKSHOP, "steps=2000"))
     return folder
 
@@ -187,8 +188,11 @@ def test_a_search_that_spans_a_resume_gives_the_same_events(trained, tmp_path, m
     monkeypatch.setattr("dsr.methods.subgoals.events.scout.STEPS_BETWEEN_SEARCHES", 600)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("dsr.methods.subgoals.events.stored_play.extend", lambda *_, **__: None)
+        patch.setattr("dsr.methods.subgoals.events.rules.rule_search.RuleSearch.find", lambda *_: False)
         fit(tiny("subgoal_discovery"), tmp_path / "found")
-    words = tiny("goal_transfer", f"bonus=subgoals pretrained={tmp_path / 'found'} steps=3840")
+    words = tiny(
+        "goal_transfer", f"bonus=subgoals pretrained={tmp_path / 'found'} steps=3840 planner.patience=0"
+    )
     fit(words, tmp_path / "whole")
     fit(words, tmp_path / "parts", [interrupt_at(416)])
     fit(words, tmp_path / "parts", resume=True)

@@ -64,7 +64,7 @@ class Scout:
         carried = state.setdefault("carried", torch.from_numpy(nothing_carried(len(batch))))
         tries = tries_of(events.rulebook.reading, *events.seen(transitions), outcomes, carried.numpy())
         mask = batch[ACTION_MASK].flatten(0, 1).cpu() if ACTION_MASK in batch else None
-        tries = with_forbidden(tries, events.actions.allowed(mask, tries.size))
+        tries = with_forbidden(events.rulebook.reading, tries, events.actions.allowed(mask, tries.size))
         state.setdefault("tries", []).append([torch.tensor(column) for column in tries])
 
     def _begin(self, envs: int) -> None:

@@ -86,7 +86,7 @@ class StoredPlay:
             mask = self.history[ACTION_MASK][self.rows[chunk]] if ACTION_MASK in self.history else None
             tries = tries_of(book.reading, *self.events.seen(steps), outcomes, carried)
             tries = tries._replace(time=self.time[chunk].astype(np.int32))
-            book.add([with_forbidden(tries, self.events.actions.allowed(mask, tries.size))])
+            book.add([with_forbidden(book.reading, tries, self.events.actions.allowed(mask, tries.size))])
             if book.tries.size > 2 * MOST_FIRST_TRIES:
                 book.thin(MOST_FIRST_TRIES)
 

@@ -122,7 +122,7 @@ class _Painter:
             [each for each in self.shown if each.is_step == is_event] for is_event in (True, False)
         )
         shown = events[: MOST_NODES - len(places)] + places
-        return needs_graph(shown, [self.sides(each, self.first_moment(each)) for each in shown])
+        return needs_graph(shown)
 
     def _sheet(self, columns: list[Column], title: str) -> Figure:
         sides = [self.sides(column.subgoal, column.moment) for column in columns]

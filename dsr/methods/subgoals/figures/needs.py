@@ -1,72 +1,111 @@
-"""The graph of which subgoal comes before which, read from left to right."""
+"""The tech tree: each subgoal with its conditions, below all that it needs."""
+
+import textwrap
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.patches import FancyArrowPatch
+from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 
-from dsr.analysis.drawing import wrapped_name
 from dsr.analysis.subgoal import Found
-from dsr.methods.subgoals.figures.pictures import Sides
 
-SIDE, HEADING, GAP, TITLE = 1.15, 0.55, 0.75, 0.5
-"""In inches: a picture's side, the name above it, the gap between columns, and the figure's title."""
-LONGEST_LINE = 32
-"""The letters that fit above a pair of pictures."""
-MOST_IN_A_ROW = 4
-"""The subgoals that need none and that none needs stand under the graph, in rows of at least this many."""
+WIDTH, LINE, PADDING, GAP_ACROSS, GAP_DOWN, TITLE = 1.72, 0.175, 0.07, 0.14, 0.38, 0.5
+"""In inches: a box's width, a line of its text, the space around that, the gaps between boxes, and the title."""
+LONGEST_LINE, MOST_LINES = 22, 5
+MOST_IN_A_ROW = 6
+"""With more, the figure would be wider than a page, and its text would shrink."""
 
 
 def direct_needs(needs: dict[int, list[int]]) -> dict[int, list[int]]:
     """Leave out a need that follows from another: a pickaxe needs wood only by way of the table."""
+
+    def follows(need: int, other: int) -> bool:
+        return need in needs.get(other, ()) and other not in needs[need]
+
     return {
-        id: [need for need in own if need in needs and not any(need in needs.get(other, ()) for other in own)]
+        id: [need for need in own if need in needs and not any(follows(need, other) for other in own)]
         for id, own in needs.items()
     }
 
 
-def layout(needs: dict[int, list[int]]) -> dict[int, tuple[int, int]]:
-    """Each subgoal's column and row. It stands to the right of all that it needs, and near their rows."""
+def layout(needs: dict[int, list[int]]) -> list[list[int]]:
+    """Rows of subgoals. Each stands below all that it needs, and near them. The unconnected ones come last."""
     needed = {need for own in needs.values() for need in own}
     alone = [id for id, own in needs.items() if not own and id not in needed]
-    waiting, places, column = [id for id in needs if id not in alone], dict[int, tuple[int, int]](), 0
+    waiting, across, rows = [id for id in needs if id not in alone], dict[int, float](), []
     while waiting:
-        ready = [id for id in waiting if all(need in places for need in needs[id])] or waiting
-        wanted = {
-            id: round(np.mean([places[need][1] for need in needs[id] if need in places] or [0]))
-            for id in ready
-        }
-        row = -1
-        for id in sorted(ready, key=wanted.__getitem__):
-            row = max(row + 1, wanted[id])
-            places[id] = column, row
-        waiting, column = [id for id in waiting if id not in places], column + 1
-    first_row, width = 1 + max((row for _, row in places.values()), default=-1), max(column, MOST_IN_A_ROW)
-    return places | {id: (index % width, first_row + index // width) for index, id in enumerate(alone)}
-
-
-def needs_graph(subgoals: list[Found], sides: list[Sides]) -> Figure:
-    ids = [each.number(rank) for rank, each in enumerate(subgoals)]
-    needs = direct_needs({id: each.needs for id, each in zip(ids, subgoals, strict=True)})
-    places, cell = layout(needs), np.array([2 * SIDE + GAP, SIDE + HEADING + 0.1])
-    size = np.maximum(cell * (1 + np.max(list(places.values()), axis=0)) + [0, TITLE], [6, 0])
-    figure = Figure(tuple(size))
-    figure.suptitle("What comes before what. Each pair shows before and after.", y=1 - 0.12 / size[1])
-    corners = {
-        id: np.array([GAP / 2 + x * cell[0], size[1] - TITLE - (y + 1) * cell[1] + 0.1])
-        for id, (x, y) in places.items()
-    }
-    for id, subgoal, pair in zip(ids, subgoals, sides, strict=True):
-        lefts = [corners[id] + [offset, 0] for offset in (0, SIDE)]
-        pair.show([figure.add_axes((*left / size, *0.98 * SIDE / size)) for left in lefts])  # type: ignore[call-overload]
-        heading, middle = (
-            wrapped_name(id, subgoal.name, LONGEST_LINE),
-            (corners[id] + [SIDE, SIDE + 0.03]) / size,
+        ready = [id for id in waiting if all(need in across for need in needs[id])] or waiting
+        row = sorted(
+            ready[:MOST_IN_A_ROW], key=lambda id: np.mean([across.get(need, 0) for need in needs[id]] or 0)
         )
-        figure.text(middle[0], middle[1], heading, ha="center", va="bottom", fontsize=9, parse_math=False)
-        for need in needs[id]:
-            tail, head = (corners[need] + [2 * SIDE, SIDE / 2]) / size, (corners[id] + [0, SIDE / 2]) / size
-            arrow = FancyArrowPatch(
-                tuple(tail), tuple(head), arrowstyle="-|>", mutation_scale=14, color="#555"
+        across |= {id: index - len(row) / 2 for index, id in enumerate(row)}
+        rows.append(row)
+        waiting = [id for id in waiting if id not in across]
+    for row in rows:  # They fill up the first rows.
+        while alone and len(row) < min(MOST_IN_A_ROW, max(map(len, rows))):
+            row.append(alone.pop(0))
+    return rows + [alone[start : start + MOST_IN_A_ROW] for start in range(0, len(alone), MOST_IN_A_ROW)]
+
+
+def _lines(text: str, most: int) -> list[str]:
+    return textwrap.wrap(text, LONGEST_LINE, max_lines=most, placeholder=" …")
+
+
+def _text_of(subgoal: Found) -> tuple[list[str], list[str]]:
+    """Its heading, which leaves out the action, and its conditions."""
+    _, _, change = subgoal.name.partition(": ")
+    heading = _lines(f"{subgoal.id}. {change if subgoal.action is not None and change else subgoal.name}", 3)
+    # A condition is broken over two lines only if it is too long for one.
+    glued = [
+        each.replace(" ", "\N{NO-BREAK SPACE}") if len(each) < LONGEST_LINE else each
+        for each in subgoal.conditions
+    ]
+    return heading, _lines(", ".join(glued), MOST_LINES)
+
+
+def needs_graph(subgoals: list[Found]) -> Figure:
+    by_id = {each.number(rank): each for rank, each in enumerate(subgoals)}
+    needs = direct_needs({id: each.needs for id, each in sorted(by_id.items())})
+    rows, texts = layout(needs), {id: _text_of(each) for id, each in by_id.items()}
+    heights = [2 * PADDING + LINE * max(sum(map(len, texts[id])) for id in row) for row in rows]
+    size = (
+        max(max(map(len, rows)) * (WIDTH + GAP_ACROSS), 5) + GAP_ACROSS,
+        TITLE + sum(heights) + GAP_DOWN * len(rows),
+    )
+    figure = Figure(size)
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, size[0]), ylim=(size[1], 0))
+    axes.set_axis_off()
+    axes.text(
+        size[0] / 2, TITLE / 2, "What needs what, with the conditions of each", ha="center", fontsize=12
+    )
+    top, boxes = TITLE, {}
+    for level, (row, height) in enumerate(zip(rows, heights, strict=True)):
+        for index, id in enumerate(row):
+            middle = size[0] / 2 + (index - (len(row) - 1) / 2) * (WIDTH + GAP_ACROSS)
+            boxes[id], (heading, conditions) = (middle, top, top + height, level), texts[id]
+            colour = "#fbe3e0" if by_id[id].ends_episode else "#e8f0fa"
+            axes.add_patch(
+                FancyBboxPatch(
+                    (middle - WIDTH / 2, top),
+                    WIDTH,
+                    height,
+                    "round,pad=0,rounding_size=0.06",
+                    fc=colour,
+                    ec="#8a97ab",
+                )
             )
-            figure.add_artist(arrow).set_zorder(-1)
+            for number, line in enumerate(heading + conditions):
+                weight = "bold" if number < len(heading) else "normal"
+                y = top + PADDING + (number + 0.5) * LINE
+                axes.text(
+                    middle, y, line, ha="center", va="center", fontsize=9, weight=weight, parse_math=False
+                )
+        top += height + GAP_DOWN
+    for id, own in needs.items():
+        for need in own:
+            (from_x, _, bottom, from_level), (x, top, _, level) = boxes[need], boxes[id]
+            bend = f"arc3,rad={0.25 * (level > from_level + 1)}"
+            style = {"arrowstyle": "-|>", "mutation_scale": 12, "color": "#444", "shrinkA": 0, "shrinkB": 0}
+            axes.add_patch(
+                FancyArrowPatch((from_x, bottom), (x, top), connectionstyle=bend, zorder=0, **style)
+            )  # type: ignore[arg-type]
     return figure

@@ -73,8 +73,11 @@ def option_for(rule: Rule, weight: float, companions: tuple[Condition, ...]) -> 
     """Go to where the rule's conditions on tiles hold. To face a thing is always enough to be beside it."""
     of_tiles = [each for each in rule.conditions if each.is_of_tiles]
     near = [each for each in of_tiles if each.kind == "near" and rule.chance >= SURE]
-    faced = sorted((each for each in of_tiles if each not in near), key=lambda each: each.kind != "ahead")
-    near += [*faced[1:], *companions]
+    faced = sorted(
+        (each for each in of_tiles if each not in near),
+        key=lambda each: (len(each.values), each.kind != "ahead"),
+    )
+    near += [*(each for each in faced[1:] if each.kind in ("beside", "near")), *companions]
     option = Option(rule, weight, near=tuple(near), delay=min(1 / max(rule.chance, 0.01), 10) - 1)
     if not faced:
         return option

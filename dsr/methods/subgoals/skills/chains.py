@@ -9,7 +9,7 @@ from dsr.methods.subgoals.events.rules.rule import Condition, Rule
 from dsr.methods.subgoals.events.rules.rulebook import Rulebook
 
 MOST_TRIALS = 2000
-"""A search gives up after applying so many rules."""
+"""A search gives up after trying so many rules."""
 
 
 @dataclass
@@ -76,6 +76,7 @@ class Chains:
         self, rule: Rule, state: State, waiting: frozenset[Rule], is_patient: bool
     ) -> list[Rule] | None:
         """It changes `state`. The `waiting` rules are those that this one is to supply."""
+        self._trials += 1
         chain, waiting = list[Rule](), waiting | {rule}
         conditions = [each for each in self.prerequisites(rule) if not is_patient or self.suppliers(each)]
         while unmet := next((each for each in conditions if not state.meets(each)), None):
@@ -89,7 +90,6 @@ class Chains:
             for step in way:
                 state.apply(step)
             chain += way
-        self._trials += 1
         return [*chain, rule]
 
     def _suppliers(self, condition: Condition) -> list[Rule]:

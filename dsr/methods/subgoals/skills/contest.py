@@ -1,5 +1,7 @@
 """Comparing the planner with PPO on a task, by the returns of their latest episodes."""
 
+import math
+
 import numpy as np
 import torch
 from tensordict import TensorDict
@@ -7,8 +9,8 @@ from torch import Tensor, nn
 
 from dsr import ranks
 
-MEMORY = 100
-"""Means are over about this many of the latest episodes."""
+MEMORY, FEWEST_EPISODES = 100, 16
+"""Means are over about the first number of the latest episodes. Fewer than the second say nothing."""
 SOLVED, PROGRESS = 0.9, 0.05
 """The success rate at which a task counts as solved, and the rise in it that counts as progress."""
 PLANNER, POLICY = range(2)
@@ -26,26 +28,26 @@ def prizes_of(batch: TensorDict) -> Tensor:
 class Contest(nn.Module):
     sums: Tensor
     """For each player, decaying sums over its episodes."""
-    marks: Tensor
-    """Who plays, and the planner's best success rate with the step at which it had that."""
+    player: Tensor
+    best_success: Tensor
+    progress_at: Tensor
+    """The planner's best success rate, and the step at which it last got further."""
 
     def __init__(self, planner_plays: bool) -> None:
         super().__init__()
-        self.register_buffer("sums", torch.zeros(2, 4, dtype=torch.float64))
-        self.register_buffer(
-            "marks", torch.tensor([PLANNER if planner_plays else POLICY, 0.0, 0.0], dtype=torch.float64)
-        )
+        self.register_buffer("sums", torch.zeros(2, 4))
+        self.register_buffer("player", torch.tensor(PLANNER if planner_plays else POLICY))
+        self.register_buffer("best_success", torch.zeros(()))
+        self.register_buffer("progress_at", torch.tensor(0))
 
     @property
     def planner_plays(self) -> bool:
-        return int(self.marks[0]) == PLANNER
-
-    @property
-    def progress_at(self) -> int:
-        return int(self.marks[2])
+        return int(self.player) == PLANNER
 
     def _mean(self, player: int, column: int) -> float:
-        return float(self.sums[player, column] / self.sums[player, EPISODES])
+        """It is NaN, and so fails every comparison, until there are enough episodes."""
+        episodes = float(self.sums[player, EPISODES])
+        return float(self.sums[player, column]) / episodes if episodes >= FEWEST_EPISODES else math.nan
 
     @property
     def has_solved_it(self) -> bool:
@@ -54,28 +56,32 @@ class Contest(nn.Module):
 
     @property
     def planner_wins(self) -> bool:
-        return self.planner_plays or self._mean(PLANNER, RETURN) > self._mean(POLICY, RETURN)
+        if math.isnan(to_beat := self._mean(POLICY, RETURN)):
+            return self.planner_plays or self._mean(PLANNER, SUCCESS) > 0
+        return self._mean(PLANNER, RETURN) > to_beat
 
-    def observe(self, batch: TensorDict, returns_so_far: list[float], steps: int) -> None:
-        """All ranks call this together."""
+    def observe(self, batch: TensorDict, returns: np.ndarray, steps: int) -> None:
+        """All ranks call this together.
+
+        `returns` holds each env's so far, and is brought up to date. NaN marks an episode that does not count.
+        """
         reward, done, success = (
             batch["next", key].squeeze(-1).cpu().numpy() for key in ("reward", "done", "success")
         )
-        running, totals = np.array(returns_so_far), np.zeros(4)
+        totals = np.zeros(4, np.float32)
         for t in range(reward.shape[1]):
-            running += reward[:, t]
-            totals[RETURN] += running[done[:, t]].sum()
-            running[done[:, t]] = 0
-        totals[EPISODES], totals[SUCCESS] = done.sum(), (done & (success > 0)).sum()
+            returns += reward[:, t]
+            counts = done[:, t] & ~np.isnan(returns)
+            totals[:SIDE_REWARDS] += counts.sum(), returns[counts].sum(), (success[counts, t] > 0).sum()
+            returns[done[:, t]] = 0
         totals[SIDE_REWARDS] = (~done & (reward != np.median(reward))).sum()
-        shared, player = ranks.total(torch.from_numpy(totals)).to(self.sums), int(self.marks[0])
-        self.sums[player] = self.sums[player] * (1 - 1 / MEMORY) ** shared[EPISODES] + shared
-        if self.planner_plays and (rate := self._mean(PLANNER, SUCCESS)) > self.marks[1] + PROGRESS:
-            self.marks[1] = rate
-            self.note_progress(steps)
-
-    def note_progress(self, steps: int) -> None:
-        self.marks[2] = steps
-
-    def hand_over(self) -> None:
-        self.marks[0] = POLICY
+        shared, player = ranks.total(torch.from_numpy(totals)), int(self.player)
+        self.sums[player] = self.sums[player] * (1 - 1 / MEMORY) ** float(shared[EPISODES]) + shared.to(
+            self.sums
+        )
+        if (
+            self.planner_plays
+            and (rate := self._mean(PLANNER, SUCCESS)) > float(self.best_success) + PROGRESS
+        ):
+            self.best_success.fill_(rate)
+            self.progress_at.fill_(steps)

@@ -48,7 +48,8 @@ class Targets(NamedTuple):
 @compiled
 def _towards(cell: int, direction: int) -> int:
     """A cell is its row times `SIDE`, plus its column."""
-    return (cell + DIRECTIONS[direction, 0] * SIDE + DIRECTIONS[direction, 1]) & (SIDE * SIDE - 1)
+    row, column = divmod(cell, SIDE)
+    return int((row + DIRECTIONS[direction, 0]) % SIDE * SIDE + (column + DIRECTIONS[direction, 1]) % SIDE)
 
 
 @compiled
@@ -99,6 +100,7 @@ def best_route(
     )
     bits, unused = _bits_by_tile(tiles)
     facing_bits, standing_bits = (_bits_of(arrival == FACE), _bits_of(arrival == STAND))
+    entering_bits = _bits_of(arrival == ENTER)
     can_turn, moves = motions[:, 0].any(), np.flatnonzero((motions[:, 0] != 0) | (motions[:, 1] != NOWHERE))
     done = np.zeros(SIDE * SIDE, np.int16)  # One bit for each heading.
     best, best_score, best_action, horizon = -1, np.inf, ARRIVED, np.inf
@@ -115,7 +117,7 @@ def best_route(
         ahead = _towards(cell, heading)
         there = standing_bits | (facing_bits & bits[chart[ahead], 0] if heading != NOWHERE else 0)
         near, also_near = unused[1], unused[2]
-        for direction in range(len(DIRECTIONS) if there & ~(near & also_near) else 0):
+        for direction in range(len(DIRECTIONS) if (there | entering_bits) & ~(near & also_near) else 0):
             tile = chart[_towards(cell, direction)]
             near, also_near = near | bits[tile, 1], also_near | bits[tile, 2]
         there &= near & also_near
@@ -140,7 +142,7 @@ def best_route(
                 continue
             following = _towards(cell, direction)
             tile = chart[following]
-            entered = bits[tile, 0] & ~facing_bits
+            entered = bits[tile, 0] & entering_bits & near & also_near
             for target in range(len(weights) if entered else 0):
                 score = (steps + 1 + delay[target]) / weights[target]
                 if entered >> target & 1 and steps <= reach[target] and score < best_score:

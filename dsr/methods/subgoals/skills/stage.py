@@ -27,8 +27,8 @@ FEWEST_STEPS_BETWEEN_FITS, MOST_STEPS_BETWEEN_FITS, GROWTH = 512, 8192, 0.05
 """Between these bounds, the rules are fitted anew whenever the steps have grown by this share."""
 EAGER_STEPS, EAGERNESS = 30_000, 4
 """For its first steps, the learner makes this many times as many updates."""
-CURIOUS_STEPS = 50_000
-"""The share of episodes that experiment falls over this many steps in which nothing new is found."""
+LEAST_CURIOSITY, CURIOUS_STEPS = 0.2, 50_000
+"""The share of episodes that experiment falls to this, over so many steps in which nothing new is found."""
 
 
 class HindsightSettings(Section):
@@ -43,27 +43,27 @@ class HindsightSettings(Section):
 class RefitRules(Schedule):
     def after_batch(self, stage: Any, outputs: dict[str, float]) -> None:
         gap = np.clip(GROWTH * stage.steps, FEWEST_STEPS_BETWEEN_FITS, MOST_STEPS_BETWEEN_FITS)
-        if stage.is_planning and (stage.steps - int(stage.clocks[0]) >= gap or not stage.remaining_batches()):
+        if stage.is_planning and (stage.steps - int(stage.fitted_at) >= gap or not stage.remaining_batches()):
             stage.refit()
 
 
 class HindsightStage(OffPolicyStage):
     bonus: Subgoals
-    clocks: torch.Tensor
+    fitted_at: torch.Tensor
+    found_at: torch.Tensor
     """The steps at which the rules were last fitted, and at which something new was last found."""
 
     return_name = "return"
     has_warm_up = False
     can_replay_graphs = False
     is_planning = True
-    least_curiosity = 0.2
-    curious_steps = CURIOUS_STEPS
 
     def build_learner(self, network: GoalQNet, loss: LossSettings, plans: bool = True) -> Any:
         """Returns the loss."""
         add_rules(self.bonus.model)
         self.lagged = deepcopy(network).requires_grad_(False)
-        self.register_buffer("clocks", torch.zeros(2, dtype=torch.int64))
+        self.register_buffer("fitted_at", torch.tensor(0))
+        self.register_buffer("found_at", torch.tensor(0))
         # In a list, or its network and bonus would be saved twice.
         self._actors = [PlanningActor(network, self.bonus, self.has_task, plans)]
         states = [*self.spec.shapes, *self.spec.mask_keys, GOAL_KEY]
@@ -85,7 +85,7 @@ class HindsightStage(OffPolicyStage):
 
     def on_train_start(self) -> None:
         super().on_train_start()
-        self._set_curiosity()
+        self.planning_actor.curiosity = self.curiosity()
 
     def learn_in_hindsight(self, batch: TensorDict, loss: Any, optimizer: str) -> None:
         reached = Reached(*batch["reached"].cpu().unbind(-1))
@@ -116,16 +116,13 @@ class HindsightStage(OffPolicyStage):
         assert events.rulebook
         known = len(events) + len(events.rulebook.prizes)
         self.bonus.scout.refit(searches=self.bonus.keeps_learning)
-        self.clocks[0] = self.steps
+        self.fitted_at.fill_(self.steps)
         if len(events) + len(events.rulebook.prizes) > known:
-            self.clocks[1] = self.steps
-        self._set_curiosity()
+            self.found_at.fill_(self.steps)
+        self.planning_actor.curiosity = self.curiosity()
 
-    def _set_curiosity(self) -> None:
-        fitted_at, found_at = self.clocks.tolist()
-        self.planning_actor.curiosity = max(
-            self.least_curiosity, 1 - (fitted_at - found_at) / self.curious_steps
-        )
+    def curiosity(self) -> float:
+        return max(LEAST_CURIOSITY, 1 - int(self.fitted_at - self.found_at) / CURIOUS_STEPS)
 
     def schedules(self) -> list[Callback]:
         return [RefitRules()]

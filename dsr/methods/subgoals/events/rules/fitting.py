@@ -16,6 +16,7 @@ from dsr.methods.subgoals.events.rules.reading import NO_ENTRY, Reading
 from dsr.methods.subgoals.events.rules.rule import Condition, Effect, Rule
 from dsr.methods.subgoals.events.rules.tries import Tries
 from dsr.methods.subgoals.events.search import ANY_ACTION
+from dsr.methods.subgoals.events.triggers import NO_EVENT
 
 FEWEST_EXPECTED = 2.5
 """A condition must rule out tries among which this many successes were to be expected."""
@@ -41,7 +42,8 @@ def fit_rule(
     rivals: Sequence[Condition] = (),
 ) -> Rule:
     """`tries` are of all actions. `rivals` are further candidates, which cost nothing."""
-    is_tried = (tries.action == action) | (action == ANY_ACTION)
+    # A step shows only one event, so one with another event is no failure.
+    is_tried = ((tries.action == action) | (action == ANY_ACTION)) & (is_success | (tries.event == NO_EVENT))
     if action == ANY_ACTION and reading.body and is_success.any() and not is_delayed:
         is_a_step = reading.body.motion_table[tries.action, 1] != NOWHERE
         is_tried &= is_a_step | (is_a_step[is_success].mean() < ONLY_BY_STEPS)

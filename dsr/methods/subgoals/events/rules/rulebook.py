@@ -18,7 +18,7 @@ from dsr.methods.subgoals.events.rules.rule import Condition, Rule
 from dsr.methods.subgoals.events.rules.rule_search import RuleSearch
 from dsr.methods.subgoals.events.rules.tries import NO_TRIES, Tries, swaps
 from dsr.methods.subgoals.events.search import ANY_ACTION, MOST_EVENTS, SURE, Event
-from dsr.methods.subgoals.events.triggers import NO_EVENT, Triggers
+from dsr.methods.subgoals.events.triggers import NO_EVENT, UNMATCHED, Triggers
 
 RULE_LISTS = ("rules", "means", "prizes")
 MOST_TRIES = 20_000
@@ -104,7 +104,7 @@ class Rulebook:
         has_changed = (tries.made != NO_TILE) | ((tries.gone != NO_TILE) & ~tries.has_moved)
         has_changed |= (tries.entries != tries.next_entries)[:, ~self.reading.is_busy].any(1)
         is_taken = (tries.action == action) | (action == ANY_ACTION)
-        self.tries = tries.rows(~(has_changed & is_taken & (tries.event == NO_EVENT)))
+        self.tries = tries.rows(~(has_changed & is_taken & (tries.event == NO_EVENT) & ~(tries.prize > 0)))
 
     def _means(self) -> list[Rule]:
         """The steps of no event that bring back a symbol's old value, or that open again what was shut."""
@@ -160,7 +160,10 @@ class Rulebook:
             if event != NO_EVENT and is_success[tries.event == event].mean() > 0.9:
                 rule = Rule.of_plain(self.rules[event].plain())  # It has had more tries.
             else:
-                rule = fit_rule(reading, tries, is_success, action)
+                unlabelled = tries._replace(
+                    match=np.full_like(tries.match, UNMATCHED)
+                )  # Any step may go unpaid.
+                rule = fit_rule(reading, unlabelled, is_success, action)
             rule.prize = float(np.average(tries.prize[is_success], weights=tries.weight[is_success]))
             rule.openers = openers_of(rule, self.rules, tries.rows(is_success), self.built)
             prizes.append(rule)
@@ -199,6 +202,9 @@ class Rulebook:
             if len(rows):
                 nearness = np.where(unmet.sum(0) > 1, 0, 1 + np.arange(1, 1 + len(unmet)) @ unmet)
                 groups[rows] = groups[rows] * 31 + nearness
+        if len(np.unique(groups)) > most // 2:  # Many entries change by themselves, in ever new combinations.
+            is_plain = (tries.event == NO_EVENT) & ~(tries.prize > 0) & ~tries.terminated & (tries.time > 0)
+            groups = np.where(is_plain, tries.action, -1 - tries.match) * 2 + (tries.prize > 0)
         self.tries = tries.thinned(groups, most, np.random.default_rng(self.version))
 
     def saved(self) -> tuple[dict[str, Any], Arrays]:

@@ -178,16 +178,21 @@ def tries_of(reading: Reading, before: Seen, after: Seen, outcomes: Outcomes, ca
     )
 
 
-def with_forbidden(tries: Tries, is_allowed: np.ndarray) -> Tries:
-    """A mask allows an action only where it works. So each step also counts as one failure of another."""
+def with_forbidden(reading: Reading, tries: Tries, is_allowed: np.ndarray) -> Tries:
+    """A mask allows an action only where it works. So a step also counts as a failure of one that it forbids.
+
+    On a board that leaves out moves, since each has another tile ahead.
+    """
     if is_allowed.all():
         return tries
     count, actions = is_allowed.shape
-    action = np.arange(count) % actions
+    action = np.random.default_rng(int(tries.time.sum())).integers(actions, size=count)
+    has_its_tile = ~(reading.is_move[action] | reading.is_move[tries.action]) | (not reading.body)
     nothing = np.full(count, NO_TILE, np.int16)
     failures = tries._replace(
         action=action.astype(np.int16),
         next_entries=tries.entries,
+        is_a_repeat=np.zeros(count, bool),
         has_moved=np.zeros(count, bool),
         gone=nothing,
         made=nothing,
@@ -195,7 +200,7 @@ def with_forbidden(tries: Tries, is_allowed: np.ndarray) -> Tries:
         terminated=np.zeros(count, bool),
         prize=0 * tries.prize,
     )
-    return Tries.joined([tries, failures.rows(~is_allowed[np.arange(count), action])])
+    return Tries.joined([tries, failures.rows(~is_allowed[np.arange(count), action] & has_its_tile)])
 
 
 @compiled

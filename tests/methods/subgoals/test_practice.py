@@ -1,4 +1,4 @@
-"""Skills: learning them with no reward, asking for them, and starting a task from them."""
+"""Skills by PPO's practice: learning them with no reward, asking for them, and starting a task from them."""
 
 import json
 
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from filelock import FileLock
-from helpers import BELL, CORRIDOR, batches_of, fit, tiny
+from helpers import BELL, BY_PPO, CORRIDOR, batches_of, fit, tiny
 from PIL import Image
 
 import dsr
@@ -16,7 +16,7 @@ from dsr.methods.subgoals.practice.requests import PATIENCE, had_of
 from dsr.models.actors import NOTHING
 
 pytestmark = pytest.mark.slow
-QUICK = "logger=csv eval_episodes=20 model.hidden=[32] optimizer.lr=4e-3 rollout.minibatches=2"
+QUICK = "agent=explorer_vector logger=csv eval_episodes=20 model.hidden=[32] optimizer.lr=4e-3 rollout.minibatches=2"
 
 
 @pytest.fixture(scope="session")
@@ -77,7 +77,8 @@ def test_the_envs_reward_changes_nothing(tmp_path):
     found = tmp_path / "found"
     fit(tiny("subgoal_discovery", "steps=3200 replay.size=9999", BELL), found)
     stages = [
-        fit(tiny("skill_learning", f"pretrained={found} env.kwargs.prize={prize}", BELL)) for prize in (0, 50)
+        fit(tiny("skill_learning", f"{BY_PPO} pretrained={found} env.kwargs.prize={prize}", BELL))
+        for prize in (0, 50)
     ]
     assert len(stages[0].bonus.model) == 2
     torch.testing.assert_close(stages[0].network.state_dict(), stages[1].network.state_dict(), rtol=0, atol=0)
@@ -85,7 +86,7 @@ def test_the_envs_reward_changes_nothing(tmp_path):
 
 def test_requests_last_until_they_are_met_and_show_what_the_episode_has_had(learnt):
     run = learnt()
-    words = f"stage=skill_learning pretrained={run.folder} steps=8192 env.max_steps=400 env.kwargs.pit=false"
+    words = f"stage=skill_learning agent=explorer_vector pretrained={run.folder} steps=8192 env.max_steps=400 env.kwargs.pit=false"
     batch = torch.cat(batches_of(words.split())[1], 1)
     wanted, event, is_init = batch["wanted"], batch["reached"][..., 0], batch["is_init"].squeeze(-1)
     assert (
@@ -157,7 +158,7 @@ def test_a_run_without_skills_says_so(trained):
 
 def test_it_needs_no_earlier_run_and_says_if_it_found_nothing(cli, tmp_path):
     status, output = cli(*tiny("skill_learning", "out=run", CORRIDOR))
-    assert status == 0 and "has only explored by novelty" in output
+    assert status == 0 and "has only explored" in output
     assert json.loads((tmp_path / "run/summary.json").read_text())["pretrained"]["steps"] == 5000
     with pytest.raises(dsr.DsrError, match="found no subgoal"):
         dsr.SkillActions(gymnasium.make("toys:Corridor-v0"), tmp_path / "run")
@@ -181,7 +182,9 @@ def test_the_achievement_score_counts_every_training_episode(learnt):
 def test_a_task_in_another_world_reads_tiles_as_the_skills_did(tmp_path):
     tiles = "env=gym env.id=toys:Tiles-v0"
     fit(tiny("subgoal_discovery", "", tiles), tmp_path / "found")
-    skills = fit(tiny("skill_learning", f"pretrained={tmp_path / 'found'}", tiles), tmp_path / "skills")
+    skills = fit(
+        tiny("skill_learning", f"{BY_PPO} pretrained={tmp_path / 'found'}", tiles), tmp_path / "skills"
+    )
     words = tiny(
         "goal_transfer", f"bonus=subgoals pretrained={tmp_path / 'skills'} env.kwargs.floor=2", tiles
     )
@@ -193,7 +196,9 @@ def test_a_task_in_another_world_reads_tiles_as_the_skills_did(tmp_path):
 def test_a_subgoal_that_was_ignored_stays_so(learnt, tmp_path):
     bell = learnt().skill_id("bell")
     words = tiny(
-        "skill_learning", f"pretrained={learnt().folder.parent / 'bell-found'} bonus.ignore=[bell]", BELL
+        "skill_learning",
+        f"{BY_PPO} pretrained={learnt().folder.parent / 'bell-found'} bonus.ignore=[bell]",
+        BELL,
     )
     fit(words, tmp_path)
     assert [skill.id for skill in dsr.load(tmp_path).skills()] == [1 - bell]
