@@ -31,7 +31,7 @@ TINY = {
     "ee_pretrain": f"steps=640 {REPLAY}",
     "pellet_q": f"steps=640 {REPLAY} q.batch=8 q.every=16 q.target_every=48 epsilon.steps=400",
     "subgoal_discovery": f"steps=640 replay.size=1024 replay.warmup=32 {FEATURES}",
-    "skill_learning": "steps=640 hindsight.batch=8 hindsight.every=128",
+    "skill_learning": "steps=640 planner.length=8 hindsight.batch=8 hindsight.every=128",
 }
 PAPERS_STAGES = [stage for stage in TINY if stage not in ("subgoal_discovery", "skill_learning")]
 SOURCE = {
@@ -47,7 +47,8 @@ CORRIDOR = "env=gym env.id=toys:Corridor-v0"
 
 
 def tiny(stage, more="", env=ROOMS):
-    own = "steps=640" if BY_PPO in more else TINY[stage]
+    is_by_ppo = stage == "skill_learning" and (BY_PPO in more or "view=image" in env)
+    own = "steps=640 rollout.length=8" if is_by_ppo else TINY[stage]
     return f"stage={stage} {SMALL} {own} {env} {more}".split()
 
 

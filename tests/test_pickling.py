@@ -36,8 +36,6 @@ def test_skills_as_actions_can_be_copied_and_have_a_mask_of_their_own(tmp_path):
     run = dsr.load(tmp_path / "skills")
     env = dsr.SkillActions(run.make_env(), run)
     env.reset(seed=0)
-    assert (
-        env.get_wrapper_attr("action_masks")().tolist() == [True, True] and env.unwrapped.action_space.n == 4
-    )
+    assert env.get_wrapper_attr("action_masks")().tolist() == [True] * 3 and env.unwrapped.action_space.n == 4
     twin = copy_of(env)
     assert [twin.step(action)[4] for action in (0, 1)] == [env.step(action)[4] for action in (0, 1)]

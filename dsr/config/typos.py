@@ -2,7 +2,7 @@
 
 from dsr.config.compose import Composition
 from dsr.config.env import AtariSettings, CrafterSettings, GridSettings
-from dsr.config.schema import unknown_key
+from dsr.config.schema import BonusConfig, unknown_key
 from dsr.config.trees import leaves
 
 OPEN_SECTIONS = {"loss", "bonus", "trainer", "logger", "hydra", "pretraining"}
@@ -19,9 +19,10 @@ def check_for_typos(composition: Composition) -> None:
     known |= {
         ("env", key) for env in (GridSettings, AtariSettings, CrafterSettings) for key in env.model_fields
     }
-    # So may the agent be chosen yet, and a condition may add keys.
+    # A condition may yet add keys.
     conditions = [part for layer in composition.files for part in layer.when.values()]
     known |= {place[:2] for part in conditions for place, _ in leaves(part)}
+    known |= {(name,) for name in BonusConfig.model_fields if "bonus" in values}
     sections = {place[0] for place in known}
     for place, _ in leaves(composition.command.values):
         is_known = place[:2] in known or place == ("model", "_target_")

@@ -43,6 +43,10 @@ class OffPolicyStage(Stage):
     has_warm_up = True
     can_replay_graphs = True
 
+    @property
+    def keeps_its_replay(self) -> bool:
+        return True
+
     def replay_layout(self) -> Layout:
         return slot_layout(self.stored_spec())
 
@@ -79,6 +83,8 @@ class OffPolicyStage(Stage):
 
     def check(self, world_size: int) -> None:
         super().check(world_size)
+        if not self.keeps_its_replay:
+            return
         config = self.config
         stored = bytes_per_step(self.replay_layout())
         # Only slots that get written take memory: one for each step, and for each episode's last state.
@@ -92,7 +98,7 @@ class OffPolicyStage(Stage):
         self.replay = self.make_replay(envs, capacity, self.stream_seed(REPLAY_STREAM))
         self.replay.storage.first_env = self.global_rank * envs
         self.replay.storage.pinned = self.device.type == "cuda"
-        if self.steps:
+        if self.steps and self.keeps_its_replay:
             folder = replay_folder(Path(self.trainer.ckpt_path or ""), self.steps)
             self.replay.storage.loads(folder, self._replay_gaps)
 
@@ -112,5 +118,5 @@ class OffPolicyStage(Stage):
         self.replay.sampler.load_state_dict(saved["sampler"])
 
     def save_files(self, folder: Path) -> None:
-        if self.steps:
+        if self.steps and self.keeps_its_replay:
             self.replay.storage.dumps(folder)

@@ -26,7 +26,9 @@ def rebuild_events(snapshot: Snapshot, folder: Path, make_stage: Callable[[], Of
     model = snapshot.network()
     with torch.random.fork_rng(devices=[]):
         history = _replayed(folder, make_stage(), model.random_steps)
-    StoredPlay(model.events, _single_steps(model.random_steps) if history is None else history).find_events()
+    StoredPlay(model.events, _single_steps(model.random_steps) if history is None else history).find_events(
+        by_rules=False
+    )
     model.events.settled = len(model.events)
     snapshot.weights[EVENTS] = model.events.get_extra_state()
 

@@ -33,8 +33,8 @@ from dsr.training.off_policy import OffPolicyConfig
 DISCOVERY_SHARE = 0.25
 """Experiments find events sooner than random play does, so this share of the usual discovery is enough."""
 CURIOUS_STEPS = 10_000
-LEAST_PATIENCE, LONGEST_PATIENCE = 400, 40_000
-"""The planner gets at least the first number of steps in each env, and at most the second in all."""
+LEAST_PATIENCE, PATIENCE_FOR_AN_ENV, LONGEST_PATIENCE = 12_000, 400, 40_000
+"""Bounds on the steps for which the planner may get no further. The lower ones yield to half the budget."""
 
 
 class TransferPlannerSettings(Section):
@@ -135,9 +135,8 @@ class PlannedTransfer(GoalTransfer, HindsightStage):
     @property
     def patience(self) -> float:
         config = self.config
-        return min(
-            max(config.planner.patience * config.steps, LEAST_PATIENCE * config.num_envs), LONGEST_PATIENCE
-        )
+        least = min(max(LEAST_PATIENCE, PATIENCE_FOR_AN_ENV * config.num_envs), config.steps / 2)
+        return min(max(config.planner.patience * config.steps, least), LONGEST_PATIENCE)
 
     def _should_hand_over(self, batch: TensorDict) -> bool:
         is_dense = feedback_of_batch(batch, self.spec.action).is_dense

@@ -8,7 +8,7 @@ from typing import Any
 from tensordict import TensorDict
 
 from dsr.config.networks import NetworkSettings, QNetworkSettings
-from dsr.config.types import Section
+from dsr.config.types import Repeats, Section
 from dsr.envs.spec import EnvSpec
 from dsr.methods.subgoals.skills.actor import PlanningActor
 from dsr.methods.subgoals.skills.network import GoalQNet
@@ -23,6 +23,8 @@ PAYMENTS = ("scale", "event", "place", "state", "practice", "loss")
 
 
 class PlannerSettings(Section):
+    length: Repeats
+    """Steps of each env in a batch of `skill_learning`."""
     enabled: bool
     """Without the planner, the learner is given each subgoal itself as its goal."""
 
@@ -49,11 +51,11 @@ class SkillLearning(SkillsRun, HindsightStage):
     curves = ("subgoals", "achievement_score", "success_rate", "return")
     needs_one_choice = True
     steps_without_places = 10_000
-    length = 16
 
     def __init__(self, config: SkillConfig, spec: EnvSpec, source: Snapshot) -> None:
         has_learner = issubclass(source.config.stage_class, SkillLearning)
         super().__init__(config, spec.read_as(source.spec) if has_learner else spec, source)
+        self.length = config.planner.length
         self.bonus = build_bonus(config, self.spec, source).requires_grad_(False)  # type: ignore[assignment]
         self.network = self.build_network(config, self.spec)
         if has_learner:

@@ -134,6 +134,7 @@ def two_prizes(tmp_path_factory):
 @pytest.mark.parametrize("fades", [True, False])
 def test_the_better_prize_is_chosen_only_if_the_bonus_fades(fades, two_prizes, tmp_path):
     words = f"bonus=subgoals pretrained={two_prizes} bonus.scale=30 bonus.state=0.005 steps=12000 num_envs=16"
+    words += " planner.patience=0"
     words += (
         " model.hidden=[32] rollout.minibatches=1 optimizer.lr=0.01 loss.barrier_coeff=0.05 eval_episodes=20"
     )
@@ -204,6 +205,6 @@ def test_a_replay_keeps_no_bonus_once_it_has_faded(two_prizes):
 def test_the_barrier_fades_with_the_bonus(two_prizes):
     barriers = []
     watch = AfterBatch(lambda stage, _: barriers.append(stage.loss.barrier_coeff))
-    words = f"bonus=subgoals pretrained={two_prizes} loss.barrier_coeff=0.01"
+    words = f"bonus=subgoals pretrained={two_prizes} loss.barrier_coeff=0.01 planner.patience=0"
     fit(tiny("goal_transfer", words, env=""), callbacks=[watch])
     assert barriers[0] == 0.01 and barriers[-1] == pytest.approx(0.002) and (np.diff(barriers) <= 0).all()

@@ -125,7 +125,7 @@ def test_it_is_hindsight_that_teaches_the_way(lr, least, most, tmp_path):
 def test_of_two_prizes_the_better_is_served(tmp_path):
     words = "stage=goal_transfer bonus=subgoals pretrained=auto env=gym env.id=benchmarks.trait_envs:Playground-v0"
     run = trained_on(
-        f"{words} pretraining.steps=5000 steps=24000 log_every=512 planner.hidden=[32]", tmp_path / "run"
+        f"{words} pretraining.steps=5000 steps=40000 log_every=512 planner.hidden=[32]", tmp_path / "run"
     )
     plays = [float(row["planner_plays"]) for row in read_metrics(run.folder)]
     assert run.summary["metrics"]["return"] == 1 and plays[0] == 1 and plays[-1] == 0

@@ -90,6 +90,7 @@ def test_the_bonus_teaches_the_way_to_the_key_with_no_reward(vault):
         batches = []
         words = (
             f"bonus=subgoals pretrained={vault.folder} steps=8000 num_envs=16 rollout.minibatches=1 {more}"
+            " planner.patience=0"
         )
         words = tiny("goal_transfer", f"{words} optimizer.lr=0.01 model.hidden=[32]", VAULT)
         fit(words, callbacks=[AfterBatch(lambda _, batch: batches.append(batch["next"]))])
@@ -144,7 +145,7 @@ def test_features_go_on_learning_but_an_episode_keeps_its_version(trained):
         versions.append((int(bonus.newest), bonus.per_env["version"].clone(), batch["is_init"].any(1)[:, 0]))
 
     stage = fit(
-        words_for("goal_transfer", trained, "bonus=subgoals rollout.epochs=1 steps=800"),
+        words_for("goal_transfer", trained, "bonus=subgoals rollout.epochs=1 steps=800 planner.patience=0"),
         None,
         [AfterBatch(watch)],
     )
@@ -254,12 +255,13 @@ def test_auto_pretrains_on_the_same_env(bonus, stage, is_open):
     ("words", "steps"),
     [
         ("", 10_000),
-        ("env.layout_seed=0", 40_000),
+        ("planner.patience=0 env.layout_seed=0", 40_000),
         ("bonus.keep_learning=false", 40_000),
-        ("env=crafter env.observation=symbols", 100_000),
+        ("env=crafter env.observation=symbols", 25_000),
+        ("env=crafter env.observation=symbols planner.patience=0", 100_000),
     ],
 )
-def test_auto_discovers_for_less_long_in_a_gridworld_with_no_places(words, steps):
+def test_auto_discovers_for_less_long_where_the_search_goes_on(words, steps):
     config = dsr.configure(*f"stage=goal_transfer bonus=subgoals pretrained=auto out=run {words}".split())
     assert pretraining_config(config).steps == steps
 

@@ -122,7 +122,7 @@ class StoredPlay:
         return Log.of(steps, changes).with_fleeting_marked(watch)
 
     @torch.no_grad()
-    def find_events(self, features: Tensor | None = None) -> np.ndarray:
+    def find_events(self, features: Tensor | None = None, by_rules: bool = True) -> np.ndarray:
         """Returns, for each state, the event that led to it. Give its `features` if the policy is unknown.
 
         Events are found anew each time, so the result does not depend on when checkpoints fell. Only those
@@ -142,7 +142,7 @@ class StoredPlay:
             is_logged=features is not None,
         )
         events.refresh()
-        happened = self.fit_rules(changes, searches=features is None)
+        happened = self.fit_rules(changes, searches=by_rules and features is None)
         events.discovered = len(events)
         self._describe(happened)
         reached = np.full(len(self.acted), NO_EVENT)

@@ -106,7 +106,7 @@ class PlanningActor(NoticingActor):
         knowledge, memory = self.planner.knowledge, Memory.of(self.per_env, seen, self.action.width)
         has_got_on = (memory.entries != seen.entries)[:, knowledge.is_possession].any(1)
         for env in range(len(had)) if self.per_env.get("was_init") is not None else ():
-            self.planner.experimenter.note(memory, env, has_got_on[env] and not is_init[env])
+            self.planner.experimenter.note(memory, env, has_got_on[env] or is_init[env])
         has_changed, has_moved = memory.follow(knowledge.reading, seen, is_init, knowledge.is_passable)
         has_got_on |= has_changed
         memory.under[has_got_on & ~has_moved] = NO_TILE

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from dsr import ranks
 
-MEMORY, FEWEST_EPISODES = 100, 16
+MEMORY, FEWEST_EPISODES = 64, 16
 """Means are over about the first number of the latest episodes. Fewer than the second say nothing."""
 SOLVED, PROGRESS = 0.9, 0.05
 """The success rate at which a task counts as solved, and the rise in it that counts as progress."""

@@ -75,6 +75,10 @@ class Planner:
         self._experimenter: Experimenter | None = None
         self._aims: dict[tuple[int, int], Aims] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        """What has been worked out from the rules stays behind."""
+        return vars(self) | {"_experimenter": None, "_aims": {}}
+
     @property
     def experimenter(self) -> Experimenter:
         book = self.model.events.rulebook

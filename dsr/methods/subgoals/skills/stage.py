@@ -79,6 +79,10 @@ class HindsightStage(OffPolicyStage):
     def planning_actor(self) -> PlanningActor:
         return self._actors[0]
 
+    @property
+    def keeps_its_replay(self) -> bool:
+        return self.is_planning
+
     def stored_spec(self) -> EnvSpec:
         spec = super().stored_spec()
         return spec.model_copy(update={"shapes": spec.shapes | {REACHED_KEY: (REACHED_IDS,)}})

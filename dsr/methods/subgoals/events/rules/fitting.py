@@ -24,6 +24,8 @@ MOST_LEFT = 0.1
 """Where it fails, the event must be at most this share as likely. A sword helps in a fight, but is no need."""
 MOST_FAILURES = 4096
 """A fit reads at most this many."""
+FEW, CAUTIOUS = 3, 0.25
+"""With at most so many successes, conditions have this share of their cost."""
 PROOF = 10
 """A condition is doubtful until so many tries have lacked only that."""
 UNCOMMON = 0.25
@@ -39,9 +41,14 @@ def fit_rule(
     is_success: np.ndarray,
     action: int,
     is_delayed: bool = False,
+    is_to_be_followed: bool = True,
     rivals: Sequence[Condition] = (),
 ) -> Rule:
-    """`tries` are of all actions. `rivals` are further candidates, which cost nothing."""
+    """`tries` are of all actions. `rivals` are further candidates, which cost nothing.
+
+    A few successes cannot pay for any condition. A rule that `is_to_be_followed` then keeps close to them, so
+    that the agent can do it again.
+    """
     # A step shows only one event, so one with another event is no failure.
     is_tried = ((tries.action == action) | (action == ANY_ACTION)) & (is_success | (tries.event == NO_EVENT))
     if action == ANY_ACTION and reading.body and is_success.any() and not is_delayed:
@@ -60,18 +67,16 @@ def fit_rule(
         # Such an event happens on arriving somewhere, from whichever side.
         tries = tries._replace(entries=np.where(reading.strides > 0, tries.next_entries, tries.entries))
     is_success = np.arange(tries.size) < len(successes)
-    # What it spends, it needs.
-    spent = [
-        Condition("range", effect.entry, low=float(min(-effect.value, least)))
-        for effect in rule.effects
-        if effect.is_added and effect.value < 0 < (least := tries.entries[is_success, effect.entry].min())
-    ]
+    spent = _used_up(rule.effects, tries.entries, tries.entries[is_success])
     priced = [*candidates(reading, tries, tries.rows(is_success)), *((each, 0.0) for each in rivals)]
     if is_delayed:
         rule.is_delayed, rule.is_a_step, rule.gone, rule.made = True, False, NO_TILE, NO_TILE
         tries.is_a_repeat[:] = False
         priced = [(each, cost) for each, cost in priced if not is_of_a_place(reading, each)]
-    chosen, rule.evidence = _Choice(tries, is_success, priced, Rule(action, spent).holds(tries)).best()
+    choice = _Choice(tries, is_success, priced, Rule(action, spent).holds(tries))
+    chosen, rule.evidence = choice.best()
+    if is_to_be_followed and len(successes) <= FEW and not is_delayed:
+        chosen, _ = choice.best(thrift=CAUTIOUS)
     rule.conditions = _merged(spent + chosen)
     unmet = np.array([~each.holds(tries) for each in rule.conditions], bool).reshape(-1, tries.size)
     near_misses = (unmet & (unmet.sum(0) == 1) & ~tries.is_a_repeat).sum(1)
@@ -83,6 +88,18 @@ def fit_rule(
     holds = ~unmet.any(0)
     rule.chance = float(tries.weight[holds & is_success].sum() / max(tries.weight[holds].sum(), 1))
     return rule
+
+
+def _used_up(effects: list[Effect], anywhere: np.ndarray, on_success: np.ndarray) -> list[Condition]:
+    """What an event spends, it needs. That includes a symbol which it always replaces."""
+    conditions = []
+    for entry, is_added, value in effects:
+        least, most = float(on_success[:, entry].min()), float(on_success[:, entry].max())
+        if is_added and value < 0 < least:
+            conditions.append(Condition("range", entry, low=min(-value, least)))
+        elif not is_added and least == most and np.ptp(anywhere[:, entry]):
+            conditions.append(Condition("value", entry, (int(least),)))
+    return conditions
 
 
 def _is_done_on_a_tile(on_success: np.ndarray, anywhere: np.ndarray) -> bool:
@@ -111,14 +128,15 @@ class _Choice:
         self.outcomes = np.c_[outcomes * is_evidence[:, None], outcomes * tries.weight[:, None]]
         """Successes and failures, as evidence and as they are weighted."""
 
-    def best(self) -> tuple[list[Condition], float]:
+    def best(self, thrift: float = 1.0) -> tuple[list[Condition], float]:
+        """With its evidence. `thrift` is a factor on the costs."""
         chosen: list[int] = []
         for _ in range(2):
-            while addition := self._addition(chosen):
+            while addition := self._addition(chosen, thrift):
                 chosen += addition
             for index in sorted(chosen, key=lambda each: -self.costs[each]):
                 chosen.remove(index)
-                chosen += self._addition(chosen)
+                chosen += self._addition(chosen, thrift)
         inside = self._inside(chosen)
         counts = self.outcomes[inside, :2].sum(0), self.outcomes[~inside, :2].sum(0)
         evidence = split_information(*counts) - self.costs[chosen].sum()
@@ -127,15 +145,15 @@ class _Choice:
     def _inside(self, chosen: list[int]) -> np.ndarray:
         return self.given & self.holds[chosen].all(0)
 
-    def _addition(self, chosen: list[int]) -> list[int]:
+    def _addition(self, chosen: list[int], thrift: float) -> list[int]:
         """The best further condition, if any pays for itself."""
         outcomes = self.outcomes * self._inside(chosen)[:, None]
         kept = (self.holds @ outcomes).astype(float)
         ruled_out = (outcomes.sum(0) - kept).clip(min=0)
-        gain = split_information(kept[:, :2], ruled_out[:, :2]) - self.costs
+        gain = split_information(kept[:, :2], ruled_out[:, :2]) - thrift * self.costs
         expected = _rate(kept[:, :2]) * ruled_out[:, :2].sum(1)
         is_needed = _rate(ruled_out[:, 2:]) <= MOST_LEFT * _rate(kept[:, 2:])
-        gain[~is_needed | (expected < FEWEST_EXPECTED)] = 0
+        gain[~is_needed | (expected < thrift * FEWEST_EXPECTED)] = 0
         return [int(gain.argmax())] if gain.max(initial=0) > 0 else []
 
 

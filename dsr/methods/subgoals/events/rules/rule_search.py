@@ -132,13 +132,20 @@ class RuleSearch:
                 others
             ):
                 continue
-            rule = fit_rule(self.reading, tries.rows(self.is_a_deed), is_success[self.is_a_deed], action)
+            rule = fit_rule(
+                self.reading,
+                tries.rows(self.is_a_deed),
+                is_success[self.is_a_deed],
+                action,
+                is_to_be_followed=False,
+            )
             holds = rule.holds(tries)
             if entry < 0 and not self._works_on_a_tile(rule, counts[action]):
                 continue
             # The control: where the rule holds, the other actions must not do the same.
             control = weight * (holds & ~is_taken & self.is_open & self.is_a_deed)
-            if CONTRAST * (control @ is_success) > rule.chance * control.sum():
+            expected = rule.chance * control.sum()
+            if CONTRAST * (control @ has_key) > expected or (entry < 0 and expected < FEWEST_OF_TILES):
                 continue
             # A change that came by itself would seldom fall on the few steps that the rule picks out.
             share = max(weight @ (holds & is_taken), 1) / steps.sum()
@@ -173,7 +180,15 @@ class RuleSearch:
         late = Condition("time", low=float(times.min()), high=float(times.max()))
         is_of_one_action = np.bincount(tries.action[is_success]).max() > OWN_SHARE * is_success.sum()
         for is_delayed in (False,) if entry < 0 or is_of_one_action else (False, True):
-            rule = fit_rule(self.reading, tries, is_success, ANY_ACTION, is_delayed, [late])
+            rule = fit_rule(
+                self.reading,
+                tries,
+                is_success,
+                ANY_ACTION,
+                is_delayed,
+                is_to_be_followed=False,
+                rivals=[late],
+            )
             score = float(confidence(rule.evidence, TESTS_OF_ANY_ACTION))
             is_caused = self._follows_an_event(rule) if is_delayed else self._is_a_touch(rule, is_success)
             if is_caused and score >= SURE:

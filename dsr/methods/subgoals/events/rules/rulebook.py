@@ -125,7 +125,7 @@ class Rulebook:
         for is_opening, _ in swaps(tries):
             if (is_opening & (tries.event == NO_EVENT)).sum() > max(1, is_opening.sum() / 2):
                 action = int(np.bincount(tries.action[is_opening]).argmax())
-                rule = fit_rule(self.reading, tries, is_opening, action)
+                rule = fit_rule(self.reading, tries, is_opening, action, is_to_be_followed=False)
                 means += [rule] * (rule.chance > SURE and not self.reading.is_move[action])
         return means
 
@@ -138,7 +138,7 @@ class Rulebook:
             fit_rule(self.reading, tries, is_back & (old == value), action)
             for value in np.unique(old[is_back])
         ]
-        return [rule for rule in each if rule.chance]
+        return [rule for rule in each if rule.chance > SURE]
 
     def _prizes(self) -> list[Rule]:
         """A task is one more event. Its paid steps are grouped by what they did, and where."""
