@@ -149,6 +149,17 @@ def seaquest(render_mode: str | None = None) -> gymnasium.Env:
     return Labelled(env, lambda world: world.game.env.diver_count, lambda old, new: new > old and "diver")
 
 
+def asterix(render_mode: str | None = None) -> gymnasium.Env:
+    from minatar.gym import BaseEnv
+
+    class Gold(gymnasium.Wrapper):
+        def step(self, action: Any) -> Any:
+            observation, reward, *endings, info = self.env.step(action)
+            return observation, reward, *endings, info | {"truth": "gold" if reward else ""}
+
+    return Gold(gymnasium.wrappers.TimeLimit(BaseEnv("asterix", use_minimal_action_set=True), 1000))
+
+
 def key_room(inventory: bool = False, render_mode: str | None = None) -> gymnasium.Env:
     def look(world: Any) -> tuple[bool, int]:
         chars = world.last_observation[world._original_observation_keys.index("chars")]
@@ -167,5 +178,6 @@ gymnasium.register("LabelledCrafter-v0", crafter)
 gymnasium.register("LabelledKeyDoor-v0", key_door)
 gymnasium.register("LabelledTaxi-v0", taxi)
 gymnasium.register("LabelledFetchPush-v0", fetch_push)
+gymnasium.register("LabelledAsterix-v0", asterix)
 gymnasium.register("LabelledSeaquest-v0", seaquest)
 gymnasium.register("LabelledKeyRoom-v0", key_room)

@@ -61,7 +61,7 @@ class Smithy(gymnasium.Env):
 
 
 class Meadow(Smithy):
-    """Coins roll across the board, and are collected by touch. A rat takes two blows. No count shows either."""
+    """Coins roll by, and are collected by touch. A rat takes two blows. No count shows either."""
 
     RAT = GEM
     observation_space = spaces.Box(0, 8, (8, 8), np.int64)

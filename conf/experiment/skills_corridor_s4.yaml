@@ -5,7 +5,7 @@ defaults:
   - override /env: gym
 
 env: {id: MiniGrid-KeyCorridorS4R3-v0}
-steps: 400_000
+steps: 40_000
 eval_episodes: 50
 
 hydra:

@@ -5,10 +5,10 @@ defaults:
   - override /env: gym
 
 env: {id: MiniGrid-KeyCorridorS6R3-v0}
-steps: 968_000
+steps: 60_000
 eval_episodes: 50
 
 hydra:
   sweeper:
     params:
-      seed: 30,31,32
+      seed: 60,61,62

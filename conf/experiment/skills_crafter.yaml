@@ -1,14 +1,18 @@
 # @package _global_
-# Skills on Crafter's symbols, beside the same agent with no goals. With discovery, each takes 1M steps.
+# The planner on Crafter's symbols. With discovery, it takes 1M steps. The learner alone gets 300k.
 defaults:
   - override /stage: skill_learning
   - override /env: crafter
 
 env: {observation: symbols}
-steps: 968_000
+steps: 989_000
+eval_episodes: 50
+when:
+  planner.enabled=false:
+    steps: 289_000
 
 hydra:
   sweeper:
     params:
-      bonus.practice: 0.7,0
-      seed: 30,31,32
+      planner.enabled: true,false
+      seed: 60,61,62

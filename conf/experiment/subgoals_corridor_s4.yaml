@@ -6,7 +6,8 @@ defaults:
   - override /env: gym
 
 env: {id: MiniGrid-KeyCorridorS4R3-v0}
-steps: 400_000
+# For PPO alone, add planner.patience=0 steps=400000.
+steps: 60_000
 when:
   bonus=observation_count|etd|count|decision_states|none:
     steps: 840_000

@@ -6,7 +6,8 @@ defaults:
   - override /env: gym
 
 env: {id: MiniGrid-DoorKey-16x16-v0}
-steps: 250_000
+# For PPO alone, add planner.patience=0 steps=250000.
+steps: 60_000
 when:
   bonus=observation_count|etd|count|decision_states|none:
     steps: 500_000

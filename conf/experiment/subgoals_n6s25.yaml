@@ -4,7 +4,8 @@ defaults:
   - parts/subgoal_task
   - _self_
 
-steps: 250_000
+# For PPO alone, add planner.patience=0 steps=250000.
+steps: 60_000
 when:
   bonus=observation_count|etd|count|decision_states|none:
     steps: 450_000

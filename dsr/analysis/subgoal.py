@@ -106,7 +106,7 @@ def id_of(subgoal: int | str, found: list[Found]) -> int:
 
 
 def ids_of(subgoal: int | str, found: list[Found], may_be_several: bool = True) -> list[int]:
-    """The same, or else the ids of several that differ only in colour, as for "key" where keys have colours."""
+    """The same, or the ids of several that differ only in colour, as for "key" where keys have colours."""
     names = {each.id: each.name for each in found if each.id is not None}
     text = str(subgoal)
     if text.isdecimal() or not isinstance(subgoal, str):

@@ -42,7 +42,7 @@ class TrainedStage:
     handed_settings: ClassVar[tuple[str, ...]] = ()
     """The sections and keys of its config that a stage takes over when it starts from this one's policy."""
     with_no_subgoals: ClassVar[tuple[str, ...]] = ()
-    """The settings, beside the bonus's, with which it makes no use of subgoals. `dsr-solve`'s control has them."""
+    """The settings, beside the bonus's, with which it makes no use of subgoals, for `dsr-solve`'s control."""
     needs_one_choice: ClassVar[bool] = False
     """It takes only `Discrete` actions."""
 

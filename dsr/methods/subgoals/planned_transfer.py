@@ -1,7 +1,7 @@
 """`stage=goal_transfer bonus=subgoals` where rules can be read: the planner goes first, and PPO if it must.
 
-To the planner a task is one more event. That is far quicker where a chain of rules leads to one prize. Where it
-does not, PPO learns the task with the bonus. The one with the better return is handed on.
+To the planner a task is one more event. That is far quicker where a chain of rules leads to one prize.
+Where none does, PPO learns the task with the bonus. The better of the two is handed on.
 """
 
 from typing import Annotated, Any

@@ -10,7 +10,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("endings")]
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    words = "stage=skill_learning env=gym env.id=case_envs:Cellar-v0 steps=6000 pretraining.steps=10000 eval_episodes=10 logger=csv"
+    words = "stage=skill_learning env=gym env.id=case_envs:Cellar-v0 steps=6000 eval_episodes=10"
+    words += " pretraining.steps=10000 logger=csv"
     return dsr.train(*words.split(), f"out={tmp_path_factory.mktemp('cellar') / 'run'}")
 
 

@@ -100,8 +100,15 @@ def test_deeds_may_be_done_on_the_tile_underfoot(tmp_path):
 
 
 def test_a_task_is_one_more_event_and_skills_give_it_a_start(smithy, tmp_path):
-    words = f"stage=goal_transfer bonus=subgoals pretrained={smithy.folder} env.kwargs.pays=true num_envs=8 steps=3000"
-    words = [*words.split(), "logger=csv", "eval_episodes=10", "hindsight.every=1024"]
+    words = f"stage=goal_transfer bonus=subgoals pretrained={smithy.folder} env.kwargs.pays=true"
+    words = [
+        *words.split(),
+        "num_envs=8",
+        "steps=3000",
+        "logger=csv",
+        "eval_episodes=10",
+        "hindsight.every=1024",
+    ]
     metrics = dsr.train(*words, f"out={tmp_path / 'planned'}").summary["metrics"]
     assert metrics["success_rate"] == metrics["planner"] == 1
     control = dsr.train(*words, "planner.patience=0", f"out={tmp_path / 'ppo'}").summary["metrics"]
@@ -123,7 +130,8 @@ def test_it_is_hindsight_that_teaches_the_way(lr, least, most, tmp_path):
 
 
 def test_of_two_prizes_the_better_is_served(tmp_path):
-    words = "stage=goal_transfer bonus=subgoals pretrained=auto env=gym env.id=benchmarks.trait_envs:Playground-v0"
+    words = "stage=goal_transfer bonus=subgoals pretrained=auto"
+    words += " env=gym env.id=benchmarks.trait_envs:Playground-v0"
     run = trained_on(
         f"{words} pretraining.steps=5000 steps=40000 log_every=512 planner.hidden=[32]", tmp_path / "run"
     )

@@ -16,7 +16,8 @@ from dsr.methods.subgoals.practice.requests import PATIENCE, had_of
 from dsr.models.actors import NOTHING
 
 pytestmark = pytest.mark.slow
-QUICK = "agent=explorer_vector logger=csv eval_episodes=20 model.hidden=[32] optimizer.lr=4e-3 rollout.minibatches=2"
+QUICK = "agent=explorer_vector logger=csv eval_episodes=20 model.hidden=[32]"
+QUICK += " optimizer.lr=4e-3 rollout.minibatches=2"
 
 
 @pytest.fixture(scope="session")
@@ -86,7 +87,8 @@ def test_the_envs_reward_changes_nothing(tmp_path):
 
 def test_requests_last_until_they_are_met_and_show_what_the_episode_has_had(learnt):
     run = learnt()
-    words = f"stage=skill_learning agent=explorer_vector pretrained={run.folder} steps=8192 env.max_steps=400 env.kwargs.pit=false"
+    words = f"stage=skill_learning agent=explorer_vector pretrained={run.folder} steps=8192"
+    words += " env.max_steps=400 env.kwargs.pit=false"
     batch = torch.cat(batches_of(words.split())[1], 1)
     wanted, event, is_init = batch["wanted"], batch["reached"][..., 0], batch["is_init"].squeeze(-1)
     assert (

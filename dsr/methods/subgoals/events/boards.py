@@ -64,7 +64,7 @@ def scrolling_pixels(image: Part, extra_rate: np.ndarray) -> np.ndarray:
 
 
 def coloured_symbols(views: np.ndarray) -> list[int]:
-    """The things to carry of which one MiniGrid view shows several colours. With keys, locked doors count too.
+    """The things to carry of which one MiniGrid view shows several colours, and with keys their doors.
 
     Where a level has only one key, its colour would only split one event into six.
     """

@@ -138,7 +138,7 @@ class Scout:
         self.events.refresh()
 
     def _pool(self, more: Any) -> list[Any]:
-        """Share the tries, episodes and examples since the last search. Returns what `more` is on each rank."""
+        """Share the tries, episodes and examples since the last search. Returns each rank's `more`."""
         events, state = self.events, self.state
         shared = ranks.gather((more, state.get("tries", []), state["finished"], state["examples"]))
         state.update(tries=[], finished=[], examples={}, searched_at=state["clock"])

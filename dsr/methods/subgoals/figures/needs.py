@@ -1,6 +1,7 @@
 """The tech tree: each subgoal with its conditions, below all that it needs."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -9,7 +10,7 @@ from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from dsr.analysis.subgoal import Found
 
 WIDTH, LINE, PADDING, GAP_ACROSS, GAP_DOWN, TITLE = 1.72, 0.175, 0.07, 0.14, 0.38, 0.5
-"""In inches: a box's width, a line of its text, the space around that, the gaps between boxes, and the title."""
+"""In inches: a box's width, a line of its text, its margin, the gaps between boxes, and the title."""
 LONGEST_LINE, MOST_LINES = 22, 5
 MOST_IN_A_ROW = 6
 """With more, the figure would be wider than a page, and its text would shrink."""
@@ -28,7 +29,7 @@ def direct_needs(needs: dict[int, list[int]]) -> dict[int, list[int]]:
 
 
 def layout(needs: dict[int, list[int]]) -> list[list[int]]:
-    """Rows of subgoals. Each stands below all that it needs, and near them. The unconnected ones come last."""
+    """Rows of subgoals. Each stands below all that it needs, and near them. Unconnected ones fill gaps."""
     needed = {need for own in needs.values() for need in own}
     alone = [id for id, own in needs.items() if not own and id not in needed]
     waiting, across, rows = [id for id in needs if id not in alone], dict[int, float](), []
@@ -104,8 +105,14 @@ def needs_graph(subgoals: list[Found]) -> Figure:
         for need in own:
             (from_x, _, bottom, from_level), (x, top, _, level) = boxes[need], boxes[id]
             bend = f"arc3,rad={0.25 * (level > from_level + 1)}"
-            style = {"arrowstyle": "-|>", "mutation_scale": 12, "color": "#444", "shrinkA": 0, "shrinkB": 0}
+            style: dict[str, Any] = {
+                "arrowstyle": "-|>",
+                "mutation_scale": 12,
+                "color": "#444",
+                "shrinkA": 0,
+                "shrinkB": 0,
+            }
             axes.add_patch(
                 FancyArrowPatch((from_x, bottom), (x, top), connectionstyle=bend, zorder=0, **style)
-            )  # type: ignore[arg-type]
+            )
     return figure

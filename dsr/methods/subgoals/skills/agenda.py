@@ -1,6 +1,6 @@
 """From what is wanted to the steps that can be begun now, each with a weight."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -15,18 +15,19 @@ from dsr.methods.subgoals.skills.knowledge import Knowledge
 from dsr.methods.subgoals.skills.routes import ENTER, FACE, STAND, Targets, Terrain
 
 URGENCY = 8
-"""An empty gauge has this weight, beside 1 for a subgoal. The weight grows with the square of what it lacks."""
+"""An empty gauge has this weight, beside 1 for a subgoal. It grows with the square of what is lacking."""
 SELF_DEFENCE, THREAT_REACH = 4, 1
 """The weight of removing a threat, and the longest route that is taken for that."""
 SEARCH, LAST_RESORT, OPENING = 0.25, 0.02, 4
-"""Looking for a thing has the first share of its weight. If the map has it, but no route may lead there, it has
-the second. Opening a way counts so many times as much as walking to what is unseen."""
+"""Looking for a thing has the first share of its weight. If the map has it, perhaps out of reach, it has the
+second. Opening a way counts so many times as much as walking to what is unseen."""
 SPARES, SPARES_REACH = 0.5, 1
 """The weight of gathering more than is planned, and the longest route that is taken for that."""
 IDLING = 0.3
 """Factor on the weight of waiting for an event, since other things can be done meanwhile."""
-SURE, FAR = 0.9, 10_000
-MOST_TARGETS, MOST_TILES = 60, 32
+SURE = 0.9
+"""If a rule works less often, the agent faces what it should only have to be near."""
+FAR, MOST_TARGETS, MOST_TILES = 10_000, 60, 32
 
 
 class Wanted(NamedTuple):
@@ -97,6 +98,7 @@ class Agenda:
     """It does as little else as it can."""
     _options: dict[object, Option] = field(default_factory=dict)
     _search: float = 0.0
+    """The weight of walking to what is unseen."""
     planned: set[int] = field(default_factory=set)
     """The events in its plans."""
 
@@ -150,30 +152,32 @@ class Agenda:
         return plan or (wanted.is_asked_for and chains.plan(wanted.rule, self.state, is_patient=True)) or []
 
     def _add_plan(self, wanted: Wanted, plan: list[Rule]) -> None:
-        """Its first step, what can be done while that only takes time, and whatever can be gathered already."""
+        """Its first step, what can be done while that only takes time, and what can be gathered already."""
         knowledge, is_next = self.knowledge, True
         self.planned |= {rule.event for rule in plan}
         waiting = sum(1 / rule.chance for rule in plan[1:] if rule.is_delayed)
         for index, rule in enumerate(plan):
-            is_ready = index == 0 or knowledge.is_ready(rule, self.state)
             if rule not in knowledge.rules:  # A wish is no deed.
                 break
+            is_ready = index == 0 or knowledge.is_ready(rule, self.state)
             if rule in knowledge.book.means and rule is not plan[-1]:
                 if is_ready and is_next:
                     self._add_means(rule, plan[index + 1], wanted)
             elif is_ready and (is_next or _only_gathers(rule)):
-                is_slow = rule.is_delayed and (len(plan) > 1 or not wanted.is_asked_for)
-                self._add_step(rule, wanted.weight * (IDLING if is_slow else 1), waiting * (index == 0))
+                is_idling = rule.is_delayed and (len(plan) > 1 or not wanted.is_asked_for)
+                self._add_step(rule, wanted.weight * (IDLING if is_idling else 1), waiting * (index == 0))
             is_next &= rule.is_delayed
-        # It can also walk back to what it has built before.
-        far = replace(self.state, built=self.on_the_map)
-        if plan and (
-            other := knowledge.chains.plan(wanted.rule, far)
-            if far.built & set(knowledge.workplaces.tolist()) - self.state.built
-            else None
-        ):
-            if other[0] in knowledge.rules and not knowledge.is_ready(other[0], self.state):
-                self._add(self._option(other[0], wanted.weight))
+        if plan:
+            self._add_way_back(wanted)
+
+    def _add_way_back(self, wanted: Wanted) -> None:
+        """In place of building a workplace anew, the agent can walk back to one that is not at hand."""
+        knowledge = self.knowledge
+        if self.on_the_map.intersection(knowledge.workplaces.tolist()) <= self.state.built:
+            return
+        plan = knowledge.chains.plan(wanted.rule, replace(self.state, built=self.on_the_map))
+        if plan and plan[0] in knowledge.rules and not knowledge.is_ready(plan[0], self.state):
+            self._add(self._option(plan[0], wanted.weight))
 
     def _add_means(self, means: Rule, following: Rule, wanted: Wanted) -> None:
         """Put a thing down only for something that has been found, and not while it may still open a way."""
@@ -192,23 +196,20 @@ class Agenda:
 
     def _add_supplies(self, plans: list[list[Rule]]) -> None:
         """Gather what all the plans together will spend, and a few spares."""
-        spent = Counter[int]()
-        times = [Counter(plan) for plan in plans]
-        for rule in dict.fromkeys(rule for plan in plans for rule in plan):
-            for entry, is_added, value in rule.effects:
-                spent[entry] -= value * max(each[rule] for each in times) if is_added and value < 0 else 0
-        for entry in (entry for entry in spent if spent[entry] and entry not in self.knowledge.gauges):
-            for rule in self.knowledge.chains.suppliers(Condition("range", entry, low=spent[entry])):
-                if (
-                    _only_gathers(rule)
-                    and self.knowledge.is_ready(rule, self.state)
-                    and self._is_on_the_map(rule)
+        knowledge = self.knowledge
+        for entry, amount in _spent_by(plans).items():
+            if not amount or entry in knowledge.gauges:
+                continue
+            held, highest = self.state.entries[entry], knowledge.highest[entry]
+            for rule in knowledge.chains.suppliers(Condition("range", entry, low=amount)):
+                if not (
+                    _only_gathers(rule) and knowledge.is_ready(rule, self.state) and self._is_on_the_map(rule)
                 ):
-                    is_short = self.state.entries[entry] < min(spent[entry], self.knowledge.highest[entry])
-                    if is_short:
-                        self._add(self._option(rule, 1))
-                    elif self.state.entries[entry] < min(2 * spent[entry], self.knowledge.highest[entry]):
-                        self._add(replace(self._option(rule, SPARES), reach=SPARES_REACH))
+                    continue
+                if held < min(amount, highest):
+                    self._add(self._option(rule, 1))
+                elif held < min(2 * amount, highest):
+                    self._add(replace(self._option(rule, SPARES), reach=SPARES_REACH))
 
     def _searching(self) -> list[Option]:
         if not self._search:
@@ -236,3 +237,14 @@ class Agenda:
 
 def _only_gathers(rule: Rule) -> bool:
     return bool(rule.effects) and not (rule.spends or rule.sets_a_symbol or rule.is_delayed)
+
+
+def _spent_by(plans: list[list[Rule]]) -> dict[int, float]:
+    """For each entry. A step that several plans share is taken only as often as any one of them takes it."""
+    times, spent = Counter[Rule](), defaultdict[int, float](float)
+    for plan in plans:
+        times |= Counter(plan)
+    for rule, count in times.items():
+        for entry, is_added, value in rule.effects:
+            spent[entry] += count * max(-value, 0) * is_added
+    return spent

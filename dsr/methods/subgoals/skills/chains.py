@@ -39,7 +39,7 @@ class State:
 
 
 class Chains:
-    """A rule's *prerequisites* are its conditions on what is held or built. Where the agent stands is none."""
+    """A rule's *prerequisites* are its conditions on what is held or built, not on where the agent is."""
 
     def __init__(self, book: Rulebook) -> None:
         self.book = book

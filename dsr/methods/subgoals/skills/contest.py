@@ -63,7 +63,7 @@ class Contest(nn.Module):
     def observe(self, batch: TensorDict, returns: np.ndarray, steps: int) -> None:
         """All ranks call this together.
 
-        `returns` holds each env's so far, and is brought up to date. NaN marks an episode that does not count.
+        `returns` holds each env's so far, and is brought up to date. An episode with NaN does not count.
         """
         reward, done, success = (
             batch["next", key].squeeze(-1).cpu().numpy() for key in ("reward", "done", "success")

@@ -48,14 +48,11 @@ class Experimenter:
         """A rule whose conditions are the wished possessions, and its weight."""
         if (key := flags.tobytes()) not in self._wishes:
             wished = [each for each, flag in zip(self.record.possessions, flags, strict=False) if flag]
-            is_fragile = any(each.kind == "value" and not is_given(each, self._starts, []) for each in wished)
+            is_fragile = any(
+                each.kind == "value" and not is_given(each, self.knowledge.starts, []) for each in wished
+            )
             self._wishes[key] = Rule(WAIT, wished, chance=1), HASTE if is_fragile else CURIOSITY
         return self._wishes[key]
-
-    @cached_property
-    def _starts(self):  # type: ignore[no-untyped-def]
-        tries = self.knowledge.book.tries
-        return tries.rows(tries.time == 0)
 
     def new_wish(self, rng: np.random.Generator) -> np.ndarray:
         """One that is new at a place where something is known to work, or else anywhere."""
@@ -94,7 +91,7 @@ class Experimenter:
     # On a board
 
     def due_on_the_board(self, tiles: set[int], possessions: int, is_thorough: bool) -> Due:
-        """Actions that are known to work on tiles are always tried, and the others only if it `is_thorough`."""
+        """Actions that work on some tile are always tried, and the others only if it `is_thorough`."""
         knowledge, ground, due = self.knowledge, self.knowledge.ground, {}
         for tile in sorted(each for each in tiles if each < NO_TILE):
             for how in (FACE, STAND) if tile in ground.passable else (FACE,):
@@ -142,7 +139,7 @@ class Experimenter:
         for action in np.flatnonzero(is_taken).tolist():
             self.record.record(here, action, held, ENOUGH)
         moves = np.flatnonzero(self.reading.is_move).tolist()
-        # A move is tried once in each cell, which finds the next cells. More come only when nothing else is left.
+        # A move is tried once in each cell, which finds the next cells, and again when nothing else is left.
         rounds = (self._known_places(), self.resting, held), (self.record.cells, self.resting, held)
         for cells, actions, possessions in (
             *rounds,

@@ -1,7 +1,7 @@
 """The record of experiments, which find the events that random play never reaches.
 
-Having more is taken never to hurt. So an action is worth trying at a place unless it has been tried there with
-at least the same *possessions*: what is held, and what has been built nearby.
+Having more is taken never to hurt. So an action is worth trying at a place unless it has been tried there
+with at least the same *possessions*: what is held, and what has been built nearby.
 """
 
 import json

@@ -10,6 +10,7 @@ import numpy as np
 from dsr.methods.subgoals.events.rules.motion import NOWHERE
 from dsr.methods.subgoals.events.rules.reading import MOST_COORDINATES, Reading, Seen
 from dsr.methods.subgoals.model import MOST_SUBGOALS
+from dsr.methods.subgoals.skills.proposals import Goal
 
 PRIZE = MOST_SUBGOALS
 """In place of a subgoal's id: the task's prize."""
@@ -38,8 +39,20 @@ class Goals(NamedTuple):
         bound = np.full((count, len(reading.coordinates)), np.inf, np.float32)
         return cls(np.full(count, NOTHING), np.full((count, MOST_TILES), NOTHING), -bound, bound)
 
-    def rows(self, chosen: np.ndarray) -> "Goals":
-        return Goals(*(column[chosen] for column in self))
+    @classmethod
+    def of(cls, wanted: list[Goal], reading: Reading, seen: Seen) -> "Goals":
+        """Where a coordinate may have any of several values, the nearest is the goal."""
+        goals = cls.blank(len(wanted), reading)
+        for row, goal in enumerate(wanted):
+            goals.subgoal[row] = NOTHING if goal.subgoal is None else goal.subgoal
+            goals.tiles[row, : len(goal.tiles)] = goal.tiles[:MOST_TILES]
+            for condition in goal.place:
+                low, high = condition.low, condition.high
+                if values := condition.values:
+                    low = high = values[np.abs(values - seen.entries[row, condition.entry]).argmin()]
+                axis = reading.coordinates.searchsorted(condition.entry)
+                goals.low[row, axis], goals.high[row, axis] = low, high
+        return goals
 
     def offsets(self, reading: Reading, seen: Seen) -> np.ndarray:
         """How many strides each coordinate lies from its range."""

@@ -1,4 +1,4 @@
-"""Giving stored steps goals in hindsight (Andrychowicz et al. 2017): mostly what their episode went on to reach."""
+"""Goals in hindsight (Andrychowicz et al. 2017): mostly what a stored step's episode went on to reach."""
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from dsr.methods.subgoals.skills.knowledge import Knowledge
 from dsr.methods.subgoals.skills.network import GOAL_KEY
 
 REACHED_KEY, REACHED_IDS = "arrivals", 3
-"""With each state, the replay stores the ids that the step into it reached: an event, a place and the prize."""
+"""The replay stores the ids that the step into each state reached: an event, a place and the prize."""
 HORIZON = 32
 """Goals come from at most this many steps later."""
 OF_SUBGOALS, OF_ELSEWHERE, LEFT_OPEN = 0.25, 0.3, 0.15

@@ -28,7 +28,7 @@ LEAST_CHANCE = 0.1
 class Knowledge:
     def __init__(self, book: Rulebook) -> None:
         self.book, self.version, self.reading = book, book.version, book.reading
-        self.chains = Chains(book)
+        self.chains, self.starts = Chains(book), book.tries.rows(book.tries.time == 0)
         self.gauges = gauges_of(book.reading, book.tries)
         self.threats = threats_of(book.reading, book.tries) if book.reading.body else []
         self.ground = ground_of(book.reading, book.tries.rows(in_control(book.tries, book.numb)))

@@ -44,19 +44,16 @@ class Memory(NamedTuple):
         """The one that `state` holds. It is made if there is none."""
         if "plan_chart" not in state:
             envs, side = len(seen.entries), SIDE if seen.views.size else 0
-            numbers = np.zeros((6, envs), np.int64)
             blank = cls(
-                np.zeros((envs, side, side), np.int16),
-                np.zeros((envs, 3), np.int64),
-                numbers[0],
-                seen.entries,
-                seen.views,
-                *numbers[1:4],
-                np.zeros(envs),
-                np.zeros((envs, MOST_POSSESSIONS), bool),
-                np.zeros((envs, actions), bool),
-                numbers[4],
-                np.zeros((envs, SEARCHING + 1), np.float32),
+                chart=np.zeros((envs, side, side), np.int16),
+                pose=np.zeros((envs, 3), np.int64),
+                entries=seen.entries,
+                views=seen.views,
+                caution=np.zeros(envs),
+                wish=np.zeros((envs, MOST_POSSESSIONS), bool),
+                is_futile=np.zeros((envs, actions), bool),
+                effort=np.zeros((envs, SEARCHING + 1), np.float32),
+                **dict.fromkeys(("under", "action", "request", "age", "pursuit"), np.zeros(envs, np.int64)),
             )
             state.update({f"plan_{name}": torch.tensor(array) for name, array in blank._asdict().items()})
         return cls(*(state[f"plan_{name}"].numpy() for name in cls._fields))
@@ -64,7 +61,7 @@ class Memory(NamedTuple):
     def follow(
         self, reading: Reading, seen: Seen, is_init: np.ndarray, is_passable: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Take in the new states. Returns whether each env's step has changed a tile, and whether it has moved."""
+        """Take in the new states. Returns whether each step has changed a tile, and whether it has moved."""
         has_changed, has_moved = np.zeros((2, len(is_init)), bool)
         if body := reading.body:
             moves = reading.moves(Seen(self.entries, self.views), seen, self.action)

@@ -48,12 +48,12 @@ class GoalQNet(nn.Module):
 
 
 def reaching_target(reward: Tensor, terminated: Tensor, next_value: Tensor, gamma: float) -> Tensor:
-    """1 where the goal is met, 0 at a death, and else the discounted value of the next state (Kaelbling 1993)."""
+    """1 where the goal is met, 0 at a death, and else the discounted value of the next state."""
     return torch.where(terminated, reward, gamma * next_value)
 
 
 class HindsightLoss(KeyedLoss):
-    """Q-learning under cross-entropy, which keeps the small values of far goals as exact as those of near ones.
+    """Q-learning under cross-entropy, which keeps the small values of far goals as exact as the others.
 
     A step whose goal is met has a reward of 1, and counts as terminated.
     """

@@ -32,7 +32,7 @@ AT_THE_END = 0.02
 GIVING_UP = 2.5
 """The effort at which a pursuit counts as stuck."""
 SHORTEST_WISH, LONGEST_WISH = 8, 80
-"""A wish is drawn anew after the first number of steps if it is over or cannot come true, and else the second."""
+"""A wish is drawn anew after so many steps: the first number if it is over, or cannot come true."""
 SURE_ENOUGH = 0.5
 """A rule that names no place, and works less often, must be missing a condition."""
 ASKED, UNDONE, ANYTHING = range(3)
@@ -180,28 +180,23 @@ class Planner:
     # How to get there
 
     def _off_the_board(self, aims: Aims, memory: Memory, env: int) -> Iterator[Proposal]:
-        """What needs no route: subgoals with no rule, and rules that name no tile, or one that is underfoot."""
+        """What needs no route: subgoals with no rule, and rules with no tile but the one underfoot."""
         knowledge = self.knowledge
         for id in aims.unruled:
             yield Proposal(id, 1.0, goal=Goal(subgoal=id))
         for option in aims.agenda.options:
-            if not option.rule or (
-                option.rule in knowledge.numbing and knowledge.is_threat[memory.views[env]].any()
-            ):
+            rule = option.rule
+            if not rule or (rule in knowledge.numbing and knowledge.is_threat[memory.views[env]].any()):
                 continue
-            is_underfoot = (
-                option.arrival == ENTER and not option.rule.is_a_step and memory.under[env] in option.tiles
-            )
-            if is_underfoot:
+            pursuit = self._pursuits[rule]
+            if option.arrival == ENTER and not rule.is_a_step and memory.under[env] in option.tiles:
                 yield self._deed(option, option.delay)
             elif not option.is_on_the_board:
                 yield self._by_the_learner(option, memory, env)
-            elif (
-                (pursuit := self._pursuits[option.rule]) != MEANS
-                and memory.effort[env, pursuit] > 1
-                and option.rule.chance < SURE_ENOUGH
-            ):
-                yield Proposal(pursuit, option.weight, goal=Goal(subgoal=pursuit))
+            elif pursuit != MEANS and memory.effort[env, pursuit] > 1 and rule.chance < SURE_ENOUGH:
+                yield Proposal(
+                    pursuit, option.weight, goal=Goal(subgoal=pursuit)
+                )  # It may know what the rule lacks.
 
     def _by_the_learner(self, option: Option, memory: Memory, env: int) -> Proposal:
         """If doing as the rule says does not work, the event itself becomes the learner's goal."""
@@ -223,44 +218,48 @@ class Planner:
         return Proposal(self._pursuits[rule], option.weight, steps, action, chance=rule.chance)
 
     def _on_the_board(self, aims: Aims, memory: Memory, moment: Moment) -> list[Proposal]:
-        """The best route, and an experiment that is due where the agent stands."""
-        knowledge, env, agenda, found = self.knowledge, moment.env, aims.agenda, []
-        options, targets = agenda.on_the_board, agenda.targets
-        pursuits = [self._pursuits[option.rule] if option.rule else SEARCHING for option in options]
-        if aims.is_curious:
-            held = self.experiments.held(
-                State(agenda.state.entries, {each.values[0] for each in aims.near}, set())
-            )
-            due = self.experimenter.due_on_the_board(agenda.on_the_map, held, aims.is_thorough)
-            action = self.experimenter.in_passing(memory, env, moment.is_taken)
-            if action is None:
-                action = self.experimenter.due_here(due, memory, env, moment.is_taken, held)
-            if action is not None:
-                found.append(Proposal(EXPERIMENT, aims.curiosity, 0, action))
-            elif more := self.experimenter.options(due, aims.curiosity, aims.near):
-                options, pursuits = options + more, pursuits + [EXPERIMENT] * len(more)
-                targets = Targets(
-                    *map(np.concatenate, zip(targets, targets_of(more, knowledge), strict=True))
-                )
-        if not options or not (body := knowledge.reading.body):
-            return found
-        weights = np.array([option.weight for option in options]) / (1 + memory.effort[env, pursuits] ** 2)
-        best, score, action = best_route(
-            memory.chart[env], memory.pose[env], body.motion_table, agenda.terrain, targets, weights
+        """An experiment that is due where the agent stands, and the best route."""
+        if not aims.is_curious:
+            return self._route(aims.agenda, [], memory, moment.env)
+        experimenter, agenda, env = self.experimenter, aims.agenda, moment.env
+        held = self.experiments.held(
+            State(agenda.state.entries, {each.values[0] for each in aims.near}, set())
         )
+        due = experimenter.due_on_the_board(agenda.on_the_map, held, aims.is_thorough)
+        action = experimenter.in_passing(memory, env, moment.is_taken)
+        if action is None:
+            action = experimenter.due_here(due, memory, env, moment.is_taken, held)
+        if action is None:
+            return self._route(agenda, experimenter.options(due, aims.curiosity, aims.near), memory, env)
+        return [Proposal(EXPERIMENT, aims.curiosity, 0, action), *self._route(agenda, [], memory, env)]
+
+    def _route(self, agenda: Agenda, experiments: list[Option], memory: Memory, env: int) -> list[Proposal]:
+        """The first step towards the best of these options, if any can be reached."""
+        knowledge, options, targets = self.knowledge, agenda.on_the_board + experiments, agenda.targets
+        if not options or not (body := knowledge.reading.body):
+            return []
+        if experiments:
+            targets = Targets(
+                *map(np.concatenate, zip(targets, targets_of(experiments, knowledge), strict=True))
+            )
+        pursuits = [
+            self._pursuits[option.rule] if option.rule else SEARCHING for option in agenda.on_the_board
+        ]
+        pursuits += [EXPERIMENT] * len(experiments)
+        weights = np.array([option.weight for option in options]) / (1 + memory.effort[env, pursuits] ** 2)
+        place = memory.chart[env], memory.pose[env]
+        best, score, action = best_route(*place, body.motion_table, agenda.terrain, targets, weights)
         if best < 0:
-            return found
+            return []
         option, steps = options[best], score * weights[best] - 1
+        proposal = Proposal(pursuits[best], option.weight, steps, WAIT if action == ARRIVED else action)
+        if not (rule := option.rule):
+            return [proposal]
         if action == ARRIVED:
-            return [
-                *found,
-                self._deed(option, steps)
-                if option.rule
-                else Proposal(pursuits[best], option.weight, steps, WAIT),
-            ]
-        is_far = option.rule and steps - option.delay > 1 and knowledge.reading.is_move[action]
-        is_far = is_far and knowledge.is_in_danger(memory.views[env])
-        goal = Goal(tiles=option.tiles or option.near[0].values) if is_far else None
-        is_the_deed = option.rule and option.rule.is_a_step and steps - option.delay < 0.5
-        chance = option.rule.chance if option.rule and is_the_deed else 0.0
-        return [*found, Proposal(pursuits[best], option.weight, steps, action, goal, chance)]
+            return [self._deed(option, steps)]
+        steps_left = steps - option.delay
+        if rule.is_a_step and steps_left < 0.5:
+            return [proposal._replace(chance=rule.chance)]
+        if steps_left > 1 and knowledge.reading.is_move[action] and knowledge.is_in_danger(memory.views[env]):
+            return [proposal._replace(goal=Goal(tiles=option.tiles or option.near[0].values))]
+        return [proposal]

@@ -132,7 +132,7 @@ def best_route(
             turns, step, leading = (
                 motions[action, 0],
                 motions[action, 1],
-                action if first == ARRIVED else first,
+                int(action) if first == ARRIVED else first,
             )
             if turns:
                 heapq.heappush(waiting, _packed(steps + 1, cell, (heading + turns) % 4, leading))
@@ -148,7 +148,7 @@ def best_route(
                 if entered >> target & 1 and steps <= reach[target] and score < best_score:
                     best, best_score, best_action = target, score, leading
                     horizon = np.minimum(score * weights - 1 - delay, reach).max()
-            cost, needs_clearing = np.int64(costs[tile]), clearing[tile] >= 0
+            cost, needs_clearing = costs[tile] + 0, clearing[tile] >= 0
             if cost > 0 and (direction == heading or not needs_clearing):
                 if not done[following] >> (facing + 1) & 1:
                     for side in range(4):

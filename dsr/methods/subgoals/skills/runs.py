@@ -45,7 +45,7 @@ class SkillsRun(TrainedStage):
     inherits_env: ClassVar[Literal["never", "unless_named", "always"]] = "always"
     has_task = False
     steps_without_places: ClassVar[int]
-    """That much random play is enough where there are no places to find, since the search for events goes on."""
+    """That much random play is enough where there are no places, since the search for events goes on."""
 
     @classmethod
     def pretraining_steps(cls, config: Any, spec: Any, usual: int) -> int:

@@ -1,4 +1,4 @@
-"""What the stages that plan share: a replay, the hindsight learner, and the callback that refits the rules."""
+"""What the stages that plan share: a replay, the hindsight learner, and a callback that refits rules."""
 
 from copy import deepcopy
 from typing import Any

@@ -11,7 +11,7 @@ NUMB, FEWEST_MOVES = 0.2, 50
 
 
 def numb_states(reading: Reading, tries: Tries) -> list[Condition]:
-    """The symbols under which the agent hardly moves, as in sleep. Its tries then say nothing about any rule."""
+    """The symbols under which the agent hardly moves, as in sleep. Its tries then say nothing of rules."""
     moves, numb = tries.rows(reading.is_move[tries.action]), []
     usual = moves.weight @ moves.has_moved / max(moves.weight.sum(), 1)
     for entry in np.flatnonzero(~reading.is_amount & ~reading.is_busy).tolist():

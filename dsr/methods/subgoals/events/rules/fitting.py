@@ -21,7 +21,7 @@ from dsr.methods.subgoals.events.triggers import NO_EVENT
 FEWEST_EXPECTED = 2.5
 """A condition must rule out tries among which this many successes were to be expected."""
 MOST_LEFT = 0.1
-"""Where it fails, the event must be at most this share as likely. A sword helps in a fight, but is no need."""
+"""Where it fails, the event must be at most this share as likely. A sword only helps in a fight."""
 MOST_FAILURES = 4096
 """A fit reads at most this many."""
 FEW, CAUTIOUS = 3, 0.25
@@ -29,6 +29,7 @@ FEW, CAUTIOUS = 3, 0.25
 PROOF = 10
 """A condition is doubtful until so many tries have lacked only that."""
 UNCOMMON = 0.25
+"""A tile that is underfoot on more than this share of all tries is the ground."""
 ONLY_BY_STEPS = 0.9
 """If this share of an event's successes are steps, the other actions are no tries of it."""
 HOPE = 0.5
@@ -49,24 +50,14 @@ def fit_rule(
     A few successes cannot pay for any condition. A rule that `is_to_be_followed` then keeps close to them, so
     that the agent can do it again.
     """
-    # A step shows only one event, so one with another event is no failure.
-    is_tried = ((tries.action == action) | (action == ANY_ACTION)) & (is_success | (tries.event == NO_EVENT))
-    if action == ANY_ACTION and reading.body and is_success.any() and not is_delayed:
-        is_a_step = reading.body.motion_table[tries.action, 1] != NOWHERE
-        is_tried &= is_a_step | (is_a_step[is_success].mean() < ONLY_BY_STEPS)
-    if _is_done_on_a_tile(tries.under[is_tried & is_success], tries.under):
-        is_tried &= tries.under != NO_TILE
-    successes, failures = np.flatnonzero(is_tried & is_success), np.flatnonzero(is_tried & ~is_success)
-    if not len(successes):
+    is_a_try = _tries_of(reading, tries, is_success, action, is_delayed)
+    if not (is_a_try & is_success).any():
         return Rule(action)
-    rule = _effects(reading, tries.rows(successes), action)
-    stride = math.ceil(len(failures) / MOST_FAILURES) or 1
-    tries = tries.rows(np.append(successes, failures[::stride]))
-    tries.weight[len(successes) :] *= stride
+    rule = _effects(reading, tries.rows(is_a_try & is_success), action)
+    tries, is_success = _sample(tries, is_a_try & is_success, is_a_try & ~is_success)
     if action == ANY_ACTION or reading.is_move[action]:
         # Such an event happens on arriving somewhere, from whichever side.
         tries = tries._replace(entries=np.where(reading.strides > 0, tries.next_entries, tries.entries))
-    is_success = np.arange(tries.size) < len(successes)
     spent = _used_up(rule.effects, tries.entries, tries.entries[is_success])
     priced = [*candidates(reading, tries, tries.rows(is_success)), *((each, 0.0) for each in rivals)]
     if is_delayed:
@@ -75,19 +66,40 @@ def fit_rule(
         priced = [(each, cost) for each, cost in priced if not is_of_a_place(reading, each)]
     choice = _Choice(tries, is_success, priced, Rule(action, spent).holds(tries))
     chosen, rule.evidence = choice.best()
-    if is_to_be_followed and len(successes) <= FEW and not is_delayed:
+    if is_to_be_followed and is_success.sum() <= FEW and not is_delayed:
         chosen, _ = choice.best(thrift=CAUTIOUS)
     rule.conditions = _merged(spent + chosen)
     unmet = np.array([~each.holds(tries) for each in rule.conditions], bool).reshape(-1, tries.size)
     near_misses = (unmet & (unmet.sum(0) == 1) & ~tries.is_a_repeat).sum(1)
     rule.doubtful = [
-        index
-        for index, each in enumerate(rule.conditions)
-        if near_misses[index] < PROOF and each not in spent
+        index for index in np.flatnonzero(near_misses < PROOF).tolist() if rule.conditions[index] not in spent
     ]
     holds = ~unmet.any(0)
     rule.chance = float(tries.weight[holds & is_success].sum() / max(tries.weight[holds].sum(), 1))
     return rule
+
+
+def _tries_of(
+    reading: Reading, tries: Tries, is_success: np.ndarray, action: int, is_delayed: bool
+) -> np.ndarray:
+    """The steps that could have been successes."""
+    is_a_try = (tries.action == action) | (action == ANY_ACTION)
+    is_a_try &= is_success | (tries.event == NO_EVENT)  # A step shows only one event.
+    if action == ANY_ACTION and reading.body and is_success.any() and not is_delayed:
+        is_a_step = reading.body.motion_table[tries.action, 1] != NOWHERE
+        is_a_try &= is_a_step | (is_a_step[is_success].mean() < ONLY_BY_STEPS)
+    if _is_done_on_a_tile(tries.under[is_a_try & is_success], tries.under):
+        is_a_try &= tries.under != NO_TILE
+    return is_a_try
+
+
+def _sample(tries: Tries, is_success: np.ndarray, is_failure: np.ndarray) -> tuple[Tries, np.ndarray]:
+    """All the successes and evenly spaced failures, with a flag for each success."""
+    successes, failures = np.flatnonzero(is_success), np.flatnonzero(is_failure)
+    stride = math.ceil(len(failures) / MOST_FAILURES) or 1
+    sample = tries.rows(np.append(successes, failures[::stride]))
+    sample.weight[len(successes) :] *= stride
+    return sample, np.arange(sample.size) < len(successes)
 
 
 def _used_up(effects: list[Effect], anywhere: np.ndarray, on_success: np.ndarray) -> list[Condition]:

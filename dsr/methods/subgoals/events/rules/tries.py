@@ -186,7 +186,7 @@ def with_forbidden(reading: Reading, tries: Tries, is_allowed: np.ndarray) -> Tr
     if is_allowed.all():
         return tries
     count, actions = is_allowed.shape
-    action = np.random.default_rng(int(tries.time.sum())).integers(actions, size=count)
+    action = np.random.default_rng(int(tries.time.sum())).integers(actions, size=[count])
     has_its_tile = ~(reading.is_move[action] | reading.is_move[tries.action]) | (not reading.body)
     nothing = np.full(count, NO_TILE, np.int16)
     failures = tries._replace(
