@@ -1,6 +1,6 @@
 """How well dsr finds known subgoals. Each row is added to results/subgoals_found.csv as it comes.
 
-MiniHack, FetchPush and Seaquest need packages of their own; docs/results/subgoals.md names them.
+MiniHack, FetchPush, Asterix and Seaquest need packages of their own; docs/results/subgoals.md names them.
 """
 
 import argparse
@@ -148,6 +148,7 @@ TASKS: dict[str, tuple[str, Callable[[Run], Scores]]] = {
     "KeyCorridorS6R3, salt": (f"{LEARN}{NOISY}salt", on_errands),
     "Sokoban": (f"{TRUTH}Sokoban-v0", played(300)),
     "FetchPush": (f"{TRUTH}LabelledFetchPush-v0", played(100)),
+    "Asterix": (f"{TRUTH}LabelledAsterix-v0", played(300)),
     "Seaquest": (f"{TRUTH}LabelledSeaquest-v0", played(300)),
     "Taxi": (f"{TRUTH}LabelledTaxi-v0", played(50)),
     "CartPole": (f"{EVENTS}CartPole-v1", event_count),

@@ -13,4 +13,4 @@ eval_episodes: 100
 hydra:
   sweeper:
     params:
-      seed: 60,61,62
+      seed: 70,71,72

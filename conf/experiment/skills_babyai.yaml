@@ -10,4 +10,4 @@ steps: 40_000
 hydra:
   sweeper:
     params:
-      seed: 60,61,62
+      seed: 70,71,72

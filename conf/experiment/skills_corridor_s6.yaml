@@ -11,4 +11,4 @@ eval_episodes: 50
 hydra:
   sweeper:
     params:
-      seed: 60,61,62
+      seed: 70,71,72

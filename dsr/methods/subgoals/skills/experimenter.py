@@ -54,13 +54,14 @@ class Experimenter:
             self._wishes[key] = Rule(WAIT, wished, chance=1), HASTE if is_fragile else CURIOSITY
         return self._wishes[key]
 
-    def new_wish(self, rng: np.random.Generator) -> np.ndarray:
+    def new_wish(self, on_the_map: set[int], rng: np.random.Generator) -> np.ndarray:
         """One that is new at a place where something is known to work, or else anywhere."""
+        anywhere = [*self.record.cells, *((FACE, tile) for tile in on_the_map if tile < NO_TILE)]
         wishes = [self.record.draw_wish(rng) for _ in range(DRAWS)]
         wish = next(
             (
                 wish
-                for places in (self._known_places(), self.record.cells)
+                for places in (self._known_places(), anywhere)
                 for wish in wishes
                 if any(self._due_at(place, self.resting, self.record.bits(wish)) for place in places)
             ),

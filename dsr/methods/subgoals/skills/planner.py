@@ -115,7 +115,8 @@ class Planner:
             is_over = aims.is_thorough and all(each.pursuit != EXPERIMENT for each in own)
             patience = SHORTEST_WISH if aims.needs_a_wish or is_over else LONGEST_WISH
             if aims.is_curious and (memory.age[env] > patience or not memory.age[env]):
-                memory.wish[env], memory.age[env] = self.experimenter.new_wish(rng), 0
+                memory.wish[env] = self.experimenter.new_wish(aims.agenda.on_the_map, rng)
+                memory.age[env] = 0
             found += own
             if any(memory.effort[env, each.pursuit] < GIVING_UP for each in own):
                 break
