@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 import dsr
 from dsr.config.components import find_class, parameters_of
 from dsr.config.files import CONF
+from dsr.methods.subgoals.planned_transfer import PlannedConfig
 
 HERE = Path(__file__).parent
 Tables = dict[str, dict[str, str]]
@@ -61,6 +62,7 @@ def meanings() -> Tables:
     found: Tables = {"General": {}}
     for path in sorted((CONF / "stage").glob("*.yaml")):
         _add_schema(found, type(dsr.configure(f"stage={path.stem}")))
+    _add_schema(found, PlannedConfig)
     _add_arguments(found, "loss")
     _add_arguments(found, "bonus")
     return found

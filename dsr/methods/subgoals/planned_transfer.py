@@ -39,14 +39,13 @@ LEAST_PATIENCE, PATIENCE_FOR_AN_ENV, LONGEST_PATIENCE = 12_000, 400, 40_000
 
 class TransferPlannerSettings(Section):
     patience: Share
-    """PPO takes over if the planner gets no further for this share of the steps, or for 40,000. With 0 it
-    plays from the start, and with 1 never."""
+    """PPO takes over if the planner gets no further for this share of the steps. 0 is at once, and 1 never."""
     hidden: Annotated[list[Width], Field(min_length=1, max_length=16)]
     """Widths of the hindsight learner's layers, unless it comes from a skills run."""
     lr: Positive
-    """That learner's rate."""
+    """The hindsight learner's learning rate."""
     loss: LossSettings
-    """Its loss."""
+    """The hindsight learner's loss."""
 
 
 class PlannedConfig(TransferConfig, OffPolicyConfig):

@@ -13,7 +13,7 @@ from dsr.methods.subgoals.skills.proposals import WAIT, Proposal
 GAMMA = 0.92
 """A value is read as a number of steps, as if it were this to that power."""
 ADVICE = 0.3
-"""The learner overrules a route only if it values another step this much more, as where the route is deadly."""
+"""The learner overrules a route only if it values another step this much more, as near a danger."""
 TEMPERATURE = 0.02
 """The learner acts by a softmax at this share of its best value."""
 SIDE_EFFECT = 0.5
@@ -39,7 +39,7 @@ class Actions(NamedTuple):
 
 
 def harmlessness_of(knowledge: Knowledge, states: Situations) -> np.ndarray:
-    """For each state and action: 1, or less if a rule says that it does something, or 0 if it ends the game."""
+    """Per state and action: 1, or less if a rule says that it does something, or 0 if that is an ending."""
     factors = np.ones((len(states.time), len(knowledge.reading.is_move)))
     for rule in knowledge.deeds:
         factors[rule.holds(states), rule.action] *= 0 if rule.ends_episode else SIDE_EFFECT
@@ -78,7 +78,7 @@ def best_of(candidates: list[Valued], effort: np.ndarray, pursued: int) -> Value
 
 
 def action_for(chosen: Valued | None, actions: Actions, epsilon: float, rng: np.random.Generator) -> int:
-    """With nothing chosen, the agent wanders. `epsilon` is the share of the learner's steps that are random."""
+    """With nothing chosen, the agent wanders. `epsilon` is the learner's share of random steps."""
     advised, values = (chosen.proposal.action, chosen.values) if chosen else (None, None)
     if values is not None:
         values = values * np.where(actions.is_futile, SIDE_EFFECT, 1)

@@ -22,7 +22,7 @@ from dsr.methods.subgoals.events.search import ANY_ACTION, MOST_EVENTS, SURE, Ev
 from dsr.methods.subgoals.events.triggers import NO_EVENT
 
 FEWEST, FEWEST_OF_TILES, MOST_KEYS = 2, 3, 64
-"""A change of an entry or of a tile is tested once it has happened so often. A search tests at most so many."""
+"""A change of an entry or of a tile is tested once it has happened so often. One search tests so many."""
 GROWTH = 1.3
 """It is tested again once it has happened this many times as often."""
 CONTRAST = 10
@@ -31,13 +31,13 @@ MOST, NEARLY_ALL = 0.5, 0.9
 LEAST_CHANCE, LEAST_CHANCE_OF_A_BLOW = 0.2, 0.1
 """An event of touching a thing must work this often, and one that only removes a tile this often."""
 TAKEN_BACK = 0.8
-"""A change only shows where the agent stands if walking gives and takes back this share of its occurrences."""
+"""A change only shows where the agent stands if walking gives and takes back this share of it."""
 WALKED_INTO, GROUND, LASTING = 0.1, 0.2, 0.7
 """A collected thing is walked into on the first share of the steps on which it goes. It takes less than the
 second share of all steps, unlike the ground, and stays gone after the third share of them."""
 TESTS, TESTS_OF_ANY_ACTION, FACTS = 1e3, 1e5, 20
-"""Cautious counts of the tests in a run, and of the facts that a condition is chosen from. Where no action can
-be compared with another, there are more ways to be wrong."""
+"""Cautious counts of the tests in a run, and of the facts that a condition is chosen from. Where no action
+can be compared with another, there are more ways to be wrong."""
 
 
 class RuleSearch:
