@@ -2,11 +2,15 @@
 
 from pathlib import Path
 
+import asked_first
+import crafter_rules
+
 import dsr
 from dsr.analysis.episodes import FIRST_HELD_OUT_SEED
 from dsr.analysis.truth import agreement
 
 EPISODES, LEAST_PRECISION, RELIABLE = 30, 0.8, 0.7
+ASKED = ("make_stone_pickaxe", "collect_iron", "make_iron_pickaxe", "collect_diamond")
 
 
 def figures_of(folder: Path) -> dict[str, float]:
@@ -22,4 +26,9 @@ def figures_of(folder: Path) -> dict[str, float]:
             if right >= LEAST_PRECISION * steps:
                 own[achievement] = max(own.get(achievement, 0), success.get(id, 0))
         figures |= {"own_subgoals": len(own), "reliable": sum(rate >= RELIABLE for rate in own.values())}
+        figures |= {f"asked_{name}": own.get(name, 0) for name in ASKED}
+        if run.config.env.observation == "symbols":
+            figures |= crafter_rules.figures_of(run.subgoals())
+    if "PutNext" in getattr(run.config.env, "id", ""):
+        figures |= asked_first.figures_of(run)
     return figures

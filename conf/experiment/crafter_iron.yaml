@@ -13,4 +13,4 @@ eval_episodes: 100
 hydra:
   sweeper:
     params:
-      seed: 70,71,72
+      seed: 80,81,82

@@ -10,4 +10,4 @@ steps: 40_000
 hydra:
   sweeper:
     params:
-      seed: 70,71,72
+      seed: 80,81,82

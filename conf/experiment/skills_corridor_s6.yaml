@@ -11,4 +11,4 @@ eval_episodes: 50
 hydra:
   sweeper:
     params:
-      seed: 70,71,72
+      seed: 80,81,82

@@ -12,4 +12,4 @@ hydra:
   sweeper:
     params:
       planner.enabled: true,false
-      seed: 70,71,72
+      seed: 80,81,82

@@ -39,7 +39,7 @@ LEAST_PATIENCE, PATIENCE_FOR_AN_ENV, LONGEST_PATIENCE = 12_000, 400, 40_000
 
 class TransferPlannerSettings(Section):
     patience: Share
-    """PPO takes over if the planner gets no further for this share of the steps. 0 is at once, and 1 never."""
+    """PPO takes over if the planner gets no further for this share of the steps: 0 is at once, 1 never."""
     hidden: Annotated[list[Width], Field(min_length=1, max_length=16)]
     """Widths of the hindsight learner's layers, unless it comes from a skills run."""
     lr: Positive

@@ -107,7 +107,7 @@ class PlanningActor(NoticingActor):
         has_got_on = (memory.entries != seen.entries)[:, knowledge.is_possession].any(1)
         if "was_init" in self.per_env:
             for env, has_changed in enumerate(has_got_on | is_init):
-                self.planner.experimenter.note(memory, env, has_changed)
+                self.planner.experimenter.note(memory, env, seen.views[env], has_changed)
         has_changed_a_tile, has_moved = memory.follow(knowledge.reading, seen, is_init, knowledge.is_passable)
         has_got_on |= has_changed_a_tile
         memory.under[has_got_on & ~has_moved] = NO_TILE

@@ -9,7 +9,14 @@ from dsr.methods.subgoals.events.rules.needs import is_given
 from dsr.methods.subgoals.events.rules.rule import Condition, Rule
 from dsr.methods.subgoals.skills.agenda import Option
 from dsr.methods.subgoals.skills.chains import State
-from dsr.methods.subgoals.skills.experiments import ENOUGH, MOST_POSSESSIONS, Experiments, Place
+from dsr.methods.subgoals.skills.experiments import (
+    A_BLOW,
+    A_CHANGE,
+    ENOUGH,
+    MOST_POSSESSIONS,
+    Experiments,
+    Place,
+)
 from dsr.methods.subgoals.skills.knowledge import Knowledge
 from dsr.methods.subgoals.skills.memory import EXPERIMENT, Memory
 from dsr.methods.subgoals.skills.proposals import WAIT, Goal, Proposal
@@ -168,20 +175,20 @@ class Experimenter:
 
     # Keeping the record
 
-    def note(self, memory: Memory, env: int, has_changed: bool) -> None:
-        """Count the last action, whyever it was taken. One try does, unless it has changed something. An
-        action that works on other tiles gets more, since a deed may take several blows.
-        """
+    def note(self, memory: Memory, env: int, next_view: np.ndarray, has_changed: bool) -> None:
+        """Count the last action, whyever it was taken. `has_changed` is about the possessions."""
         action, body, held = int(memory.action[env]), self.reading.body, self.possessions(memory, env)
         if not body:
             self.record.visit(cell := self._cell(memory.entries[env]))
-            self.record.record(cell, action, held, 1 if has_changed else ENOUGH)
+            self.record.record(cell, action, held, A_CHANGE if has_changed else ENOUGH)
         elif not self.reading.is_move[action]:
-            for place in self._places(memory, env):
-                is_over = not (has_changed or action in self.knowledge.versatile[place[0]])
-                self.record.record(place, action, held, ENOUGH if is_over else 1)
+            places = self._places(memory, env)
+            has_changed |= places[0] != (FACE, self._tile_ahead(memory, env, next_view))
+            for place in places:
+                in_vain = A_BLOW if action in self.knowledge.versatile[place[0]] else ENOUGH
+                self.record.record(place, action, held, A_CHANGE if has_changed else in_vain)
         elif (step := body.motions[action][1]) != NOWHERE:
-            self.record.record((ENTER, _tile_towards(memory.views[env], step)), STEPPING, held, 1)
+            self.record.record((ENTER, _tile_towards(memory.views[env], step)), STEPPING, held, A_BLOW)
 
     def possessions(self, memory: Memory, env: int) -> int:
         entries, view = memory.entries[env], memory.views[env]
@@ -195,10 +202,12 @@ class Experimenter:
         return self._held[key]
 
     def _places(self, memory: Memory, env: int) -> list[Place]:
+        return [(FACE, self._tile_ahead(memory, env, memory.views[env])), (STAND, int(memory.under[env]))]
+
+    def _tile_ahead(self, memory: Memory, env: int, view: np.ndarray) -> int:
         assert self.reading.body
         heading = UP if self.reading.body.turns else memory.pose[env, 2]
-        ahead = NO_TILE if heading == NOWHERE else _tile_towards(memory.views[env], heading)
-        return [(FACE, ahead), (STAND, int(memory.under[env]))]
+        return NO_TILE if heading == NOWHERE else _tile_towards(view, heading)
 
 
 def _tile_towards(view: np.ndarray, direction: int) -> int:

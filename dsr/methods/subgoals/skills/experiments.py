@@ -18,8 +18,10 @@ AMOUNTS = (1, 2, 4)
 MOST_POSSESSIONS, MOST_CELLS = 256, 512
 WISHED, MODEST = 0.75, 0.6
 """The chance that a wish includes any one kind of possession, and that it then takes the least amount."""
-ENOUGH = 3
-"""An experiment is over once its tries count for this much."""
+ENOUGH, A_BLOW, A_CHANGE = 6, 2, 1
+"""An experiment is over once its tries count for enough, as one try in vain does. An action that works on
+other tiles counts as a blow, of which a deed may take several. A try that changes something counts least, so
+that it is repeated until a rule can be told from a fluke."""
 
 Place = tuple[int, ...]
 """How a tile is reached and that tile, or with no board the cell of the agent's coordinates."""
