@@ -44,7 +44,8 @@ def test_the_wrapper_pays_nothing_for_it(run):
 
 
 def test_a_task_that_never_rewards_it_stops_asking_for_it(run):
-    _, batches = batches_of(f"stage=goal_transfer bonus=subgoals pretrained={run.folder} steps=6000".split())
+    words = f"stage=goal_transfer bonus=subgoals planner.patience=1 pretrained={run.folder} steps=6000"
+    _, batches = batches_of(words.split())
     deaths = [int(batch["next", "terminated"].sum()) for batch in batches]
     assert sum(deaths[:2]) > 2 >= sum(deaths[-6:])
 

@@ -207,3 +207,11 @@ def test_the_envs_reward_changes_nothing(tmp_path):
         for prize in (0, 50)
     ]
     torch.testing.assert_close(stages[0].state_dict(), stages[1].state_dict(), rtol=0, atol=0)
+
+
+def test_experiments_repeat_what_worked_and_try_new_things_with_a_free_hand(tmp_path):
+    corridor = "env=gym env.id=MiniGrid-KeyCorridorS6R3-v0 num_envs=2 pretraining.steps=5000 eval_episodes=2"
+    run = trained_on(f"stage=skill_learning {corridor} {SMALL} steps=8000", tmp_path / "run")
+    conditions = [each.conditions for each in run.subgoals()]
+    assert ["hand = key", "locked door ahead"] in conditions
+    assert ["hand = empty", "ball ahead"] in conditions

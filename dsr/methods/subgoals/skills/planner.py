@@ -162,11 +162,11 @@ class Planner:
         return wanted, [id for id in ids if not self._rules[id]]
 
     def _is_shunned(self, id: int) -> bool:
-        """An ending is sought only on request, or once to see what the task pays for it."""
+        """An ending is sought only on request, or to get an example of it, or to see what the task pays."""
         rule = self._rules[id]
-        return bool(
-            rule and rule.ends_episode and (not self.has_task or rule.event in self.knowledge.judged_events)
-        )
+        if not (rule and rule.ends_episode and rule.event in self.model.events.examples):
+            return False
+        return not self.has_task or rule.event in self.knowledge.judged_events
 
     def _add_wish(self, aims: Aims, flags: np.ndarray) -> None:
         rule, weight = self.experimenter.wish_of(flags)
