@@ -9,6 +9,8 @@ from tensordict import TensorDict
 from torchrl.objectives import LossModule
 
 import dsr
+from dsr.methods.subgoals.events.rules.rule_search import RuleSearch
+from dsr.methods.subgoals.events.triggers import UNMATCHED
 from dsr.runs.folder import read_metrics
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("planner")]
@@ -71,6 +73,19 @@ def test_a_plan_has_the_steps_in_order_with_repeats(smithy):
     assert smithy.plan(observation, "drill") == [wood, wood, pick, stone, wood, drill]
     observation["bag"][[WOOD, PICK]] = 1
     assert smithy.plan(observation, drill) == [stone, drill]
+
+
+def test_a_recipe_whose_gain_is_full_is_no_new_event(smithy):
+    events = smithy.bonus.model.events
+    book, recipe = events.rulebook, smithy.bonus.model.rule_of(smithy.skill_id("pick"))
+    (gained,) = (each.entry for each in recipe.effects if each.value > 0)
+    capped = book.tries.rows(book.tries.event == recipe.event)
+    capped.entries[:, gained] = capped.next_entries[:, gained] = 9
+    capped.match[:] = UNMATCHED
+    search = RuleSearch(book.reading, book.tries.joined([book.tries, capped]), book.rules, [], [])
+    assert not search.find(list(events.known), {})
+    search.is_foretold[:] = False
+    assert search.find(list(events.known), {})
 
 
 def test_it_does_what_is_asked_and_nothing_else(smithy):

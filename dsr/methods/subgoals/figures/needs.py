@@ -1,9 +1,10 @@
 """The tech tree: each subgoal with its conditions, below all that it needs."""
 
 import textwrap
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 
@@ -63,56 +64,61 @@ def _text_of(subgoal: Found) -> tuple[list[str], list[str]]:
     return heading, _lines(", ".join(glued), MOST_LINES)
 
 
+class _Box(NamedTuple):
+    middle: float
+    top: float
+    height: float
+    level: int
+
+
+def _draw_box(axes: Axes, box: _Box, subgoal: Found) -> None:
+    corner, shape = (box.middle - WIDTH / 2, box.top), "round,pad=0,rounding_size=0.06"
+    colour = "#fbe3e0" if subgoal.ends_episode else "#e8f0fa"
+    axes.add_patch(FancyBboxPatch(corner, WIDTH, box.height, shape, fc=colour, ec="#8a97ab"))
+    heading, conditions = _text_of(subgoal)
+    for number, line in enumerate(heading + conditions):
+        weight = "bold" if number < len(heading) else "normal"
+        y = box.top + PADDING + (number + 0.5) * LINE
+        axes.text(box.middle, y, line, ha="center", va="center", fontsize=9, weight=weight, parse_math=False)
+
+
+def _draw_arrow(axes: Axes, start: _Box, end: _Box) -> None:
+    """One that skips a row is dashed, or it would seem to come from a box that it passes behind."""
+    skips = end.level > start.level + 1
+    arrow = FancyArrowPatch(
+        (start.middle, start.top + start.height),
+        (end.middle, end.top),
+        arrowstyle="-|>",
+        connectionstyle=f"arc3,rad={0.25 * skips}",
+        linestyle="--" if skips else "-",
+        color="#888" if skips else "#444",
+        mutation_scale=12,
+        shrinkA=0,
+        shrinkB=0,
+        zorder=0,
+    )
+    axes.add_patch(arrow)
+
+
 def needs_graph(subgoals: list[Found]) -> Figure:
     by_id = {each.number(rank): each for rank, each in enumerate(subgoals)}
     needs = direct_needs({id: each.needs for id, each in sorted(by_id.items())})
-    rows, texts = layout(needs), {id: _text_of(each) for id, each in by_id.items()}
-    heights = [2 * PADDING + LINE * max(sum(map(len, texts[id])) for id in row) for row in rows]
-    size = (
-        max(max(map(len, rows)) * (WIDTH + GAP_ACROSS), 5) + GAP_ACROSS,
-        TITLE + sum(heights) + GAP_DOWN * len(rows),
-    )
-    figure = Figure(size)
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, size[0]), ylim=(size[1], 0))
-    axes.set_axis_off()
-    axes.text(
-        size[0] / 2, TITLE / 2, "What needs what, with the conditions of each", ha="center", fontsize=12
-    )
+    rows = layout(needs)
+    width = max(max(map(len, rows)) * (WIDTH + GAP_ACROSS), 5) + GAP_ACROSS
     top, boxes = TITLE, {}
-    for level, (row, height) in enumerate(zip(rows, heights, strict=True)):
+    for level, row in enumerate(rows):
+        height = 2 * PADDING + LINE * max(sum(map(len, _text_of(by_id[id]))) for id in row)
         for index, id in enumerate(row):
-            middle = size[0] / 2 + (index - (len(row) - 1) / 2) * (WIDTH + GAP_ACROSS)
-            boxes[id], (heading, conditions) = (middle, top, top + height, level), texts[id]
-            colour = "#fbe3e0" if by_id[id].ends_episode else "#e8f0fa"
-            axes.add_patch(
-                FancyBboxPatch(
-                    (middle - WIDTH / 2, top),
-                    WIDTH,
-                    height,
-                    "round,pad=0,rounding_size=0.06",
-                    fc=colour,
-                    ec="#8a97ab",
-                )
-            )
-            for number, line in enumerate(heading + conditions):
-                weight = "bold" if number < len(heading) else "normal"
-                y = top + PADDING + (number + 0.5) * LINE
-                axes.text(
-                    middle, y, line, ha="center", va="center", fontsize=9, weight=weight, parse_math=False
-                )
+            middle = width / 2 + (index - (len(row) - 1) / 2) * (WIDTH + GAP_ACROSS)
+            boxes[id] = _Box(middle, top, height, level)
         top += height + GAP_DOWN
-    for id, own in needs.items():
-        for need in own:
-            (from_x, _, bottom, from_level), (x, top, _, level) = boxes[need], boxes[id]
-            bend = f"arc3,rad={0.25 * (level > from_level + 1)}"
-            style: dict[str, Any] = {
-                "arrowstyle": "-|>",
-                "mutation_scale": 12,
-                "color": "#444",
-                "shrinkA": 0,
-                "shrinkB": 0,
-            }
-            axes.add_patch(
-                FancyArrowPatch((from_x, bottom), (x, top), connectionstyle=bend, zorder=0, **style)
-            )
+
+    figure = Figure((width, top))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(top, 0))
+    axes.set_axis_off()
+    axes.text(width / 2, TITLE / 2, "What needs what, with the conditions of each", ha="center", fontsize=12)
+    for id, box in boxes.items():
+        _draw_box(axes, box, by_id[id])
+        for need in needs[id]:
+            _draw_arrow(axes, boxes[need], box)
     return figure

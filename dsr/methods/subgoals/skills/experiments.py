@@ -18,6 +18,8 @@ AMOUNTS = (1, 2, 4)
 MOST_POSSESSIONS, MOST_CELLS = 256, 512
 WISHED, MODEST = 0.75, 0.6
 """The chance that a wish includes any one kind of possession, and that it then takes the least amount."""
+MOST_WISHED = 16
+"""With very many kinds, a wish has about this many of them."""
 ENOUGH, A_BLOW, A_CHANGE = 6, 2, 1
 """An experiment is over once its tries count for enough, as one try in vain does. An action that works on
 other tiles counts as a blow, of which a deed may take several. A try that changes something counts least, so
@@ -90,7 +92,7 @@ class Experiments:
         kinds: dict[object, list[Condition]] = {}
         for each in self.possessions:
             kinds.setdefault(each if each.is_of_tiles else each.entry, []).append(each)
-        wished = [own for own in kinds.values() if rng.random() < WISHED]
+        wished = [own for own in kinds.values() if rng.random() < min(WISHED, MOST_WISHED / len(kinds))]
         return [
             own[0 if own[0].kind == "range" and rng.random() < MODEST else rng.integers(len(own))]
             for own in wished

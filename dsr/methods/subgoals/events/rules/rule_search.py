@@ -54,6 +54,7 @@ class RuleSearch:
         self.is_a_deed = in_control(tries, numb) & ~tries.has_moved
         """The agent is in control, and acts on the spot."""
         self.is_only_of_tiles = self._is_only_of_tiles()
+        self.is_foretold = self._is_foretold()
 
     def _steps_with(self, is_meant: np.ndarray) -> np.ndarray:
         """Whether each step has one of these changes."""
@@ -73,6 +74,14 @@ class RuleSearch:
             undoings += [is_shutting, is_opening & is_done_again]
         return ~np.any([is_shown, tries.event != NO_EVENT, *undoings], axis=0)
 
+    def _is_foretold(self) -> np.ndarray:
+        """A sure recipe holds. If what it gives is full, only its cost shows, and that is no new event."""
+        is_foretold = np.zeros(self.tries.size, bool)
+        for rule in self.rules:
+            if rule.spends and rule.chance > NEARLY_ALL:
+                is_foretold |= (self.tries.action == rule.action) & rule.holds(self.tries)
+        return is_foretold
+
     def find(self, known: list[Event], tested: dict[int, float]) -> bool:
         """Add an event to the `known` ones, or a sign to one of them. `tested` gains the keys that fail."""
         for key, entry, times in self._keys(tested):
@@ -83,6 +92,7 @@ class RuleSearch:
                     known[owner].has_own_keys = True
                     return True
                 is_success = has_key & self.is_open & (self.is_only_of_tiles | (not is_of_a_tile))
+                is_success &= ~self.is_foretold
                 event = self._of_an_action(key, is_of_a_tile, has_key, is_success & self.is_a_deed)
                 if event := event or self._of_any_action(key, is_of_a_tile, is_success):
                     known.append(event)
