@@ -1,5 +1,7 @@
 """The planner: it learns a world's rules, does what is asked, and serves a task."""
 
+import dataclasses
+
 import gymnasium
 import pytest
 import torch
@@ -83,9 +85,10 @@ def test_a_recipe_whose_gain_is_full_is_no_new_event(smithy):
     capped.entries[:, gained] = capped.next_entries[:, gained] = 9
     capped.match[:] = UNMATCHED
     search = RuleSearch(book.reading, book.tries.joined([book.tries, capped]), book.rules, [], [])
-    assert not search.find(list(events.known), {})
+    known = [dataclasses.replace(event, signs=[]) for event in events.known]
+    assert not search.find(known, {})
     search.is_foretold[:] = False
-    assert search.find(list(events.known), {})
+    assert search.find(known, {})
 
 
 def test_it_does_what_is_asked_and_nothing_else(smithy):
