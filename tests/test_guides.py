@@ -76,6 +76,13 @@ def test_a_guide(page, clone, cli, monkeypatch, capsys):
     exec("\n".join(blocks(page, "python")), {})
 
 
+def test_the_shipped_crafter_run_plans_as_the_rules_page_shows(clone, capsys):
+    exec(blocks("rules.md", "python")[0], {})
+    plan = capsys.readouterr().out.splitlines()[-1]
+    assert plan.count("do: wood rises") == 4
+    assert plan.index("table") < plan.index("wood_pickaxe") < plan.index("stone rises")
+
+
 def test_the_readmes_three_uses_work(cli):
     (block,) = blocks("../README.md", "sh")
     stage, on_gpus, swapped = (shlex.split(line)[2:] for line in block.splitlines())

@@ -6,6 +6,7 @@ defaults:
 
 env: {id: BabyAI-PutNextLocal-v0}
 steps: 40_000
+eval_episodes: 5
 
 hydra:
   sweeper:

@@ -7,6 +7,8 @@ defaults:
 env: {observation: symbols}
 steps: 289_000
 eval_episodes: 30
+when:
+  planner.enabled=false: {eval_episodes: 10}
 
 hydra:
   sweeper:

@@ -1,12 +1,12 @@
-format: 3
+format: 4
 stage: skill_learning
 _target_: dsr.methods.subgoals.skill_learning.SkillLearning
 recipe: fast
-seed: 30
-steps: 968000
+seed: 80
+steps: 289000
 out: null
 pretrained: null
-num_envs: 64
+num_envs: 16
 threads: 1
 compile: false
 log_every: 10240
@@ -27,24 +27,21 @@ env:
   success_at: null
   observation: symbols
 loss:
-  name: ppo
-  _target_: dsr.losses.PPOLoss
-  entropy_coeff: 0.01
-  barrier_coeff: 0.0025
-  critic_coeff: 0.5
-  normalize_advantage: true
-  clip_epsilon: 0.3
+  name: hindsight
+  _target_: dsr.losses.HindsightLoss
+  gamma: 0.92
+  double: true
 model:
   memory: 64
   hidden:
-  - 256
-  - 256
+  - 192
+  - 192
   channels:
-  - 32
+  - 16
   - 32
   - 32
   grid_cnn: false
-  focus: 1.5
+  focus: 1.0
   colour_gain: 0.3
   full_one_hot: false
   goal_scale: 0.1
@@ -53,7 +50,7 @@ model:
   layer_norm: true
   moments: false
   recurrent: false
-  action_trace: true
+  action_trace: false
   towers: null
   latent: 16
   option_first: false
@@ -62,14 +59,14 @@ model:
   distance: effort
 optimizer:
   name: adam
-  lr: 0.001
+  lr: 0.0006
   eps: 1.0e-08
-  max_grad_norm: 0.5
+  max_grad_norm: 10.0
 logger: {}
 figures:
   axes: null
   names: null
-  layout_seed: null
+  layout_seed: 1
 trainer:
   accelerator: auto
   devices: 1
@@ -77,6 +74,9 @@ trainer:
   strategy: auto
   precision: 32-true
   enable_progress_bar: false
+replay:
+  size: 100000
+  warmup: 1
 bonus:
   name: subgoals
   _target_: dsr.subgoals.Subgoals
@@ -88,21 +88,12 @@ bonus:
   fade: null
   loss: null
   ignore: []
-  practice: 0.7
-rollout:
-  length: 32
-  epochs: 3
-  minibatches: 8
-  gamma: 0.97
-  gae_lambda: 0.7
-  stagger: true
-  time_out_ends: false
-  standardize_each_step: false
-  entropy_reward: 0.0
-  value_scale: 3.0
-  largest_return: 3.0
-entropy:
-  boost: 1.0
-  steps: 500000
-lr_decay: 0.6
-subgoals_agent: true
+  practice: 0.0
+agent: planner
+hindsight:
+  batch: 128
+  every: 64
+  target_rate: 0.05
+planner:
+  length: 16
+  enabled: true

@@ -118,6 +118,8 @@ class SubgoalModel(nn.Module):
         names = names_of(events)
         for index, name in names.items():
             event = events.known[index]
+            if (rule := self.rule_of(int(self.event_ids(np.array(index))))) and rule.is_refuted:
+                continue
             after = {
                 key: torch.tensor(value)
                 for key, value in events.present.stacked(events.examples[index][1]).items()

@@ -11,7 +11,7 @@ from dsr.methods.subgoals.events.equations import split_information
 from dsr.methods.subgoals.events.rules.fitting import fit_rule
 from dsr.methods.subgoals.events.rules.motion import DIRECTIONS, NO_TILE, NOWHERE, compare
 from dsr.methods.subgoals.events.rules.reading import Reading, Seen
-from dsr.methods.subgoals.events.rules.rule import Condition, Effect
+from dsr.methods.subgoals.events.rules.rule import Condition, Effect, Rule
 from dsr.methods.subgoals.events.rules.rulebook import Rulebook
 from dsr.methods.subgoals.events.rules.tries import Outcomes, nothing_carried, tries_of
 from dsr.methods.subgoals.events.triggers import UNMATCHED
@@ -71,6 +71,12 @@ def test_what_only_helps_is_no_condition_and_a_few_exceptions_undo_none():
     assert [each.entry for each in helped.conditions] == [0]
     misread = fitted(lambda before, rng: (before[:, 3] >= 1) | (rng.random(3000) < 0.02))
     assert [each.entry for each in misread.conditions] == [0, 3]
+
+
+def test_only_a_blow_that_hardly_ever_works_is_refuted():
+    assert Rule(5, gone=3, chance=0.004).is_refuted
+    assert not Rule(5, gone=3, chance=0.2).is_refuted
+    assert not Rule(5, effects=[Effect(0, True, 1)], gone=3, chance=0.004).is_refuted
 
 
 def test_thinning_keeps_rare_tries_and_the_weight_of_the_rest():

@@ -164,6 +164,8 @@ class Planner:
     def _is_shunned(self, id: int) -> bool:
         """An ending is sought only on request, or to get an example of it, or to see what the task pays."""
         rule = self._rules[id]
+        if rule and rule.is_refuted:
+            return True
         if not (rule and rule.ends_episode and rule.event in self.model.events.examples):
             return False
         return not self.has_task or rule.event in self.knowledge.judged_events

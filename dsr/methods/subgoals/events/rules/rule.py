@@ -11,6 +11,9 @@ from dsr.methods.subgoals.events.rules.reading import NO_ENTRY
 from dsr.methods.subgoals.events.rules.tries import Situations, Tries, has_had
 from dsr.methods.subgoals.events.triggers import NO_EVENT
 
+FLUKE = 0.02
+"""A chance below this is no more than luck."""
+
 
 class Condition(NamedTuple):
     """A simple fact about a state."""
@@ -92,6 +95,12 @@ class Rule:
     @property
     def spends(self) -> bool:
         return any(effect.is_added and effect.value < 0 for effect in self.effects)
+
+    @property
+    def is_refuted(self) -> bool:
+        """Its action was only seen to remove a tile, and that was a fluke, as when a creature passed."""
+        is_a_blow = self.gone != NO_TILE and self.made == NO_TILE and not self.effects
+        return is_a_blow and not self.is_a_step and 0 < self.chance < FLUKE
 
     @property
     def sets_a_symbol(self) -> bool:
