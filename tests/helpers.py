@@ -47,7 +47,7 @@ CORRIDOR = "env=gym env.id=toys:Corridor-v0"
 
 
 def tiny(stage, more="", env=ROOMS):
-    is_by_ppo = stage == "skill_learning" and (BY_PPO in more or "view=image" in env)
+    is_by_ppo = stage == "skill_learning" and (BY_PPO in more or "view=image" in env or "view=dict" in env)
     own = "steps=640 rollout.length=8" if is_by_ppo else TINY[stage]
     return f"stage={stage} {SMALL} {own} {env} {more}".split()
 

@@ -1,7 +1,10 @@
 """Refusing a mistyped key at once. The full check needs the stage's class, and so waits seconds for torch."""
 
+import yaml
+
 from dsr.config.compose import Composition
 from dsr.config.env import AtariSettings, CrafterSettings, GridSettings
+from dsr.config.files import CONF
 from dsr.config.schema import BonusConfig, unknown_key
 from dsr.config.trees import leaves
 
@@ -23,6 +26,9 @@ def check_for_typos(composition: Composition) -> None:
     conditions = [part for layer in composition.files for part in layer.when.values()]
     known |= {place[:2] for part in conditions for place, _ in leaves(part)}
     known |= {(name,) for name in BonusConfig.model_fields if "bonus" in values}
+    if "agent" in values:  # The env may yet choose another one.
+        agents = (yaml.safe_load(path.read_text()) for path in (CONF / "agent").glob("*.yaml"))
+        known |= {place[:2] for agent in agents for place, _ in leaves(agent)}
     sections = {place[0] for place in known}
     for place, _ in leaves(composition.command.values):
         is_known = place[:2] in known or place == ("model", "_target_")
