@@ -7,7 +7,7 @@ defaults:
 
 env: {id: MiniGrid-KeyCorridorS6R3-v0}
 # For PPO alone, add planner.patience=0 steps=660000.
-steps: 60_000
+steps: 110_000
 when:
   bonus=observation_count|etd|count|decision_states|none:
     steps: 2_700_000
