@@ -13,9 +13,18 @@ steps: 1_000_000
 log_every: 10_240
 eval_episodes: 200
 subgoals_agent: false
-entropy: {steps: 500_000}
-rollout:
-  stagger: true
-  time_out_ends: false
-  standardize_each_step: false
-  entropy_reward: 0
+when:
+  agent!=reacher:
+    entropy: {steps: 500_000}
+    rollout: {stagger: true, time_out_ends: false, standardize_each_step: false, entropy_reward: 0}
+  agent=reacher:
+    _target_: dsr.methods.subgoals.reaching.transfer.ReachingTransfer
+    steps: 200_000
+    eval_episodes: 100
+  agent=reacher chosen!=bonus:
+    bonus: subgoals
+  agent=reacher bonus=subgoals:
+    pretrained: auto
+  agent=reacher pretrained_loss=td3: {loss: td3}
+  agent=reacher pretrained_loss=sac: {loss: sac}
+  agent=reacher pretrained_loss=tqc: {loss: tqc}

@@ -14,7 +14,10 @@ log_every: 10_240
 eval_episodes: 30
 bonus: {fade: null}
 when:
-  agent!=planner:
+  agent=reacher:
+    _target_: dsr.methods.subgoals.reaching.skills.ReachingSkills
+    steps: 300_000
+  agent!=planner|reacher:
     _target_: dsr.methods.subgoals.practice.stage.SkillPractice
     subgoals_agent: true
     bonus: {practice: 0.7}

@@ -1,7 +1,7 @@
 """Playing a run's policy on the stock env."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -61,13 +61,14 @@ def play(
     keep_info: Keep = None,
     subgoal: int | None = None,
     at_random: bool = False,
+    goals: Sequence[Mapping[str, Any]] = (),
 ) -> list[Episode]:
     """Play one episode for each seed, to its end or to `limit` steps.
 
     With `keep_frame`, every step is rendered, and that function's result is kept. With the id of a `subgoal`,
     or -1 for none, the policy is asked for that, and an episode also ends when it is reached.
-    `at_random` keeps
-    the policy's account of subgoals, and takes random actions in place of its own.
+    `at_random` keeps the policy's account of subgoals, and takes random actions in place of its own.
+    `goals` has one goal for each seed, as `run.policy` takes it.
     """
     limit, episodes = min(limit, run.config.stage_class.episode_limit(run.config)), []
     together = 1 if run.backend.keeps_copies_apart else LOCKSTEP
@@ -77,6 +78,8 @@ def play(
             policy = run.policy(seed=some[0])
             if subgoal is not None:
                 policy.ask_for([subgoal] * (subgoal != NOTHING), at_random)
+            if goals:
+                policy.aim_at(*goals[start : start + together])
             episodes += _play_together(run, policy, some, limit, keep_states, keep_frame, keep_info, subgoal)
     return episodes
 

@@ -1,6 +1,6 @@
 """`dsr.load`: a trained run with its subgoals, for use from Python."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
@@ -33,11 +33,18 @@ class Run(SavedRun):
     def bonus(self) -> SubgoalSet:
         return self.config.stage_class.frozen_bonus(self.snapshot)
 
-    def policy(self, seed: int = 0, option: int | None = None, subgoal: int | str | None = None) -> Policy:
-        """The trained policy. A skills run's heads for `subgoal`, or sets itself one after another."""
+    def policy(self, seed: int = 0, option: int | None = None, subgoal: int | str | None = None, goal: Mapping[str, Any] | None = None) -> Policy:
+        """The trained policy. A skills run's heads for `subgoal`, or sets itself one after another.
+
+        With a `goal`, such as `{"achieved_goal": [1.3, 0.7, 0.6]}`, it brings those parts to those values.
+        """
+        if subgoal is not None and goal is not None:
+            raise DsrError("Give a policy either a subgoal or a goal.")
         policy = super().policy(seed, option)
         if subgoal is not None:
             policy.ask_for(ids_of(subgoal, self.skills()))
+        if goal is not None:
+            policy.aim_at(goal)
         return policy
 
     def skills(self) -> list[Found]:

@@ -39,9 +39,10 @@ def config_of(composition: Composition, trust: bool = False) -> Config:
         _inherit_env(composition, trust, stage.inherits_env == "always")
     _take_env_from_data(composition)
     _inherit_loss(composition, trust)
-    facts = Facts(composition.merged())
+    facts = Facts(composition.merged(), {"chosen": composition.settled()})
     facts.read(composition.merged(facts))
-    composition.choose_by(facts)
+    while composition.choose_by(facts):  # An agent may choose a bonus or a loss in its turn.
+        facts.read(composition.merged())
     _inherit_agent(composition, trust)
     facts.read(composition.merged())
     merged = composition.merged(facts)
@@ -64,7 +65,7 @@ class Facts(SettingFacts):
     """Also answers questions about the env and the pretrained run, which it looks at only when asked."""
 
     def __call__(self, key: str) -> Any:
-        if key in ("kind", "scene", "actions", "one_choice", "view_moves", "pretrained_loss"):
+        if key in ("kind", "scene", "actions", "one_choice", "goal_env", "view_moves", "pretrained_loss"):
             return getattr(self, key)
         if key in ("task", "room_size", "lives"):
             return self.task.get(key)
@@ -95,6 +96,10 @@ class Facts(SettingFacts):
     @cached_property
     def one_choice(self) -> bool:
         return self.backend.takes_one_choice()
+
+    @cached_property
+    def goal_env(self) -> bool:
+        return self.backend.is_goal_env()
 
     @cached_property
     def view_moves(self) -> bool:

@@ -57,14 +57,13 @@ class Composition:
         self.command = Layer(COMMAND_LINE, as_tree(listing.changes), by_user=True)
         self.deleted = [tuple(each.key_or_group.split(".")) for each in listing.changes if each.is_delete()]
 
-    def choose_by(self, fact: Fact) -> None:
-        """Choose the loss, the bonus and the agent that a `when` names.
+    def choose_by(self, fact: Fact) -> bool:
+        """Choose the loss, the bonus and the agent that a `when` names. Returns whether it has chosen any.
 
         A choice by the user overrides those in our files.
         """
         self.merged(fact)
-        given, typed = self.given(), set(map(key_of, self.words))
-        chosen = self.chosen | {group for group in NAMED if {f"{group}._target_", f"{group}.name"} & given}
+        chosen, typed = self.settled(), set(map(key_of, self.words))
         wanted: dict[str, str] = {}
         for layer in self._layers():
             settled = typed if layer.by_user else chosen
@@ -75,6 +74,12 @@ class Composition:
             self.chosen |= wanted.keys()
             self.implied = {group: name for group, name in self.implied.items() if group not in wanted}
             self.choose()
+        return bool(wanted)
+
+    def settled(self) -> set[str]:
+        """The groups that are chosen, also by a class or a name that the user gave in the last merge."""
+        given = self.given()
+        return self.chosen | {group for group in NAMED if {f"{group}._target_", f"{group}.name"} & given}
 
     def _layers(self) -> list[Layer]:
         last_of_ours = max(index for index, layer in enumerate(self.files) if layer.group == "recipe")

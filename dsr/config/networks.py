@@ -14,13 +14,22 @@ class NetworkSettings(Section):
     """What these settings are for, as a message names it."""
 
 
-class EncoderSettings(NetworkSettings):
+class DenseSettings(NetworkSettings):
+    purpose = "dense layers"
+
+    hidden: Annotated[list[Width], Field(max_length=16)]
+    """Widths of the dense layers that follow the observation."""
+    bf16: bool
+    """Run image networks and the reacher in bfloat16 where the hardware has it."""
+    layer_norm: bool
+    """Normalise the convolutions' output and each dense layer's, which keeps a network able to learn."""
+
+
+class EncoderSettings(DenseSettings):
     purpose = "the layers that read an observation"
 
     target: str | None = Field(None, alias="_target_")
     """An `nn.Module` of your own that reads the observation, ahead of `model.hidden`."""
-    hidden: Annotated[list[Width], Field(max_length=16)]
-    """Widths of the dense layers that follow the observation."""
     channels: Annotated[list[Repeats], Field(min_length=3, max_length=3)]
     """Widths of the three convolutions."""
     grid_cnn: bool
@@ -33,12 +42,8 @@ class EncoderSettings(NetworkSettings):
     """Read every cell's type, colour and state as three one-hots, and not only what tells tiles apart."""
     goal_scale: Positive
     """Factor on the vector to the goal, which is measured in cells."""
-    bf16: bool
-    """Run image networks in bfloat16 where the hardware has it."""
     saturate: bool
     """Clip frames at two standard deviations, so that a dim sprite counts as much as a bright one."""
-    layer_norm: bool
-    """Normalise the convolutions' output and each dense layer's, which keeps a network able to learn."""
     moments: bool
     """Reduce each last feature map to three sums that say where it is active, in place of all its cells."""
 

@@ -35,13 +35,14 @@ class FrameReplay(ReplayBuffer):
         pair = {key: arrays[key][envs[:, None], ends] for key in self.storage.spec.shapes}
         return as_tensordict(steps, size).set("pair", as_tensordict(pair, size))
 
-    def history(self) -> TensorDict:
-        """Every stored state, env by env, oldest first.
+    def history(self, newest: int | None = None) -> TensorDict:
+        """Every stored state, or the `newest` so many of each env: env by env, oldest first.
 
         A state that is `acted` is followed by its next state.
         """
         storage = self.storage
-        spans = list(map(np.arange, storage.oldest(), storage.written))
+        firsts = np.maximum(storage.oldest(), storage.written - (newest or storage.capacity))
+        spans = list(map(np.arange, firsts, storage.written))
         envs = np.repeat(np.arange(len(spans)), list(map(len, spans)))
         slots = np.concatenate(spans) % storage.capacity
         keys = [*storage.spec.shapes, "step", "acted", "terminated"]

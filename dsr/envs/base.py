@@ -189,6 +189,10 @@ class Backend(ABC):
         """Are its actions `Discrete`, and not compound or continuous?"""
         return True
 
+    def is_goal_env(self) -> bool:
+        """Does it show an `achieved_goal` and a `desired_goal`, and have a `compute_reward`?"""
+        return False
+
     @abstractmethod
     def task(self) -> dict[str, Any]:
         """The `task`, if it is one that recipes know, and its `room_size`."""

@@ -32,6 +32,18 @@ def vector_names(spec: EnvSpec) -> list[str]:
     return [name for field in spec.fields if field.vector_width for name in _names_of(field)]
 
 
+def entry_labels(spec: EnvSpec) -> list[str]:
+    """A name for each entry of `vector`: the env's own where it has one. A one-hot entry has its part's."""
+    labels: list[str] = []
+    for field in spec.fields:
+        own = spec.entry_names.get(field.name, [])
+        if field.is_verbatim:
+            labels += own if len(own) == field.vector_width else _names_of(field)
+        else:
+            labels += [field.name] * field.vector_width
+    return labels
+
+
 def decoded(fields: list[Field], vectors: np.ndarray) -> np.ndarray:
     """[..., entries of `vector`] -> [..., `vector_names`]."""
     columns, start = [], 0

@@ -160,6 +160,8 @@ class EnvSpec(BaseModel):
 
     A collected batch says under `next.achievements` which of them the episode has had so far.
     """
+    is_goal_env: bool = False
+    """It shows an `achieved_goal` and a `desired_goal`, and has a `compute_reward`."""
     layout_varies: bool = False
     """Each episode is known to begin in another world."""
     dynamics: dict[str, Any] = {}

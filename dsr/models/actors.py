@@ -3,7 +3,7 @@
 Envs stay on the CPU; an actor moves what it reads to its network's device.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,15 @@ from tensordict.nn import TensorDictModuleBase
 from torch import Tensor
 
 from dsr.envs.actions import ACTION_MASK, ActionSpec
+from dsr.errors import DsrError
 from dsr.models.memory import next_trace
 
 NOTHING = -1
 """In place of a subgoal's id: the policy is asked for none."""
+NO_GOALS = (
+    "This run cannot be given a goal. Give one of agent=reacher, which stage=skill_learning chooses for "
+    "continuous actions."
+)
 
 
 def is_allowed(spec: ActionSpec, action: Tensor, step: TensorDict) -> Tensor:
@@ -118,6 +123,10 @@ class SkillActor(Actor):
     def ask_for(self, subgoals: Sequence[int]) -> None:
         """From now on want only one of the subgoals with these ids. There may be none."""
         raise NotImplementedError
+
+    def aim_at(self, goals: Sequence[Mapping[str, Any]]) -> None:
+        """From now on bring parts of the observation to these values: one goal for all envs, or one each."""
+        raise DsrError(NO_GOALS)
 
     def notice(self, step: TensorDict) -> np.ndarray:
         """Which ids the last action reached, [envs, ids], given the state that it led to."""

@@ -1,6 +1,6 @@
 """A trained run acting on stock observations."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from dsr.envs.grid.tiles import objects_in
 from dsr.envs.masks import given_mask, read_mask
 from dsr.envs.observations import Arrays, read, stack
 from dsr.errors import DsrError
-from dsr.models.actors import SkillActor
+from dsr.models.actors import NO_GOALS, SkillActor
 from dsr.runs.snapshot import Snapshot
 
 NO_SKILLS = (
@@ -52,6 +52,12 @@ class Policy:
         """From now on head for one of the subgoals with these ids, if any. A control acts `at_random`."""
         self._skills.ask_for(subgoals)
         self._skills.plays_at_random = at_random
+
+    def aim_at(self, *goals: Mapping[str, Any]) -> None:
+        """From now on bring the named parts to these values. Episodes played together may have one each."""
+        if not isinstance(self._actor, SkillActor):
+            raise DsrError(NO_GOALS)
+        self._actor.aim_at(goals)
 
     def notice(self, states: Arrays, is_last: np.ndarray) -> np.ndarray:
         """Which ids the last actions reached, [episodes, ids], given the states that they led to."""

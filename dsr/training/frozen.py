@@ -37,6 +37,9 @@ def transfer_settings(name: str, config: Config, spec: EnvSpec) -> Tree:
     known = {"kind": spec.kind, "actions": spec.action.kind, "scene": spec.is_scene, "lives": spec.has_lives}
     known |= {
         "one_choice": isinstance(spec.action, Choice),
+        "goal_env": spec.is_goal_env,
+        "chosen": {"bonus"},
+        "pretrained_loss": None,
         "task": config.env.name,
         "room_size": getattr(config.env, "room_size", None),
     }

@@ -9,6 +9,7 @@ import torch
 from pydantic import model_validator
 from tensordict import TensorDict
 
+from dsr import ranks
 from dsr.config.schema import Config
 from dsr.config.sections import ReplaySettings
 from dsr.data.replay import FrameReplay
@@ -80,6 +81,15 @@ class OffPolicyStage(Stage):
         was_warm = self.steps - self.steps_per_batch >= self.config.replay.warmup
         if self.is_warm and not was_warm and "pixels" in self.spec.shapes:
             self.calibrate(self.replay.sample_frames(CALIBRATION_FRAMES))
+
+    def history_of_all_ranks(self, newest: int | None = None) -> TensorDict:
+        """The replays' `history`, one after another. All ranks call this together."""
+        own = self.replay.history(newest)
+        if ranks.world_size() == 1:
+            return own
+        parts = ranks.gather(own.to_dict())
+        history = TensorDict({key: torch.cat([part[key] for part in parts]) for key in parts[0]})
+        return history.auto_batch_size_(1)
 
     def check(self, world_size: int) -> None:
         super().check(world_size)

@@ -86,6 +86,10 @@ class Stage(TrainedStage, LightningModule):
         """Learn from one batch of this rank. What it returns reaches the callbacks."""
         raise NotImplementedError
 
+    def observe(self, batch: TensorDict) -> None:
+        """It comes before `learn`."""
+        self.bonus.observe(batch)
+
     def make_envs(self, backend: Backend, envs: int, seed: int) -> BatchedEnv:
         return backend.batched(self.spec, envs, seed)
 
@@ -223,7 +227,7 @@ class Stage(TrainedStage, LightningModule):
     def training_step(self, batch: TensorDict, batch_index: int) -> dict[str, float] | None:
         self.steps += self.steps_per_batch
         try:
-            self.bonus.observe(batch)
+            self.observe(batch)
             outputs = self.learn(batch)
         except NotFinite:
             raise ranks.shared_error(

@@ -14,6 +14,7 @@ from minigrid.envs import FourRoomsEnv, MultiRoomEnv
 from dsr.config.env import GymSettings
 from dsr.config.variables import revealed
 from dsr.envs.base import Backend, BatchedEnv, Info, Started
+from dsr.envs.goals import is_goal_env
 from dsr.envs.grid.stock import remember_views
 from dsr.envs.grid.twins import PLAIN_LAYERS, is_of_a_twins_family, is_plain_minigrid, twin_of
 from dsr.envs.gym.conventions import OLD_API, MaskInInfo, with_api_check
@@ -74,6 +75,10 @@ class GymBackend(Backend):
     def takes_one_choice(self) -> bool:
         with closing(self.stock()) as env:
             return isinstance(env.action_space, gymnasium.spaces.Discrete)
+
+    def is_goal_env(self) -> bool:
+        with closing(self.stock()) as env:
+            return is_goal_env(env, self._fields)
 
     def task(self) -> dict[str, Any]:
         if ":" in self.settings.id:

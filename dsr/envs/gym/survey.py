@@ -16,6 +16,7 @@ from dsr.config.env import GymSettings
 from dsr.envs.achievements import counters_in
 from dsr.envs.coordinates import moving_entries
 from dsr.envs.fields import TEXT, describe, parts_of
+from dsr.envs.goals import is_goal_env
 from dsr.envs.grid.stock import has_one_layout, layouts_of
 from dsr.envs.grid.tiles import objects_in
 from dsr.envs.grid.twins import is_of_a_twins_family
@@ -155,6 +156,7 @@ class Survey:
             value_names=names_by_part(self.env, "value_names"),
             entry_names=names_by_part(self.env, "entry_names"),
             achievements=list(self.achievements),
+            is_goal_env=is_goal_env(self.env, self.fields),
             layout_varies=self._layout_varies(),
         )
 

@@ -102,9 +102,11 @@ class SubgoalModel(nn.Module):
         return (self.events.discovered <= id) & (id < self.events.discovered + len(self.places))
 
     def rule_of(self, id: int) -> Rule | None:
-        """`None` for a place, and for an event that has not been seen to work."""
+        """`None` for a place, for an object, and for an event that has not been seen to work."""
         book, index = self.events.rulebook, int(self.event_indices(np.array(id)))
         if not book or self.is_place(np.array(id)) or index >= len(book.rules):
+            return None
+        if (thing := self.events.thing_of(index)) and thing.entries:
             return None
         return book.rules[index] if book.rules[index].chance else None
 
@@ -118,7 +120,8 @@ class SubgoalModel(nn.Module):
         names = names_of(events)
         for index, name in names.items():
             event = events.known[index]
-            if (rule := self.rule_of(int(self.event_ids(np.array(index))))) and rule.is_refuted:
+            id = int(self.event_ids(np.array(index)))
+            if (rule := self.rule_of(id)) and rule.is_refuted:
                 continue
             after = {
                 key: torch.tensor(value)
@@ -131,12 +134,12 @@ class SubgoalModel(nn.Module):
                     event.score,
                     visits=0,
                     is_step=True,
-                    id=int(self.event_ids(np.array(index))),
+                    id=id,
                     name=name,
                     action=None if event.action == ANY_ACTION else events.actions.to_env(event.action),
                     ends_episode=bool(events.order.ends_episode()[index]),
                     outcomes=events.order.outcomes[index].copy(),
-                    **self._rule_in_words(index, names),
+                    **self._rule_in_words(index, rule, names),
                 )
             )
         found.sort(key=lambda each: -round(each.score, 2))
@@ -146,11 +149,15 @@ class SubgoalModel(nn.Module):
             found.append(place)
         return found
 
-    def _rule_in_words(self, index: int, names: dict[int, str]) -> dict[str, Any]:
+    def _rule_in_words(self, index: int, rule: Rule | None, names: dict[int, str]) -> dict[str, Any]:
         """With no rule, as in a run of an older format, an event needs those that always came before it."""
-        book, rule = self.events.rulebook, self.rule_of(int(self.event_ids(np.array(index))))
+        book, thing = self.events.rulebook, self.events.thing_of(index)
+        needs = {"needs": self.event_ids(np.array(self.events.order.needs(index), int)).tolist()}
+        if thing and not rule:
+            conditions = [each.in_words(self.events.spec) for each in thing.conditions]
+            return needs | {"conditions": conditions, "effects": [names[index]], "chance": thing.chance}
         if not (book and rule):
-            return {"needs": self.event_ids(np.array(self.events.order.needs(index), int)).tolist()}
+            return needs
         words = RuleWords(book.reading)
         return {
             "needs": self.event_ids(np.array(rule.needs, int)).tolist(),

@@ -96,7 +96,7 @@ class SubgoalDiscovery(OffPolicyStage):
         if not self.is_warm or self._fitted_at == self.steps:
             return
         # The replay may hold a logged episode many times over, which would pass for more evidence.
-        history = self._history_of_all_ranks() if self.logged is None else self.logged
+        history = self.history_of_all_ranks() if self.logged is None else self.logged
         if "position" not in history:
             history["position"] = history["vector"] if self.spec.position else torch.zeros(len(history), 0)
         if not self.remaining_batches():
@@ -105,14 +105,6 @@ class SubgoalDiscovery(OffPolicyStage):
         if not self.remaining_batches():
             self.network.events.settled = len(self.network.events)
         self._fitted_at = self.steps
-
-    def _history_of_all_ranks(self) -> TensorDict:
-        own = self.replay.history()
-        if ranks.world_size() == 1:
-            return own
-        parts = ranks.gather(own.to_dict())
-        history = TensorDict({key: torch.cat([part[key] for part in parts]) for key in parts[0]})
-        return history.auto_batch_size_(1)
 
     def on_train_epoch_end(self) -> None:
         self.find_subgoals()

@@ -62,7 +62,7 @@ def calibrated(spec: EnvSpec, sample: Sample, is_logged: bool) -> Watch:
     factors, labels = Factors(spec, coloured=coloured), sample.labels
     old, new, beyond = map(factors.values, sample[:3])
     types = np.concatenate([_types(spec, part, new[:, part.factors]) for part in factors.parts])
-    thresholds = _thresholds(types, old, new, beyond)
+    thresholds = thresholds_of(types, old, new, beyond)
     has_changed = np.abs(new - old) > thresholds
     actions = ActionLabels(spec.action)
     is_quiet = np.zeros(sum(actions.sizes), bool)
@@ -145,7 +145,8 @@ def _types(spec: EnvSpec, part: Part, values: np.ndarray) -> np.ndarray:
     return np.full(values.shape[1], {"image": PIXEL, "text": TEXT}.get(part.form, SYMBOL))
 
 
-def _thresholds(types: np.ndarray, old: np.ndarray, new: np.ndarray, beyond: np.ndarray) -> np.ndarray:
+def thresholds_of(types: np.ndarray, old: np.ndarray, new: np.ndarray, beyond: np.ndarray) -> np.ndarray:
+    """For each factor, the largest difference that is no change."""
     thresholds = np.where(types == PIXEL, SHADE, 0.5).astype(np.float32)
     is_real = (types == AMOUNT) & (new % 1 != 0).any(0)
     rounding = 1e-5 * np.abs(new[:, is_real]).max(0)

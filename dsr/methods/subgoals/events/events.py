@@ -16,6 +16,7 @@ from dsr.envs.spec import EnvSpec
 from dsr.methods.subgoals.events.changes import NO_CHANGES, Changes, Watch
 from dsr.methods.subgoals.events.factors import Factors
 from dsr.methods.subgoals.events.labels import ActionLabels
+from dsr.methods.subgoals.events.objects.thing import Thing
 from dsr.methods.subgoals.events.order import Order
 from dsr.methods.subgoals.events.rules.reading import Seen
 from dsr.methods.subgoals.events.rules.rulebook import Rulebook
@@ -56,6 +57,8 @@ class Events(nn.Module):
         self.order = Order.empty()
         self.rulebook: Rulebook | None = None
         """A run of an older format has none."""
+        self.things: list[Thing] = []
+        """Under continuous actions: the objects, and the conditions of some other events."""
         self.place_needs: dict[str, list[int]] = {}
         """For each place's index, the events that come before it."""
         self.refresh()
@@ -69,6 +72,9 @@ class Events(nn.Module):
         self.needs_reading = any(event.has_own_keys for event in self.known)
         self.is_lasting = np.array([event.action == ANY_ACTION for event in self.known] + [False])
         """For each event, and last for `NO_EVENT`: whether it is a lasting change under any action."""
+
+    def thing_of(self, index: int) -> Thing | None:
+        return next((thing for thing in self.things if thing.event == index), None)
 
     def states(self, states: TensorDict) -> Arrays:
         """What events read of some states, with their positions: of a frame stack, only the newest frame."""
@@ -126,6 +132,7 @@ class Events(nn.Module):
             "forms": self.watch.factors.forms,
             "coloured": self.watch.factors.coloured,
             "events": [asdict(event) for event in self.known],
+            "things": [asdict(thing) for thing in self.things],
             **{name: getattr(self, name) for name in PLAIN_PARTS},
         }
         arrays = {f"watch/{each.name}": getattr(self.watch, each.name) for each in fields(Watch)[1:]}
@@ -155,6 +162,7 @@ class Events(nn.Module):
         if "rulebook" in header:
             self.rulebook = Rulebook.restored(factors, header["rulebook"], groups)
         self.known = [Event(**event) for event in header["events"]]
+        self.things = list(map(Thing.of_plain, header.get("things", [])))
         self.discovered, self.settled, self.place_needs = (header[name] for name in PLAIN_PARTS)
         self.order, self.examples = Order(**groups["order"]), {}
         for index in range(len(self.known)):

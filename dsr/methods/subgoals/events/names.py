@@ -70,6 +70,8 @@ def _gain(book: Rulebook, event: Event, rule: Rule) -> str:
 def _change(events: Events, index: int) -> str:
     watch, example, book = events.watch, events.examples[index], events.rulebook
     assert watch
+    if (thing := events.thing_of(index)) and thing.entries:
+        return f"{thing.name(events.spec)} moves"
     if message := _new_message(watch, *example):
         return f'"{message}"'
     if book and index < len(book.rules) and (gain := _gain(book, events.known[index], book.rules[index])):

@@ -7,13 +7,15 @@ import torch
 from tensordict import TensorDict
 from torch import Tensor
 
-from dsr.envs.actions import ACTION_MASK
+from dsr.envs.actions import ACTION_MASK, Amounts
 from dsr.envs.base import UNKNOWN
 from dsr.methods.subgoals.events.calibration import Sample, calibrated
 from dsr.methods.subgoals.events.change_log import Log, Steps
 from dsr.methods.subgoals.events.changes import NO_CHANGES, Changes, Watch
 from dsr.methods.subgoals.events.events import Events, Transitions
 from dsr.methods.subgoals.events.labels import of_logged_play
+from dsr.methods.subgoals.events.objects.finding import ObjectSearch
+from dsr.methods.subgoals.events.objects.motions import Motions
 from dsr.methods.subgoals.events.order import Order
 from dsr.methods.subgoals.events.rules.reading import reading_of
 from dsr.methods.subgoals.events.rules.rulebook import Rulebook
@@ -130,9 +132,13 @@ class StoredPlay:
         """
         events = self.events
         del events.known[events.settled :]
+        events.things = [thing for thing in events.things if thing.event < events.settled]
+        events.examples = {index: each for index, each in events.examples.items() if index < events.settled}
         if not (events.watch and events.settled):
             events.watch = calibrated(events.spec, self._sample(), features is not None)
         watch = events.watch
+        if by_rules and isinstance(events.spec.action, Amounts) and "vector" in self.states:
+            ObjectSearch(events, self.motions()).find_objects()
         changes = self._changes()
         extend(
             events.known,
@@ -149,9 +155,17 @@ class StoredPlay:
         reached[self.rows + 1] = happened
         return reached
 
+    def motions(self) -> Motions:
+        return Motions(self.events.spec, self.states["vector"], self.rows, self.time)
+
+    def find_switches(self, search: ObjectSearch, body: list[int]) -> None:
+        """Add the events that their conditions reveal, in the play of any policy. `body` is its position."""
+        changes = self._changes()
+        search.find_switches(changes, event_of(self._matches(changes)), body)
+        self._describe(event_of(self._matches(changes)))
+
     def _describe(self, happened: np.ndarray) -> None:
         events = self.events
-        events.examples = {index: each for index, each in events.examples.items() if index < events.settled}
         for index, step in zip(*np.unique(happened, return_index=True), strict=True):
             if index != NO_EVENT:
                 events.examples.setdefault(int(index), self._transitions(np.array([step])).example(0))

@@ -49,7 +49,7 @@ class Triggers:
         signs = [(event.action, key, MOST_EVENTS + id) for id, event in numbered for key in event.signs]
         self.forward = _Lookup(keys + signs)
         reverses = [(ANY_ACTION, int(reverse_of(np.array(event.keys[0]))), id) for id, event in numbered]
-        self.backward = _Lookup([each for each in reverses if each[1] != events[each[2]].keys[0]])
+        self.backward = _Lookup([each for each in reverses if each[1] not in events[each[2]].keys])
 
     def matches(self, changes: Changes, action: np.ndarray, is_first: np.ndarray) -> np.ndarray:
         """For each step: its event's index, plus `MOST_EVENTS` if only a sign shows that, or `UNMATCHED`."""

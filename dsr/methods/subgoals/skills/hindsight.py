@@ -6,6 +6,7 @@ from tensordict import TensorDict
 
 from dsr.data import scans
 from dsr.data.replay import FrameReplay
+from dsr.data.storage import FrameStorage
 from dsr.methods.subgoals.events.events import Events
 from dsr.methods.subgoals.events.rules.motion import NO_TILE
 from dsr.methods.subgoals.events.rules.reading import Seen
@@ -21,6 +22,12 @@ OF_SUBGOALS, OF_ELSEWHERE, LEFT_OPEN = 0.25, 0.3, 0.15
 """The shares of goals that are subgoals, that come from another episode, and that leave a coordinate open."""
 
 
+def later_slots(storage: FrameStorage, envs: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    """The states that follow each step, [steps, `HORIZON`]. Past its end, an episode's last one is repeated."""
+    steps_left = scans.reach(envs, slots, HORIZON, storage.arrays["acted"], storage.arrays["doomed"])
+    return (slots[:, None] + 1 + np.minimum(np.arange(HORIZON), steps_left[:, None] - 1)) % storage.capacity
+
+
 def relabelled(
     replay: FrameReplay, size: int, events: Events, knowledge: Knowledge, subgoals: int
 ) -> TensorDict:
@@ -28,8 +35,7 @@ def relabelled(
     storage, rng, reading = replay.storage, replay.sampler.rng, knowledge.reading
     envs, slots = replay.sampler.draw(storage, size)
     batch = storage.transitions(envs, slots)
-    steps_left = scans.reach(envs, slots, HORIZON, storage.arrays["acted"], storage.arrays["doomed"])
-    later = (slots[:, None] + 1 + np.minimum(np.arange(HORIZON), steps_left[:, None] - 1)) % storage.capacity
+    later = later_slots(storage, envs, slots)
     before, after = (reading.read(events.states(side)) for side in (batch, batch["next"]))
     goals = Goals.blank(size, reading)
     kinds = rng.choice(3, size, p=_shares(bool(reading.body), bool(len(reading.coordinates))))

@@ -35,7 +35,7 @@ class HindsightSettings(Section):
     batch: Size
     """Steps in an update."""
     every: Count
-    """Steps between updates. In a run's first 30,000 steps there are four times as many updates."""
+    """Steps between updates. In its first 30,000 steps, the planner makes four times as many."""
     target_rate: Share
     """The share of the way that the target network moves to the learner in each update."""
 
