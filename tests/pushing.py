@@ -57,7 +57,9 @@ class Pushing(gymnasium.Env):
 
     def render(self):
         cells = np.moveaxis(np.mgrid[-EDGE:EDGE:48j, -EDGE:EDGE:48j], 0, -1)
-        discs = [np.linalg.norm(cells - each, axis=-1) < TOUCH / 2 for each in (self.puck, self.goal, self.disc)]
+        discs = [
+            np.linalg.norm(cells - each, axis=-1) < TOUCH / 2 for each in (self.puck, self.goal, self.disc)
+        ]
         return 255 * np.stack(discs, -1).astype(np.uint8)
 
 

@@ -13,3 +13,7 @@ when:
   # The env's own reward comes only at the goal, so plain hindsight replay must look further ahead.
   bonus=none:
     reacher: {gamma: 0.97}
+  # A trained learner would forget much on a replay that holds only a few episodes.
+  pretrained!=auto pretrained_loss=ddpg|td3|sac|tqc:
+    optimizer: {lr: 3.0e-4}
+    replay: {warmup: 5000}

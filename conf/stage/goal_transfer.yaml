@@ -25,6 +25,6 @@ when:
     bonus: subgoals
   agent=reacher bonus=subgoals:
     pretrained: auto
-  agent=reacher pretrained_loss=td3: {loss: td3}
-  agent=reacher pretrained_loss=sac: {loss: sac}
-  agent=reacher pretrained_loss=tqc: {loss: tqc}
+  agent=reacher pretrained!=auto pretrained_loss=td3: {loss: td3}
+  agent=reacher pretrained!=auto pretrained_loss=sac: {loss: sac}
+  agent=reacher pretrained!=auto pretrained_loss=tqc: {loss: tqc}

@@ -33,7 +33,13 @@ class Run(SavedRun):
     def bonus(self) -> SubgoalSet:
         return self.config.stage_class.frozen_bonus(self.snapshot)
 
-    def policy(self, seed: int = 0, option: int | None = None, subgoal: int | str | None = None, goal: Mapping[str, Any] | None = None) -> Policy:
+    def policy(
+        self,
+        seed: int = 0,
+        option: int | None = None,
+        subgoal: int | str | None = None,
+        goal: Mapping[str, Any] | None = None,
+    ) -> Policy:
         """The trained policy. A skills run's heads for `subgoal`, or sets itself one after another.
 
         With a `goal`, such as `{"achieved_goal": [1.3, 0.7, 0.6]}`, it brings those parts to those values.

@@ -20,10 +20,11 @@ from dsr.errors import DsrError
 from dsr.runs.folder import CONFIG, REPORT, read_summary
 from dsr.runs.settings import SavedSettings, may_change
 
-USUAL = ("stage=goal_transfer", "env=gym", "steps=500000", "eval_episodes=100")
+USUAL = ("stage=goal_transfer", "env=gym", "eval_episodes=100")
+MOST_USUAL_STEPS = 500_000
 FOLDERS = ("discovery", "subgoals", "baseline", "novelty")
 TASKS = ("finding subgoals", "learning with them", "learning with no bonus", "learning with novelty only")
-WITH_SUBGOALS, NONE_FOUND, WITH_NOVELTY, NO_BONUS = "With subgoals", "None found", "Novelty only", "No bonus"
+WITH_SUBGOALS, NONE_FOUND, WITH_NOVELTY = "With subgoals", "None found", "Novelty only"
 ONLY_NOVELTY = ("bonus.event=0", "bonus.place=0", "bonus.practice=0")
 FIXED = ("stage", "env", "env.id", "env.name", "bonus", "bonus.name", "pretrained", "resume")
 FOR_ALL = ("trainer", "threads", "logger", "checkpoint_seconds", "eval_episodes", "num_envs", "figures")
@@ -52,13 +53,26 @@ class Solution:
             raise DsrError(f"{self.root} is a file, or holds a run of dsr-train. Choose another out.")
         check_is_replaceable(self.root / REPORT)
         self.words = [word for word in overrides if key_of(word) not in ("out", "seed", "novelty")]
+        self.task = [*USUAL, f"env.id={quoted(env_id)}"]
+        shared = [word for word in self.words if _section(word) not in (*FOR_DISCOVERY, *FOR_SUBGOALS)]
+        usual = Job(self.root, [*self.task, *shared, "bonus=subgoals"], config_dir, trust=False).config()
+        self.stage = usual.stage_class
+        self.task += [f"steps={min(usual.steps, MOST_USUAL_STEPS)}", *shared]
+        self.task += self._words_of(*self.stage.baseline_sections)
+        self.words = [word for word in self.words if _section(word) not in self.stage.baseline_sections]
         self.has_novelty_run = _wants_novelty(overrides)
+        if self.has_novelty_run and not self.pays_for_novelty:
+            raise DsrError("A goal env is learnt in hindsight, with no novelty. Leave novelty=true out.")
         seeds = _seeds(overrides)
         self.seeds = {seed: self._planned(seed, self._home(seed, len(seeds))) for seed in seeds}
         first = self.seeds[seeds[0]]
         self._check_other_seeds(first)
         for config in (first.discovery.config(), first.baseline.config()):
             build_stage(config).check(make_trainer(config).world_size)
+
+    @property
+    def pays_for_novelty(self) -> bool:
+        return self.stage.with_no_subgoals is not None
 
     def _home(self, seed: int, seeds: int) -> Path:
         """The folder of a seed's runs. A single seed uses the root, and stays there when more are added."""
@@ -72,9 +86,7 @@ class Solution:
         def job(name: str, *words: str) -> Job:
             return Job(home / name, [*words, f"seed={seed}"], self.config_dir, trust=False)
 
-        task = [*USUAL, f"env.id={quoted(self.env_id)}"]
-        task += [word for word in self.words if _section(word) not in (*FOR_DISCOVERY, *FOR_SUBGOALS)]
-        found = quote_paths(f"pretrained={home / FOLDERS[0]}")
+        task, found = self.task, quote_paths(f"pretrained={home / FOLDERS[0]}")
         subgoals = job(FOLDERS[1], *task, "bonus=subgoals", found, *self._words_of(*FOR_SUBGOALS))
         learning = subgoals.config()
         own = [re.sub(r"^([+~]*)discovery\.", r"\1", word) for word in self._words_of(*FOR_DISCOVERY)]
@@ -88,7 +100,7 @@ class Solution:
         same_agent = f"subgoals_agent={learning.recipe == 'fast'}"
         baseline = job(FOLDERS[2], same_agent, *task, "bonus=none", f"steps={learning.steps + finding.steps}")
 
-        only_novelty = [*self._words_of("bonus"), *ONLY_NOVELTY, *learning.stage_class.with_no_subgoals]
+        only_novelty = [*self._words_of("bonus"), *ONLY_NOVELTY, *(self.stage.with_no_subgoals or ())]
         novelty = job(FOLDERS[3], *task, "bonus=subgoals", found, *only_novelty)
 
         runs = Runs(discovery, subgoals, baseline, novelty)
@@ -148,8 +160,9 @@ class Solution:
         learners = [record for record in records if record.folder.name == FOLDERS[1]]
         has_control = any(record.folder.name == FOLDERS[3] for record in records)
         without_subgoals = NONE_FOUND if has_control else WITH_NOVELTY
-        label = WITH_SUBGOALS if any(map(_has_subgoals, learners)) else without_subgoals
-        labels = {FOLDERS[1]: label, FOLDERS[2]: NO_BONUS, FOLDERS[3]: WITH_NOVELTY}
+        has_subgoals = any(map(_has_subgoals, learners)) or not self.pays_for_novelty
+        label = WITH_SUBGOALS if has_subgoals else without_subgoals
+        labels = {FOLDERS[1]: label, FOLDERS[2]: self.stage.baseline_name, FOLDERS[3]: WITH_NOVELTY}
         labelled = [replace(record, label=labels.get(record.folder.name)) for record in records]
         return sorted(labelled, key=lambda record: FOLDERS.index(record.folder.name))
 
@@ -168,7 +181,7 @@ class Solution:
                     return status
             records = self._records()
             write_report(records, self.env_id, self.root / REPORT)
-        say(f"{_verdict(records)}\nReport: {self.root / REPORT}")
+        say(f"{_verdict(records, self.pays_for_novelty)}\nReport: {self.root / REPORT}")
         say("To learn for longer, repeat the command with a larger steps=.")
         return 0
 
@@ -216,7 +229,7 @@ def _seeds(overrides: Sequence[str]) -> list[int]:
     return list(dict.fromkeys(map(int, values)))
 
 
-def _verdict(records: list[Record]) -> str:
+def _verdict(records: list[Record], pays_for_novelty: bool) -> str:
     """The closing lines: the scores with and without the bonus, for the same seeds in the same order."""
     learners, baselines, controls = (
         {each.values["seed"]: each for each in records if each.folder.name == name} for name in FOLDERS[1:]
@@ -227,11 +240,12 @@ def _verdict(records: list[Record]) -> str:
     scores = [[each.summary["metrics"] for each in runs if each.summary] for runs in compared]
     name = "success_rate" if all("success_rate" in each for each in chain(*scores)) else "return"
     lines = [f"Seeds {', '.join(map(str, seeds))}"] if len(seeds) > 1 else []
+    width = max(len(f"{label}:") for label in (WITH_SUBGOALS, *(runs[0].label for runs in compared)))
     for runs, metrics in zip(compared, scores, strict=True):
         values = [each[name] for each in metrics]
         each_seed = f" ({', '.join(f'{value:.3g}' for value in values)})" if len(values) > 1 else ""
-        lines.append(f"{f'{runs[0].label}:':<15}{name} {mean(values):.3g}{each_seed}")
-    if without := [str(seed) for seed in seeds if not _has_subgoals(learners[seed])]:
+        lines.append(f"{f'{runs[0].label}:':<{width}} {name} {mean(values):.3g}{each_seed}")
+    if pays_for_novelty and (without := [str(seed) for seed in seeds if not _has_subgoals(learners[seed])]):
         lines.append(
             f"No subgoal was found with seed {', '.join(without)}, so the bonus paid only for new states."
         )

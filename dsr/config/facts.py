@@ -11,7 +11,7 @@ class SettingFacts:
     """Answers questions about settings, and about the facts that are `known`, such as the env's `kind`."""
 
     def __init__(self, values: Tree, known: Tree | None = None) -> None:
-        self.known = {"chosen": set()} | (known or {})
+        self.known: Tree = {"chosen": set()} | (known or {})
         self.read(values)
 
     def read(self, values: Tree) -> None:

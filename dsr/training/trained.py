@@ -41,8 +41,15 @@ class TrainedStage:
     """The setting with which a later stage goes on training this one's network."""
     handed_settings: ClassVar[tuple[str, ...]] = ()
     """The sections and keys of its config that a stage takes over when it starts from this one's policy."""
-    with_no_subgoals: ClassVar[tuple[str, ...]] = ()
-    """The settings, beside the bonus's, with which it makes no use of subgoals, for `dsr-solve`'s control."""
+    with_no_subgoals: ClassVar[tuple[str, ...] | None] = ()
+    """The settings, beside the bonus's, with which it makes no use of subgoals, for `dsr-solve`'s control.
+
+    It is `None` if the stage pays nothing for novelty, so that there is no such control.
+    """
+    baseline_name: ClassVar[str] = "No bonus"
+    """What `dsr-solve` calls its run with `bonus=none`."""
+    baseline_sections: ClassVar[tuple[str, ...]] = ()
+    """More sections of the config that `dsr-solve` gives to both learners, and not to discovery."""
     needs_one_choice: ClassVar[bool] = False
     """It takes only `Discrete` actions."""
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import torch
 from lightning.pytorch import Callback
 from tensordict import TensorDict
 from torch.optim import Optimizer
@@ -21,6 +20,7 @@ from dsr.methods.subgoals.migration import rebuild_events
 from dsr.methods.subgoals.model import PAIR_KEYS, SubgoalModel
 from dsr.methods.subgoals.places.places import MOST_PLACES
 from dsr.methods.subgoals.random_play import HoldingActor
+from dsr.methods.subgoals.stored_positions import add_positions, with_positions
 from dsr.models.actors import Actor
 from dsr.runs.snapshot import Snapshot
 from dsr.training.off_policy import OffPolicyConfig, OffPolicyStage
@@ -97,8 +97,7 @@ class SubgoalDiscovery(OffPolicyStage):
             return
         # The replay may hold a logged episode many times over, which would pass for more evidence.
         history = self.history_of_all_ranks() if self.logged is None else self.logged
-        if "position" not in history:
-            history["position"] = history["vector"] if self.spec.position else torch.zeros(len(history), 0)
+        add_positions(history, self.spec)
         if not self.remaining_batches():
             self.network.ignore_settings(history)
         self.network.fit(history, is_logged=self.logged is not None)
@@ -124,11 +123,7 @@ class SubgoalDiscovery(OffPolicyStage):
         return copies * super().peak_bytes_per_step(stored, world_size) + gathered
 
     def stored_spec(self) -> EnvSpec:
-        """The replay also stores positions. They say where to draw a place, and no network reads them."""
-        spec, position = super().stored_spec(), self.spec.position
-        if not position or position.source == "vector":
-            return spec
-        return spec.model_copy(update={"shapes": spec.shapes | {"position": (len(position.low),)}})
+        return with_positions(super().stored_spec())
 
     def make_envs(self, backend: Backend, envs: int, seed: int) -> BatchedEnv:
         if self.logged is None:

@@ -25,15 +25,20 @@ from dsr.methods.subgoals.reaching.chart import REACH, Chart
 CODE_BITS = MOST_EVENTS.bit_length()
 """The learner is told which thing is meant by the binary digits of its event's index."""
 CONDITION_WEIGHT = 0.5
+AT_THE_GOAL, AT_THE_CONDITIONS = 0.3, 1.3
+"""Within so many units, coming nearer pays no more. Otherwise a hand would press on what it has placed."""
 
 
 def potential(to_goal: np.ndarray, to_conditions: np.ndarray) -> np.ndarray:
     """A step's reward is the rise in this. Both arguments are offsets [rows, entries], in units.
 
     The inverse hyperbolic sine grows as a logarithm does, so halving a distance pays alike, far or near.
+    The conditions cease to matter as the thing reaches its goal.
     """
-    far_from_goal, far_from_conditions = (np.linalg.norm(each, axis=-1) for each in (to_goal, to_conditions))
-    return -np.arcsinh(far_from_goal) - CONDITION_WEIGHT * np.arcsinh(far_from_conditions)
+    distance, gap = np.linalg.norm(to_goal, axis=-1), np.linalg.norm(to_conditions, axis=-1)
+    of_the_goal = np.arcsinh((distance - AT_THE_GOAL).clip(min=0))
+    of_the_conditions = np.arcsinh((gap - AT_THE_CONDITIONS).clip(min=0))
+    return -of_the_goal - CONDITION_WEIGHT * np.tanh(distance) * of_the_conditions
 
 
 class Atlas(nn.Module):
@@ -71,7 +76,10 @@ class Atlas(nn.Module):
                     weights = np.array([each.middle, -1, 0]) / max((each.high - each.low) / 2, 1e-9)
                 else:
                     weights = np.array([0, -1, 1]) / thing.unit
-                self._sides[:, row, column], self._weights[:, row, column] = (each.entry, each.anchor), weights
+                self._sides[:, row, column], self._weights[:, row, column] = (
+                    (each.entry, each.anchor),
+                    weights,
+                )
         events = np.array([thing.event + 1 for thing in things], np.int64)
         self._codes = ((events[:, None] >> np.arange(CODE_BITS)) & 1).astype(np.float32)
 
@@ -101,7 +109,9 @@ class Atlas(nn.Module):
         here = self.positions(which, vectors)
         return here + (goals - here) * (REACH / distances.clip(min=REACH))
 
-    def shown(self, which: np.ndarray, vectors: np.ndarray, goals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def shown(
+        self, which: np.ndarray, vectors: np.ndarray, goals: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The network's inputs for these goals, and the `potential`."""
         to_goals, to_conditions = self.to_goals(which, vectors, goals), self.to_conditions(which, vectors)
         offsets = np.concatenate([to_goals, to_conditions], 1)
@@ -122,8 +132,10 @@ class Atlas(nn.Module):
             waypoints[cells] = chart.waypoints(here, there)
         return self.within_reach(which, vectors, waypoints)
 
-    def _by_thing(self, which: np.ndarray, vectors: np.ndarray, goals: np.ndarray) -> Iterator[tuple[Chart, Any, np.ndarray, np.ndarray]]:
-        """Each thing's chart, its rows and columns among the goals, its positions, and its goals with no NaN."""
+    def _by_thing(
+        self, which: np.ndarray, vectors: np.ndarray, goals: np.ndarray
+    ) -> Iterator[tuple[Chart, Any, np.ndarray, np.ndarray]]:
+        """Each thing's chart, its place among the goals, its positions, and its goals with no NaN."""
         here = self.positions(which, vectors)
         there = np.where(np.isnan(goals), here, goals)
         for index in set(which.tolist()):

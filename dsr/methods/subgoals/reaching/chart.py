@@ -83,7 +83,7 @@ class Chart:
         return np.where(np.isfinite(excess), excess.clip(min=0), 0)
 
     def waypoints(self, here: np.ndarray, goals: np.ndarray) -> np.ndarray:
-        """The farthest cell in a straight line on each shortest route. With no route, it is the goal itself."""
+        """The farthest cell in a straight line on each shortest route. With no route, it is the goal."""
         first, last = self._cells(here), self._cells(goals)
         routes, lines = self._routes[first], self._lines[first]
         whole = self._routes[first, last, None]

@@ -8,7 +8,7 @@ import torch
 from tensordict import TensorDict
 
 from dsr.data.replay import FrameReplay
-from dsr.data.storage import FrameStorage, Slots
+from dsr.data.storage import Slots
 from dsr.envs.goals import GoalReward
 from dsr.methods.subgoals.reaching.atlas import Atlas
 from dsr.methods.subgoals.reaching.network import INPUTS, Reacher
@@ -26,13 +26,6 @@ Wishes = Callable[[np.ndarray, np.ndarray], np.ndarray]
 class Samples(NamedTuple):
     which: np.ndarray
     steps: Slots
-
-
-def moves_in(storage: FrameStorage, entries: np.ndarray, least: float) -> Slots:
-    """The stored steps that move these entries by more than the `least` distance."""
-    positions = storage.arrays["vector"][:, : storage.written.max(), entries]
-    distances = np.linalg.norm(np.roll(positions, -1, axis=1) - positions, axis=-1)
-    return Slots(*np.nonzero((distances > least) & storage.arrays["acted"][:, : positions.shape[1]]))
 
 
 def samples_of(replay: FrameReplay, which: np.ndarray, moves: dict[int, Slots]) -> Samples:
@@ -54,7 +47,7 @@ def samples_of(replay: FrameReplay, which: np.ndarray, moves: dict[int, Slots]) 
 def relabelled(
     replay: FrameReplay, samples: Samples, network: Reacher, wishes: Wishes, reward: GoalReward | None = None
 ) -> TensorDict:
-    """Transitions with goals. They are paid for progress, or in plain hindsight replay, the env's `reward`."""
+    """Transitions with goals. They are paid for progress, or in plain hindsight replay its `reward`."""
     storage, rng, atlas = replay.storage, replay.sampler.rng, network.atlas
     which, (envs, slots) = samples
     stored, size = storage.transitions(envs, slots), len(which)
@@ -65,7 +58,9 @@ def relabelled(
     goals = np.where(is_future, reached, wishes(which, before))
     if not reward:
         goals = atlas.within_reach(which, before, goals)
-    (shown, potential), (next_shown, next_potential) = (atlas.shown(which, each, goals) for each in (before, after))
+    (shown, potential), (next_shown, next_potential) = (
+        atlas.shown(which, each, goals) for each in (before, after)
+    )
     if reward:
         width = len(atlas.things[0].entries)
         rewards = reward(atlas.positions(which, after)[:, :width], goals[:, :width])

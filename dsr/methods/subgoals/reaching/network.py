@@ -28,7 +28,7 @@ LARGE_BATCH = 64
 
 
 class Dense(nn.Module):
-    """Hidden layers, and a last layer that is always in float32: values differ only a little between actions."""
+    """Hidden layers, and a last one that is always in float32, since two actions differ little in value."""
 
     def __init__(self, inputs: int, outputs: int, model: DenseSettings) -> None:
         super().__init__()
@@ -70,7 +70,7 @@ class _Gaussian(nn.Module):
 
 
 class Standardiser(nn.Module):
-    """Puts each entry in units of its standard deviation over all the play so far, and compresses outliers."""
+    """Puts each entry in units of its standard deviation over all play so far, and compresses outliers."""
 
     sums: Tensor
 

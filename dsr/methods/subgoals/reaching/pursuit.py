@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 
-from dsr.methods.subgoals.events.triggers import NO_EVENT
 from dsr.methods.subgoals.reaching.atlas import Atlas
 from dsr.methods.subgoals.reaching.wishes import Wish
 
@@ -13,7 +12,9 @@ LINGERING = 0.8
 """The chance that it stays at a goal of its own for another step, and so learns to stop there."""
 BODY_ODDS = 0.25
 """The odds of a goal for the body, where each object has 1. The body moves for the objects' sake anyway."""
-THING, IS_OWN, DISTANCE, BEST, WAITED, GOAL = range(6)
+MOST_FAILURES = 2
+"""An episode is hopeless when so many pursuits in a row have got stuck, as when an ant lies on its back."""
+THING, IS_OWN, DISTANCE, BEST, WAITED, FAILURES, GOAL = range(7)
 """The columns of the table. The goal takes all from the last one on."""
 
 
@@ -21,7 +22,7 @@ def odds_of(atlas: Atlas, wish: Wish | None = None) -> np.ndarray:
     """How often each thing is practised. For a `wish`, only the things that it names are."""
     if wish:
         return (~np.isnan(np.atleast_2d(wish.values)[0][atlas.entries]) & atlas.is_used).any(1).astype(float)
-    return np.array([BODY_ODDS if thing.event == NO_EVENT else 1 for thing in atlas.things], float)
+    return np.array([BODY_ODDS if thing.is_body else 1 for thing in atlas.things], float)
 
 
 class Pursuits:
@@ -56,6 +57,10 @@ class Pursuits:
     def is_stuck(self) -> np.ndarray:
         return ~self.is_met & (self.table[:, WAITED] > PATIENCE)
 
+    @property
+    def is_hopeless(self) -> np.ndarray:
+        return self.table[:, FAILURES] >= MOST_FAILURES
+
     def is_over(self, rng: np.random.Generator) -> np.ndarray:
         return self.is_stuck | (self.is_met & (rng.random(len(self.table)) > LINGERING))
 
@@ -67,10 +72,13 @@ class Pursuits:
         """Note how near each thing has come, along its route."""
         table, is_set = self.table, np.isfinite(self.table[:, WAITED])
         table[:, DISTANCE] = np.inf
-        table[is_set, DISTANCE] = self.atlas.distances(self.which[is_set], vectors[is_set], self.goals[is_set])
+        table[is_set, DISTANCE] = self.atlas.distances(
+            self.which[is_set], vectors[is_set], self.goals[is_set]
+        )
         is_nearer = table[:, DISTANCE] < table[:, BEST] - 1
         table[is_nearer, BEST] = table[is_nearer, DISTANCE]
         table[:, WAITED] = np.where(is_nearer, 0, table[:, WAITED] + 1)
+        table[:, FAILURES] = ~self.is_met * (table[:, FAILURES] + (table[:, WAITED] == PATIENCE))
 
     def _begin(self, rows: np.ndarray, which: np.ndarray, is_own: bool) -> None:
         self.table[rows, THING], self.table[rows, IS_OWN] = which, is_own
@@ -92,7 +100,7 @@ class Pursuits:
         goals = np.where(atlas.is_used, targets[:, atlas.entries], np.nan)
         distances = np.sqrt(np.nansum((goals - vectors[:, atlas.entries]) ** 2, -1)) / atlas.units
         is_asked = ~np.isnan(goals).all(-1)
-        is_object = np.array([thing.event != NO_EVENT for thing in atlas.things])
+        is_object = np.array([not thing.is_body for thing in atlas.things])
         is_current = np.arange(len(atlas)) == self.which[:, None]
         is_open = (distances > 1) & ~(is_current & self.is_stuck[:, None])
         ranks = is_asked * (1 + is_open * (2 + 2 * is_object) + (is_current & ~self.is_own[:, None]))

@@ -1,9 +1,12 @@
-"""`stage=skill_learning` under continuous actions: the reacher sets itself goals, and never sees the task's."""
+"""`stage=skill_learning` under continuous actions: the reacher sets itself goals, and never sees a task's."""
+
+from tensordict import TensorDict
 
 from dsr.analysis.results import Evaluation
 from dsr.analysis.run import Run
+from dsr.methods.subgoals.reaching.scores import score_goals
 from dsr.methods.subgoals.reaching.stage import ReacherConfig, ReachingStage
-from dsr.methods.subgoals.skills.runs import SkillsConfig, SkillsRun
+from dsr.methods.subgoals.skills.runs import NOTHING_FOUND, SkillsConfig, SkillsRun
 from dsr.runs.snapshot import Snapshot
 
 
@@ -13,9 +16,16 @@ class ReachingSkillsConfig(SkillsConfig, ReacherConfig):
 
 class ReachingSkills(SkillsRun, ReachingStage):
     config_class = ReachingSkillsConfig
-    curves = ("subgoals",)
+    curves = ("requests_met", "subgoals")
     steps_without_places = 10_000
     handed_settings = ("model", "reacher.noise")
+
+    def learn(self, batch: TensorDict) -> None:
+        super().learn(batch)
+        met, made = self.actor.requests.tolist()
+        if made:
+            self.meter.add("requests_met", met, round(made))
+        self.actor.requests[:] = 0
 
     def gauges(self) -> dict[str, float]:
         assert self.subgoals
@@ -27,4 +37,7 @@ class ReachingSkills(SkillsRun, ReachingStage):
 
     @classmethod
     def evaluate(cls, run: Run, seeds: range) -> Evaluation:
-        return super().evaluate(run, seeds)
+        evaluation = super().evaluate(run, seeds) | score_goals(run, seeds)
+        if "position_success" in evaluation.metrics and NOTHING_FOUND in evaluation.caveats:
+            evaluation.caveats.remove(NOTHING_FOUND)  # It can be asked for positions.
+        return evaluation

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import torch
 from lightning.pytorch import Callback
 from pydantic import model_validator
 from tensordict import TensorDict
@@ -17,19 +16,19 @@ from dsr.config.schema import BonusConfig
 from dsr.config.types import Discount, Repeats, Section, Weight
 from dsr.data.storage import Slots
 from dsr.envs.actions import Amounts
-from dsr.envs.goals import ACHIEVED, DESIRED, GoalReward, entries_under
+from dsr.envs.goals import DESIRED, GoalReward, entries_under
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError
 from dsr.methods.subgoals.bonus import Subgoals
 from dsr.methods.subgoals.events.events import Events
-from dsr.methods.subgoals.events.triggers import NO_EVENT
 from dsr.methods.subgoals.reaching.actor import ReachingActor
 from dsr.methods.subgoals.reaching.hindsight import relabelled, samples_of
 from dsr.methods.subgoals.reaching.network import INPUTS, Reacher
 from dsr.methods.subgoals.reaching.pursuit import odds_of
-from dsr.methods.subgoals.reaching.survey import chart_of, moves_of, survey
-from dsr.methods.subgoals.reaching.wishes import THE_ENVS_GOAL, wish_of
+from dsr.methods.subgoals.reaching.survey import Survey
+from dsr.methods.subgoals.reaching.wishes import task_wish
 from dsr.methods.subgoals.skills.stage import HindsightSettings
+from dsr.methods.subgoals.stored_positions import add_positions, with_positions
 from dsr.models.actors import Actor
 from dsr.runs.snapshot import Snapshot
 from dsr.training.loss import Key
@@ -78,7 +77,9 @@ class ReacherConfig(BonusConfig, OffPolicyConfig):
 class Surveys(Schedule):
     def after_batch(self, stage: Any, outputs: dict[str, float]) -> None:
         gap = np.clip(GROWTH * stage.steps, FEWEST_STEPS_BETWEEN_SURVEYS, MOST_STEPS_BETWEEN_SURVEYS)
-        is_due = not stage.surveyed_at or stage.steps - stage.surveyed_at >= gap or not stage.remaining_batches()
+        is_due = (
+            not stage.surveyed_at or stage.steps - stage.surveyed_at >= gap or not stage.remaining_batches()
+        )
         if stage.is_warm and is_due:
             stage.survey()
 
@@ -103,6 +104,9 @@ class ReachingStage(OffPolicyStage):
         parts = self.network.parts_for(find_class("loss._target_", config.loss.target))
         self.loss = self.build_loss(provided, use_prioritized_weights=False, **parts)
         self.loss.make_value_estimator(gamma=config.reacher.gamma)
+        getattr(
+            self.loss, "target_entropy", None
+        )  # SAC makes that buffer when first asked, too late to resume.
         self.target_update = SoftUpdate(self.loss, tau=config.hindsight.target_rate)
         self.reward: GoalReward | None = None
         """In plain hindsight replay, the env's own."""
@@ -122,6 +126,11 @@ class ReachingStage(OffPolicyStage):
     def subgoals(self) -> Subgoals | None:
         return self.bonus if isinstance(self.bonus, Subgoals) else None
 
+    @property
+    def actor(self) -> ReachingActor:
+        assert isinstance(self.rollout.actor, ReachingActor)
+        return self.rollout.actor
+
     def make_actor(self) -> Actor:
         return ReachingActor(self.network, self.subgoals, self.has_task, self.config.reacher.noise)
 
@@ -131,10 +140,11 @@ class ReachingStage(OffPolicyStage):
 
     def learn(self, batch: TensorDict) -> None:
         self.store(batch)
+        self.rollout.env.countdown[self.actor.hopeless_envs()] = 1  # The next step ends their episodes.
         atlas, settings = self.network.atlas, self.config.hindsight
         if not (updates := self.crossed(settings.every) if atlas and self.surveyed_at else 0):
             return
-        size, odds = ranks.share(settings.batch), odds_of(atlas, wish_of(THE_ENVS_GOAL, atlas) if self.has_task else None)
+        size, odds = ranks.share(settings.batch), odds_of(atlas, task_wish(atlas) if self.has_task else None)
         # One draw serves all of this batch's updates, which costs far less than one for each.
         which = self.replay.sampler.rng.choice(len(atlas), updates * size, p=odds / odds.sum())
         samples = samples_of(self.replay, which, self.moves)
@@ -149,37 +159,21 @@ class ReachingStage(OffPolicyStage):
 
     def survey(self) -> None:
         """All ranks call this together."""
-        atlas, storage = self.network.atlas, self.replay.storage
-        events = self.subgoals.model.events if self.subgoals else Events(self.spec)
+        atlas, self.surveyed_at = self.network.atlas, self.steps
         history = self.history_of_all_ranks(newest=SURVEYED_STEPS // self.config.num_envs + 2)
-        if "position" not in history:
-            history["position"] = self._positions(history)
-        things = survey(atlas, events, history, self.has_task)
-        self.surveyed_at = self.steps
-        moves = [moves_of(atlas, thing, storage) for thing in things]
-        if self._should_wait(things, moves):
+        add_positions(history, self.spec)
+        events = self.subgoals.model.events if self.subgoals else Events(self.spec)
+        survey = Survey(events, history, atlas, self.has_task)
+        may_wait = self.has_task and self.subgoals and self.steps < min(PATIENT_STEPS, self.config.steps / 2)
+        if may_wait and not (atlas or survey.can_move_the_goal):
             return
-        if [thing.event for thing in things[: len(atlas)]] != [thing.event for thing in atlas.things]:
-            self.rollout.actor.per_env.clear()  # Its pursuits name things by their index.
-        known = {(thing.event, *thing.entries): chart for thing, chart in zip(atlas.things, atlas.charts, strict=True)}
-        charts = [chart_of(atlas, thing, storage, own) for thing, own in zip(things, moves, strict=True)]
-        if self.steps < SURVEYED_STEPS and self.source and issubclass(self.source.config.stage_class, ReachingStage):
-            charts = [known.get((thing.event, *thing.entries), chart) for thing, chart in zip(things, charts, strict=True)]
-        atlas.update(things, charts)
-        self.moves = {index: own for index, own in enumerate(moves) if things[index].event != NO_EVENT}
+        positions = [thing.entries for thing in atlas.things]
+        self.moves = survey.update_atlas(self.replay.storage)
+        if positions != [thing.entries for thing in atlas.things]:
+            self.actor.per_env.clear()  # Its pursuits name things by their index.
 
-    def _positions(self, history: TensorDict) -> Tensor:
-        return history["vector"]
-
-    def _should_wait(self, things: list[Any], moves: list[Slots]) -> bool:
-        """An object that has not yet been recognised would be taken for a body that cannot move."""
-        if not (self.has_task and self.subgoals) or self.network.atlas or self.steps > min(PATIENT_STEPS, self.config.steps / 2):
-            return False
-        achieved = set(entries_under(self.spec.fields, ACHIEVED))
-        if any(thing.event != NO_EVENT and achieved & set(thing.entries) for thing in things):
-            return False
-        moved = ranks.total(torch.tensor(len(moves[0].envs)))
-        return bool(moved < 0.2 * self.steps)
+    def stored_spec(self) -> EnvSpec:
+        return with_positions(super().stored_spec())
 
     def schedules(self) -> list[Callback]:
         return [Surveys(), LinearDecay("policy", 0.2)]
@@ -197,4 +191,6 @@ class ReachingStage(OffPolicyStage):
     @classmethod
     def trained_actor(cls, snapshot: Snapshot) -> Actor:
         subgoals = cls.frozen_bonus(snapshot)
-        return ReachingActor(snapshot.network(), subgoals if isinstance(subgoals, Subgoals) else None, cls.has_task)
+        return ReachingActor(
+            snapshot.network(), subgoals if isinstance(subgoals, Subgoals) else None, cls.has_task
+        )

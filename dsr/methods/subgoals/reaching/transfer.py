@@ -14,7 +14,7 @@ from dsr.envs.goals import GoalReward
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError
 from dsr.methods.subgoals.reaching.stage import ReacherConfig, ReachingStage
-from dsr.methods.subgoals.reaching.wishes import THE_ENVS_GOAL, wish_of
+from dsr.methods.subgoals.reaching.wishes import covers_the_task, task_wish
 from dsr.runs.snapshot import Snapshot
 
 DISCOVERY_STEPS = 4096
@@ -29,6 +29,9 @@ class ReachingTransferConfig(ReacherConfig, RewardConfig):
 class ReachingTransfer(ReachingStage):
     config_class = ReachingTransferConfig
     inherits_env = "unless_named"
+    with_no_subgoals = None
+    baseline_name = "Plain hindsight"
+    baseline_sections = ("hindsight", "replay")
 
     def __init__(self, config: ReachingTransferConfig, spec: EnvSpec, source: Snapshot | None) -> None:
         if not spec.is_goal_env:
@@ -37,6 +40,8 @@ class ReachingTransfer(ReachingStage):
                 "and desired_goal, and has a compute_reward. Give loss=ppo."
             )
         super().__init__(config, spec, source)
+        if not covers_the_task(self.network.atlas):
+            self.network.atlas.update([], [])
         if not self.subgoals:
             with closing(backend_for(config.env).stock()) as env:
                 self.reward = GoalReward(env)
@@ -44,7 +49,7 @@ class ReachingTransfer(ReachingStage):
     def wishes(self, which: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         """The env's own goals. Ours come from any episode, which shows more pairs of a state and a goal."""
         atlas = self.network.atlas
-        targets = wish_of(THE_ENVS_GOAL, atlas).targets(vectors)
+        targets = task_wish(atlas).targets(vectors)
         return atlas.positions(which, np.roll(targets, 1, axis=0) if self.subgoals else targets)
 
     @classmethod

@@ -9,11 +9,9 @@ from dsr.envs.coordinates import entry_labels
 from dsr.envs.goals import ACHIEVED, DESIRED, entries_under
 from dsr.envs.spec import EnvSpec
 from dsr.errors import DsrError, unknown
-from dsr.methods.subgoals.events.objects.thing import NO_ANCHOR, Thing
+from dsr.methods.subgoals.events.objects.thing import NO_ANCHOR
 from dsr.methods.subgoals.model import SubgoalModel
 from dsr.methods.subgoals.reaching.atlas import Atlas
-
-THE_ENVS_GOAL = {ACHIEVED: DESIRED}
 
 
 class Wish(NamedTuple):
@@ -37,10 +35,35 @@ class Wish(NamedTuple):
         return self.values + np.take_along_axis(vectors, anchors, 1) * (anchors != NO_ANCHOR)
 
 
+class Errand(NamedTuple):
+    """One subgoal on the way to that which is asked for."""
+
+    id: int
+    odds: np.ndarray
+    """Without a spot, the things are given any goals, with these odds."""
+    spot: Wish | None = None
+
+
+def covers_the_task(atlas: Atlas) -> bool:
+    """Is it of a goal env, and does each entry of `achieved_goal` belong to one of its things?"""
+    spec = atlas.present.spec
+    return spec.is_goal_env and set(entries_under(spec.fields, ACHIEVED)) <= set(atlas.entries[atlas.is_used])
+
+
+def task_wish(atlas: Atlas) -> Wish:
+    """A goal env's own goal."""
+    wish, fields = Wish.blank(atlas), atlas.present.spec.fields
+    achieved = entries_under(fields, ACHIEVED)
+    wish.values[achieved], wish.anchors[achieved] = 0, entries_under(fields, DESIRED)
+    return wish
+
+
 def wish_of(goal: Mapping[str, Any], atlas: Atlas) -> Wish:
-    """A goal names parts or single entries. Each gets numbers, `None` for any, or the name of another part."""
+    """A goal names parts or entries. Each gets numbers, `None` for any, or the name of another part."""
     if not isinstance(goal, Mapping):
-        raise DsrError(f'A goal gives values to parts, as {{"{ACHIEVED}": [1, 2]}} does, and {goal!r} does not.')
+        raise DsrError(
+            f'A goal gives values to parts, as {{"{ACHIEVED}": [1, 2]}} does, and {goal!r} does not.'
+        )
     spec, wish = atlas.present.spec, Wish.blank(atlas)
     for name, value in _leaves(goal):
         entries = np.array(atlas.originals)[_entries_named(spec, name)]
@@ -86,17 +109,27 @@ def _numbers(name: str, value: Any) -> np.ndarray:
     return numbers
 
 
-def spot_of(id: int, model: SubgoalModel, atlas: Atlas, body: Thing) -> Wish:
-    """Where the body was when it reached a place or a switch. That may be relative to some other entries."""
-    wish, index = Wish.blank(atlas), int(model.event_indices(np.array(id)))
-    if model.is_place(np.array(id)):
-        state = model.places.found()[id - model.events.discovered].state
-        example = atlas.present.of({"vector": state["vector"].cpu().numpy()})
-    else:
-        _, example = model.events.examples[index]
-    wish.values[body.entries] = example["vector"][body.entries]
-    switch = None if model.is_place(np.array(id)) else model.events.thing_of(index)
-    for each in switch.conditions if switch else ():
-        if each.anchor != NO_ANCHOR:
-            wish.values[each.entry], wish.anchors[each.entry] = each.middle, each.anchor
-    return wish
+def errands_for(id: int, model: SubgoalModel, atlas: Atlas) -> list[Errand]:
+    """The subgoals that it needs, in order, and then itself."""
+    needs = {each.id: each.needs for each in model.found()}
+    earlier = sorted(needs.get(id, []), key=lambda each: len(needs.get(each, [])))
+    return [_errand(each, model, atlas) for each in (*earlier, id)]
+
+
+def _errand(id: int, model: SubgoalModel, atlas: Atlas) -> Errand:
+    """An object is moved anywhere. For any other subgoal, the body goes to where it was once reached."""
+    index = None if model.is_place(np.array(id)) else int(model.event_indices(np.array(id)))
+    is_meant = np.array([thing.event == index for thing in atlas.things])
+    if is_meant.any():
+        return Errand(id, is_meant)
+    body = next((thing for thing in atlas.things if thing.is_body), None)
+    found = next((each for each in model.found() if each.id == id), None)
+    if not (body and found):
+        return Errand(id, ~is_meant)
+    spot, example = Wish.blank(atlas), atlas.present.of({"vector": found.state["vector"].cpu().numpy()})
+    spot.values[body.entries] = example["vector"][body.entries]
+    # A key may lie elsewhere in each episode. Its event's conditions then name the entries that say where.
+    switch = None if index is None else model.events.thing_of(index)
+    for each in switch.conditions if switch and switch.hand == body.entries else ():
+        spot.values[each.entry], spot.anchors[each.entry] = each.middle, each.anchor
+    return Errand(id, ~is_meant, spot)

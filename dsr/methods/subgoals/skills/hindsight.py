@@ -23,7 +23,7 @@ OF_SUBGOALS, OF_ELSEWHERE, LEFT_OPEN = 0.25, 0.3, 0.15
 
 
 def later_slots(storage: FrameStorage, envs: np.ndarray, slots: np.ndarray) -> np.ndarray:
-    """The states that follow each step, [steps, `HORIZON`]. Past its end, an episode's last one is repeated."""
+    """The states that follow each step, [steps, `HORIZON`]. An episode's last one is repeated."""
     steps_left = scans.reach(envs, slots, HORIZON, storage.arrays["acted"], storage.arrays["doomed"])
     return (slots[:, None] + 1 + np.minimum(np.arange(HORIZON), steps_left[:, None] - 1)) % storage.capacity
 

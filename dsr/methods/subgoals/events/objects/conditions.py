@@ -20,7 +20,7 @@ COST_OF_BOUNDS, COST_OF_SEARCHES = 3.0, 4.0
 LEAST_RATIO = 5
 """The odds of a start are at least this many times higher where the conditions hold."""
 HAND_SHARE = 0.6
-"""A hand is preferred if it has this share of the evidence for plain ranges. It holds wherever the object is."""
+"""A hand is preferred if it has this share of the evidence for plain ranges, since it holds anywhere."""
 
 Pairing = tuple[list[int], list[int]]
 """Some entries, and the anchor of each."""
@@ -64,7 +64,7 @@ def contrast_of(vectors: np.ndarray, times: np.ndarray, starts: np.ndarray, rest
 
 
 def fit_conditions(contrast: Contrast, pairings: list[Pairing], entries: list[int]) -> list[Range]:
-    """The best of the `pairings`, or else ranges of some of the `entries`. Empty if the control refutes both."""
+    """The best of the `pairings`, or else ranges of some of the `entries`. Empty if neither tells anything."""
     if min(map(len, contrast)) < FEWEST_STARTS:
         return []
     ranges, of_ranges = _plain_ranges(contrast, entries)

@@ -19,7 +19,7 @@ from dsr.methods.subgoals.events.objects.conditions import (
     fit_conditions,
 )
 from dsr.methods.subgoals.events.objects.motions import Motions
-from dsr.methods.subgoals.events.objects.thing import Thing
+from dsr.methods.subgoals.events.objects.thing import LEAST_MOVE, Thing
 from dsr.methods.subgoals.events.search import ANY_ACTION, MOST_EVENTS, Event
 from dsr.methods.subgoals.events.triggers import NO_EVENT
 
@@ -54,7 +54,9 @@ class ObjectSearch:
             self._fit_object(thing)
         achieved = entries_under(self.events.spec.fields, ACHIEVED)
         may_be_a_position = motions.is_resting & motions.is_real & motions.lasts
-        for entry in sorted(np.flatnonzero(may_be_a_position).tolist(), key=lambda each: each not in achieved):
+        for entry in sorted(
+            np.flatnonzero(may_be_a_position).tolist(), key=lambda each: each not in achieved
+        ):
             if not (self.is_free[entry] and may_be_a_position[entry]) or len(self.events) == MOST_EVENTS:
                 continue
             thing = Thing(self._position_from(entry, may_be_a_position, entry in achieved), unit=0)
@@ -66,7 +68,7 @@ class ObjectSearch:
         self.events.refresh()
 
     def _position_from(self, first: int, may_be_a_position: np.ndarray, is_achieved: bool) -> list[int]:
-        """A small part of `achieved_goal` is taken whole. Else the next entries join, if they move with it."""
+        """A small part of `achieved_goal` is taken whole. Else the next entries join if they move too."""
         part = next(part for part in self.parts if first in part)
         if is_achieved and len(part) <= LONGEST_POSITION and not self.motions.is_busy[part].any():
             return part
@@ -79,14 +81,19 @@ class ObjectSearch:
     def _claim(self, thing: Thing) -> None:
         """Only its position is watched from now on, or its angle and speed would become events too."""
         motions = self.motions
-        joins = self.is_free & motions.is_resting & motions.is_real & motions.go_with(motions.moves(thing.entries))
+        joins = (
+            self.is_free
+            & motions.is_resting
+            & motions.is_real
+            & motions.go_with(motions.moves(thing.entries))
+        )
         thing.members = sorted({*thing.members, *thing.entries, *np.flatnonzero(joins).tolist()})
         self.is_free[thing.members] = False
         for entry in thing.members:
             factor = self.factors[entry]
             self.watch.under_any[factor] = self.watch.under_quiet[factor] = entry in thing.entries
             self.watch.types[factor] = AMOUNT
-        self.watch.thresholds[[self.factors[entry] for entry in thing.entries]] = thing.unit / 30
+        self.watch.thresholds[[self.factors[entry] for entry in thing.entries]] = LEAST_MOVE * thing.unit
 
     def _fit_object(self, thing: Thing) -> float:
         motions, length = self.motions, len(thing.entries)
@@ -109,7 +116,9 @@ class ObjectSearch:
             return 0
         thing.conditions, thing.starts = conditions, int(starts.sum())
         thing.chance = float(starts[all_hold(conditions, motions.before) & (starts | rests)].mean())
-        return float(confidence(split_information(*contrast.counts(conditions)), len(entries) + len(pairings)))
+        return float(
+            confidence(split_information(*contrast.counts(conditions)), len(entries) + len(pairings))
+        )
 
     def _add_event(self, thing: Thing, score: float) -> None:
         """An event that one of its entries has already given becomes the object's, and keeps its id."""
@@ -123,7 +132,7 @@ class ObjectSearch:
         self.events.things = [each for each in self.events.things if each.event != thing.event] + [thing]
 
     def find_switches(self, changes: Changes, happened: np.ndarray, body: list[int]) -> None:
-        """Fit conditions to the other events. A flag or a count that changes under conditions is a new one."""
+        """Fit conditions to the other events. A flag or count that changes under some is a new one."""
         events, motions = self.events, self.motions
         anchors = motions.runs(motions.is_real & ~motions.is_busy, len(body))
         pairings = [(body, anchor) for anchor in anchors]

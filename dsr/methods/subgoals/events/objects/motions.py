@@ -1,4 +1,4 @@
-"""How each entry of a vector moves in some play: whether it is busy or rests, and whether its changes last."""
+"""How each entry of a vector moves in some play: whether it is busy or rests, and if its changes last."""
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
@@ -32,7 +32,9 @@ class Motions:
         self.is_real = self.is_amount & (self.before % 1 != 0).any(0)
         """It is a quantity that varies smoothly, and no flag or count."""
         beyond = self._later(vectors, rows, 2)
-        self.thresholds = thresholds_of(np.full(vectors.shape[1], AMOUNT), self.before, vectors[rows + 1], beyond)
+        self.thresholds = thresholds_of(
+            np.full(vectors.shape[1], AMOUNT), self.before, vectors[rows + 1], beyond
+        )
         self.has_moved = (np.abs(self.steps) > self.thresholds) & self.is_late[:, None]
         moves = self.steps * self.has_moved
         squares = np.square(moves).sum(0)

@@ -1,8 +1,8 @@
 """A thing that the agent can move, and the conditions under which it moves."""
 
-import os.path
 import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,8 @@ from dsr.envs.spec import EnvSpec
 from dsr.methods.subgoals.events.triggers import NO_EVENT
 
 NO_ANCHOR = -1
+LEAST_MOVE = 1 / 30
+"""A thing's step is no move if it is shorter than this many of its units."""
 MINUS = "\N{MINUS SIGN}"
 
 
@@ -59,6 +61,10 @@ class Thing:
     """How many starts its conditions were fitted to."""
 
     @property
+    def is_body(self) -> bool:
+        return self.event == NO_EVENT
+
+    @property
     def hand(self) -> list[int]:
         """The entries that must come near its position, if its conditions are of that kind."""
         return [each.entry for each in self.conditions if each.anchor != NO_ANCHOR]
@@ -74,9 +80,12 @@ class Thing:
         first, last = (re.fullmatch(r"(.*)\[(\d+)\]", name) for name in (names[0], names[-1]))
         if first and last and first[1] == last[1] and int(last[2]) - int(first[2]) + 1 == len(names):
             return f"{first[1]}[{first[2]}:{int(last[2]) + 1}]"
-        whole_words = re.fullmatch(r"(.+)[ _.-][^ _.-]*", os.path.commonprefix(names))
-        return whole_words[1] if whole_words else f"({', '.join(names)})"
+        words = zip(*(re.split(r"([ _.-])", name) for name in names), strict=False)
+        shared = "".join(each[0] for each in takewhile(lambda each: len(set(each)) == 1, words))
+        return shared.rstrip(" _.-") or f"({', '.join(names)})"
 
     @classmethod
     def of_plain(cls, values: dict[str, Any]) -> "Thing":
-        return cls(**values | {"conditions": [Range(*each) for each in values["conditions"]]})
+        thing = cls(**values)
+        thing.conditions = [Range(*each) for each in values["conditions"]]
+        return thing
