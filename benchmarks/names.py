@@ -72,6 +72,7 @@ SETTINGS = {
     "bonus-infobot": "InfoBot",
     "bonus-random_encoder": "Untrained encoder",
     "bonus-rnd": "RND",
+    "bonus-icm": "ICM",
     "bonus-pellets": "Pellets",
     "bonus-none": "No bonus",
 }

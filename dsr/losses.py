@@ -1,5 +1,6 @@
 """The public names of the losses. Each maps a TensorDict to named terms, of which `loss*` are minimised."""
 
+from dsr.methods.baselines.icm import CuriosityLoss
 from dsr.methods.baselines.temporal_distance import TemporalLoss
 from dsr.methods.decision_states.losses import DIAYNLoss, DSVICLoss, VICLoss
 from dsr.methods.pellets.losses import EffortLoss, MixedQLoss
@@ -11,6 +12,7 @@ from dsr.training.novelty import DistillationLoss
 
 __all__ = [
     "A2CLoss",
+    "CuriosityLoss",
     "DIAYNLoss",
     "DSVICLoss",
     "DistillationLoss",

@@ -24,6 +24,7 @@ BONUSES = {
     "subgoals": "subgoal_discovery",
     "observation_count": None,
     "etd": None,
+    "icm": None,
 }
 
 

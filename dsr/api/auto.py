@@ -24,5 +24,6 @@ def pretraining_config(config: Config, config_dir: str | Path | None = None) -> 
         trainer.devices = config.trainer.devices[:1]
     shared = {key: getattr(config, key) for key in ("threads", "checkpoint_seconds", "logger", "figures")}
     shared["steps"] = config.stage_class.pretraining_steps(config, checked_spec(config), earlier.steps)
+    shared["eval_episodes"] = min(earlier.eval_episodes, config.eval_episodes)
     shared = {key: value for key, value in shared.items() if key not in chosen}
     return earlier.model_copy(update=shared | {"trainer": trainer, "out": str(pretrained_folder(config))})

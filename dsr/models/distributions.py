@@ -110,3 +110,13 @@ def gaussian_barrier(mean: Tensor, log_std: Tensor) -> Tensor:
     expect("... n, ... n", mean, log_std)
     cross_entropy = log_std + math.log(math.tau) / 2 + (1 / 3 + mean.square()) / (2 * (2 * log_std).exp())
     return (cross_entropy - math.log(2)).sum(-1)
+
+
+def inverse_error(logits: Tensor, labels: Tensor, sizes: list[int]) -> Tensor:
+    """An inverse model's error in predicting an action (Pathak et al. 2017, Eq. 3; Lamb et al. 2022).
+
+    It is the cross-entropy, summed over the action's parts. Their logits lie end to end.
+    """
+    expect("... logits, ... parts", logits, labels)
+    log_probs = [part.log_softmax(-1) for part in logits.split(sizes, -1)]
+    return -torch.stack(list(map(pick, log_probs, labels.unbind(-1)))).sum(0)

@@ -1,1 +1,1 @@
-"""The bonuses that other methods are compared with: counts, RND and ETD."""
+"""The bonuses that other methods are compared with: counts, RND, ICM and ETD."""

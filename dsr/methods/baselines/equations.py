@@ -1,10 +1,16 @@
-"""The temporal distance of ETD (Jiang et al. 2025, "Episodic Novelty Through Temporal Distance")."""
+"""The equations of ICM (Pathak et al. 2017), and of ETD's temporal distance (Jiang et al. 2025)."""
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from dsr.shapes import expect
+
+
+def forward_error(predicted: Tensor, reached: Tensor) -> Tensor:
+    """Half the squared distance between the predicted and the true next features (ICM, Eq. 5 and 6)."""
+    expect("... features, ... features", predicted, reached)
+    return (predicted - reached).square().sum(-1) / 2
 
 
 def quasimetric(a: Tensor, b: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""ETD and RND."""
+"""ETD, RND and ICM."""
 
 import math
 
@@ -11,7 +11,7 @@ from torch.testing import assert_close
 from torchrl.objectives import LossModule
 
 import dsr
-from dsr.methods.baselines.equations import contrastive_error, quasimetric
+from dsr.methods.baselines.equations import contrastive_error, forward_error, quasimetric
 from dsr.methods.baselines.etd import MOST_STATES, least_distances
 
 T = torch.tensor
@@ -41,6 +41,22 @@ def test_rnd_pays_less_for_what_it_has_seen():
     assert stage.bonus.loss(batches[-1]) < 0.2 * fresh.novelty.error(batches[-1]["next"]).mean()
 
 
+def test_the_forward_error_by_hand():
+    assert forward_error(T([[1.0, 2], [0, 0]]), T([[4.0, 6], [0, 0]])).tolist() == [12.5, 0]
+
+
+def test_icm_learns_what_each_action_does_and_is_surprised_by_another():
+    stage, batches = batches_of(tiny("goal_transfer", "bonus=icm steps=12800 model.hidden=[32]"))
+    steps, dynamics = torch.cat(batches[-10:], 1), stage.bonus.dynamics
+    before, after = dynamics.features(steps), dynamics.features(steps["next"])
+    taken, others = steps["action"], (steps["action"] + 1) % stage.spec.action.count
+    for error in (dynamics.surprise, dynamics.action_error):
+        assert error(before, taken, after).mean() < 0.7 * error(before, others, after).mean()
+    dynamics.zero_grad()
+    dynamics.surprise(before, taken, after).sum().backward()
+    assert all(weight.grad is None for weight in dynamics.features.parameters())
+
+
 class Shrink(LossModule):
     def __init__(self, network):
         super().__init__()
@@ -50,7 +66,7 @@ class Shrink(LossModule):
         return TensorDict(loss_size=1000 + sum(weight.square().sum() for weight in self.network.parameters()))
 
 
-@pytest.mark.parametrize("bonus", ["rnd", "etd"])
+@pytest.mark.parametrize("bonus", ["rnd", "etd", "icm"])
 def test_config_swaps_the_loss_of_a_bonus(bonus):
     words = tiny("goal_transfer", f"bonus={bonus} steps=64")
     assert fit(words).latest["loss_bonus"] < 100

@@ -13,7 +13,8 @@ from dsr.envs.base import as_tensordict
 from dsr.envs.spec import EnvSpec
 from dsr.methods.subgoals.model import MOST_SUBGOALS
 from dsr.methods.subgoals.novelty.episode_memory import EpisodeMemory, Readings
-from dsr.methods.subgoals.novelty.equations import inverse_error, slow_directions
+from dsr.methods.subgoals.novelty.equations import slow_directions
+from dsr.models.distributions import inverse_error
 from dsr.methods.subgoals.novelty.rarity import StateRarity, SubgoalRarity
 from dsr.methods.subgoals.practice.goal_choice import odds_by_worth
 from dsr.methods.subgoals.practice.practice import SubgoalPractice

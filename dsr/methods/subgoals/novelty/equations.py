@@ -3,18 +3,7 @@
 import torch
 from torch import Tensor
 
-from dsr.models.distributions import pick
 from dsr.shapes import expect
-
-
-def inverse_error(logits: Tensor, labels: Tensor, sizes: list[int]) -> Tensor:
-    """The error in predicting the first action between two states (Lamb et al. 2022, multi-step inverse).
-
-    It is the cross-entropy, summed over the action's parts. Their logits lie end to end.
-    """
-    expect("... logits, ... parts", logits, labels)
-    log_probs = [part.log_softmax(-1) for part in logits.split(sizes, -1)]
-    return -torch.stack(list(map(pick, log_probs, labels.unbind(-1)))).sum(0)
 
 
 def slow_directions(steps: Tensor, spans: Tensor, gaps: Tensor, floor: float) -> Tensor:

@@ -20,8 +20,8 @@ NOISE_MEMORY = 0.7
 """The correlation between one step's noise and the next one's."""
 LAPSE, LAPSE_GOES_ON = 0.05, 2 / 3
 """While it explores: the chance that it begins to hold a random action, and that it holds it once more."""
-SPOT_NOISE = 0.5
-"""Where a subgoal should have come and has not, it casts about with this much noise."""
+CASTING_NOISE = 0.5
+"""It casts about with this much noise where it has stalled, or where a subgoal should have come and has not."""
 
 
 class ReachingActor(NoticingActor):
@@ -122,6 +122,8 @@ class ReachingActor(NoticingActor):
         else:
             self.requests += (is_over & pursuits.is_met).sum(), is_over.sum()
             pursuits.choose(is_over, odds_of(self.atlas), rng)
+        if self.noise is None and self.subgoals:
+            return CASTING_NOISE * (pursuits.has_stalled & ~pursuits.is_met)
         return np.full(len(vectors), self.noise or 0)
 
     def _run_errands(
@@ -137,4 +139,4 @@ class ReachingActor(NoticingActor):
                 pursuits.fulfil(rows, errand.spot.targets(vectors), vectors)
             else:
                 pursuits.choose(rows & (is_over | ~errand.odds[pursuits.which]), errand.odds, rng)
-        return SPOT_NOISE * (pursuits.is_met | pursuits.has_stalled)
+        return CASTING_NOISE * (pursuits.is_met | pursuits.has_stalled)

@@ -76,10 +76,8 @@ class Atlas(nn.Module):
                     weights = np.array([each.middle, -1, 0]) / max((each.high - each.low) / 2, 1e-9)
                 else:
                     weights = np.array([0, -1, 1]) / thing.unit
-                self._sides[:, row, column], self._weights[:, row, column] = (
-                    (each.entry, each.anchor),
-                    weights,
-                )
+                self._sides[:, row, column] = each.entry, each.anchor
+                self._weights[:, row, column] = weights
         events = np.array([thing.event + 1 for thing in things], np.int64)
         self._codes = ((events[:, None] >> np.arange(CODE_BITS)) & 1).astype(np.float32)
 

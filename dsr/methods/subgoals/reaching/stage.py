@@ -104,9 +104,8 @@ class ReachingStage(OffPolicyStage):
         parts = self.network.parts_for(find_class("loss._target_", config.loss.target))
         self.loss = self.build_loss(provided, use_prioritized_weights=False, **parts)
         self.loss.make_value_estimator(gamma=config.reacher.gamma)
-        getattr(
-            self.loss, "target_entropy", None
-        )  # SAC makes that buffer when first asked, too late to resume.
+        # SAC makes this buffer when it is first asked for it, which would be too late for a resume.
+        getattr(self.loss, "target_entropy", None)
         self.target_update = SoftUpdate(self.loss, tau=config.hindsight.target_rate)
         self.reward: GoalReward | None = None
         """In plain hindsight replay, the env's own."""

@@ -98,14 +98,11 @@ def _moves_in(storage: FrameStorage, entries: np.ndarray, least: float) -> Slots
 
 
 def _trips(storage: FrameStorage, entries: np.ndarray, moves: Slots) -> Trips:
-    vectors, kept = (
-        storage.arrays["vector"],
-        np.random.default_rng(0).permutation(len(moves.envs))[:MOST_TRIPS],
-    )
+    vectors = storage.arrays["vector"]
+    kept = np.random.default_rng(0).permutation(len(moves.envs))[:MOST_TRIPS]
     envs, slots = moves.envs[kept, None], moves.slots[kept, None]
     is_first = storage.arrays["acted"] & (storage.arrays["step"] == 0)
-    starts = (
-        vectors[is_first] if is_first.any() else vectors[:, 0]
-    )  # The ring may be shorter than an episode.
+    # The ring may be shorter than an episode.
+    starts = vectors[is_first] if is_first.any() else vectors[:, 0]
     after = vectors[envs, (slots + 1) % storage.capacity, entries]
     return Trips(starts[:, entries], vectors[envs, slots, entries], after)

@@ -64,7 +64,7 @@ def contrast_of(vectors: np.ndarray, times: np.ndarray, starts: np.ndarray, rest
 
 
 def fit_conditions(contrast: Contrast, pairings: list[Pairing], entries: list[int]) -> list[Range]:
-    """The best of the `pairings`, or else ranges of some of the `entries`. Empty if neither tells anything."""
+    """The best of the `pairings`, or else ranges of some of the `entries`. Empty if none is telling."""
     if min(map(len, contrast)) < FEWEST_STARTS:
         return []
     ranges, of_ranges = _plain_ranges(contrast, entries)

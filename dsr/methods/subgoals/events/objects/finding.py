@@ -48,15 +48,16 @@ class ObjectSearch:
 
     def find_objects(self) -> None:
         motions = self.motions
-        for thing in (each for each in self.events.things if each.entries):
+        objects = [thing for thing in self.events.things if thing.entries]
+        self.is_free[[entry for thing in objects for entry in thing.entries]] = False
+        for thing in objects:
             self._claim(thing)
-        for thing in (each for each in self.events.things if each.entries):
+        for thing in objects:
             self._fit_object(thing)
         achieved = entries_under(self.events.spec.fields, ACHIEVED)
         may_be_a_position = motions.is_resting & motions.is_real & motions.lasts
-        for entry in sorted(
-            np.flatnonzero(may_be_a_position).tolist(), key=lambda each: each not in achieved
-        ):
+        candidates = np.flatnonzero(may_be_a_position).tolist()
+        for entry in sorted(candidates, key=lambda each: each not in achieved):
             if not (self.is_free[entry] and may_be_a_position[entry]) or len(self.events) == MOST_EVENTS:
                 continue
             thing = Thing(self._position_from(entry, may_be_a_position, entry in achieved), unit=0)
@@ -79,15 +80,14 @@ class ObjectSearch:
         return entries
 
     def _claim(self, thing: Thing) -> None:
-        """Only its position is watched from now on, or its angle and speed would become events too."""
+        """Only its position is watched from now on, or its angle and speed would become events too.
+
+        Members are chosen anew in each search. A neighbour may so far have moved only when this thing did.
+        """
         motions = self.motions
-        joins = (
-            self.is_free
-            & motions.is_resting
-            & motions.is_real
-            & motions.go_with(motions.moves(thing.entries))
-        )
-        thing.members = sorted({*thing.members, *thing.entries, *np.flatnonzero(joins).tolist()})
+        may_join = self.is_free & motions.is_resting & motions.is_real
+        joins = may_join & motions.go_with(motions.moves(thing.entries))
+        thing.members = sorted({*thing.entries, *np.flatnonzero(joins).tolist()})
         self.is_free[thing.members] = False
         for entry in thing.members:
             factor = self.factors[entry]
