@@ -1,6 +1,7 @@
 """The reacher's rewards, routes and relabelled samples, against worked numbers and plain oracles."""
 
 import math
+from itertools import pairwise
 
 import gymnasium
 import numpy as np
@@ -29,9 +30,7 @@ def test_the_potential_on_worked_numbers():
 
 
 def walk(*corners, step=0.05):
-    legs = [
-        np.linspace(a, b, round(math.dist(a, b) / step)) for a, b in zip(corners, corners[1:], strict=False)
-    ]
+    legs = [np.linspace(a, b, round(math.dist(a, b) / step)) for a, b in pairwise(corners)]
     return np.concatenate(legs, dtype=np.float32)
 
 
@@ -97,7 +96,7 @@ def test_samples_are_stored_steps_with_goals_of_their_own_future_or_the_tasks(bo
             before, after = potential((goal - path[:2, :2]) / unit, (path[:2, :2] - path[:2, 4:6]) / unit)
             reward = after - before
         assert batch["next", "reward"][row].item() == pytest.approx(reward, abs=1e-3)
-    assert of_the_future / size == pytest.approx(0.8 if bonus == "none" else 0.5, abs=0.07)
+    assert of_the_future / size == pytest.approx(0.8 if bonus == "none" else 0.25, abs=0.07)
     assert (moved / size > 0.45) == (bonus == "subgoals")
     assert not batch["next", "terminated"].any()  # A time limit is no ending.
 

@@ -10,6 +10,7 @@ from tensordict import TensorDict
 from dsr.errors import DsrError
 from dsr.methods.subgoals.bonus import Subgoals
 from dsr.methods.subgoals.noticing import NoticingActor
+from dsr.methods.subgoals.reaching.atlas import Aims
 from dsr.methods.subgoals.reaching.network import Reacher
 from dsr.methods.subgoals.reaching.pursuit import Pursuits, odds_of
 from dsr.methods.subgoals.reaching.wishes import Errand, Wish, errands_for, task_wish, wish_of
@@ -18,7 +19,7 @@ from dsr.runs.policy import NO_SKILLS
 
 NOISE_MEMORY = 0.7
 """The correlation between one step's noise and the next one's."""
-LAPSE, LAPSE_GOES_ON = 0.05, 2 / 3
+LAPSE, LAPSE_GOES_ON = 0.01, 2 / 3
 """While it explores: the chance that it begins to hold a random action, and that it holds it once more."""
 CASTING_NOISE = 0.5
 """It casts about with this much noise where it has stalled, or where a subgoal should have come and has not."""
@@ -90,9 +91,8 @@ class ReachingActor(NoticingActor):
         vectors = atlas.present.of({"vector": step.get("vector").numpy()})["vector"]
         noise = self._choose(pursuits, vectors, rng)
         which, goals = pursuits.which, pursuits.goals
-        shown, _ = atlas.shown(
-            which, vectors, atlas.waypoints(which, vectors, goals) if self.subgoals else goals
-        )
+        plain = Aims(which, goals, is_heading=np.zeros(len(which), bool))
+        shown = atlas.shown(atlas.waypoints(which, vectors, goals) if self.subgoals else plain, vectors)
         action = self.network(self.network.inputs(step.get("vector"), torch.from_numpy(shown))).cpu().numpy()
         drift = self.per_env["noise"].numpy()
         drift[:] = NOISE_MEMORY * drift + np.sqrt(1 - NOISE_MEMORY**2) * rng.standard_normal(drift.shape)

@@ -7,7 +7,7 @@ conditions are from holding. It is paid for shortening both distances.
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -41,6 +41,18 @@ def potential(to_goal: np.ndarray, to_conditions: np.ndarray) -> np.ndarray:
     return -of_the_goal - CONDITION_WEIGHT * np.tanh(distance) * of_the_conditions
 
 
+class Aims(NamedTuple):
+    """What the learner is asked to do in each row."""
+
+    which: np.ndarray
+    goals: np.ndarray
+    is_heading: np.ndarray
+    """A heading moves on with the thing, and so is never reached. It pays for a pace that can be kept up.
+
+    A fixed goal would pay an ant as much for one leap that leaves it on its back.
+    """
+
+
 class Atlas(nn.Module):
     """Its methods take each row's thing as an index `which`, and `vectors` that show only the present.
 
@@ -52,7 +64,7 @@ class Atlas(nn.Module):
         self.present = Present(spec)
         achieved = entries_under(spec.fields, ACHIEVED) if spec.is_goal_env else []
         self.width = max(LONGEST_POSITION, len(achieved))
-        self.shown_width = 2 * (self.width + MOST_CONDITIONS) + CODE_BITS
+        self.shown_width = 2 * (self.width + MOST_CONDITIONS) + CODE_BITS + 1
         self.originals = list(range(len(self.present.entries)))
         """For each entry, the entry of a thing's position that always equals it, or else itself."""
         self.update([], [])
@@ -101,20 +113,25 @@ class Atlas(nn.Module):
         constant, of_entries, of_anchors = self._weights[:, which]
         return constant + of_entries * entries + of_anchors * anchors
 
-    def within_reach(self, which: np.ndarray, vectors: np.ndarray, goals: np.ndarray) -> np.ndarray:
-        """A far goal is replaced by a nearer one in the same direction."""
-        distances = np.linalg.norm(self.to_goals(which, vectors, goals), axis=1, keepdims=True)
-        here = self.positions(which, vectors)
-        return here + (goals - here) * (REACH / distances.clip(min=REACH))
+    def aims(self, which: np.ndarray, vectors: np.ndarray, goals: np.ndarray, is_heading: np.ndarray) -> Aims:
+        """Of the goals that are only headings, the direction is kept, and the distance becomes `REACH`."""
+        here, offsets = self.positions(which, vectors), self.to_goals(which, vectors, goals)
+        directions = offsets / np.linalg.norm(offsets, axis=1, keepdims=True).clip(min=1e-9)
+        ahead = here + REACH * self.units[which, None] * directions
+        return Aims(which, np.where(is_heading[:, None], ahead, goals), is_heading)
 
-    def shown(
-        self, which: np.ndarray, vectors: np.ndarray, goals: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The network's inputs for these goals, and the `potential`."""
-        to_goals, to_conditions = self.to_goals(which, vectors, goals), self.to_conditions(which, vectors)
-        offsets = np.concatenate([to_goals, to_conditions], 1)
-        inputs = [offsets.clip(-1, 1), np.arcsinh(offsets / 2), self._codes[which]]
-        return np.concatenate(inputs, 1, dtype=np.float32), potential(to_goals, to_conditions)
+    def shown(self, aims: Aims, vectors: np.ndarray) -> np.ndarray:
+        """The network's inputs for these aims."""
+        offsets = np.concatenate(self._offsets(aims, vectors), 1)
+        inputs = [offsets.clip(-1, 1), np.arcsinh(offsets / 2), self._codes[aims.which]]
+        return np.concatenate([*inputs, aims.is_heading[:, None]], 1, dtype=np.float32)
+
+    def progress(self, aims: Aims, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """The reward of the steps between these vectors."""
+        return potential(*self._offsets(aims, after)) - potential(*self._offsets(aims, before))
+
+    def _offsets(self, aims: Aims, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.to_goals(aims.which, vectors, aims.goals), self.to_conditions(aims.which, vectors)
 
     def draw(self, which: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         goals = np.zeros((len(which), self.width), np.float32)
@@ -123,12 +140,12 @@ class Atlas(nn.Module):
             goals[rows, : len(self.things[index].entries)] = self.charts[index].draw(rows.sum(), rng)
         return goals
 
-    def waypoints(self, which: np.ndarray, vectors: np.ndarray, goals: np.ndarray) -> np.ndarray:
-        """What to head for now, on the way to each goal."""
+    def waypoints(self, which: np.ndarray, vectors: np.ndarray, goals: np.ndarray) -> Aims:
+        """What to aim at now, on the way to each goal."""
         waypoints = goals.copy()
         for chart, cells, here, there in self._by_thing(which, vectors, goals):
             waypoints[cells] = chart.waypoints(here, there)
-        return self.within_reach(which, vectors, waypoints)
+        return self.aims(which, vectors, waypoints, self.distances(which, vectors, goals) > REACH)
 
     def _by_thing(
         self, which: np.ndarray, vectors: np.ndarray, goals: np.ndarray

@@ -17,6 +17,8 @@ REACH = 16
 """The learner is never shown a goal that is more than this many units away."""
 DETOUR, SLACK = 1.15, 3
 """A route is straight if it is at most this many times as long as the direct line, plus so many units."""
+CLEARANCE = 5
+"""A waypoint is the mean of the cells that lie within this many radii of it, along routes."""
 
 
 class Trips(NamedTuple):
@@ -62,6 +64,12 @@ class Chart:
         return csgraph.dijkstra(self._graph, directed=False)
 
     @cached_property
+    def _clear_of_walls(self) -> np.ndarray:
+        """The mean of each cell's neighbours. A shortest route grazes walls, on which an ant would trip."""
+        is_near = self._routes <= CLEARANCE * self.radius
+        return is_near @ self.centres / is_near.sum(1, keepdims=True)
+
+    @cached_property
     def can_return(self) -> np.ndarray:
         """From which cells it has ever got back to where it starts. A block on the floor has not."""
         starts = np.flatnonzero(self.is_start)
@@ -92,7 +100,7 @@ class Chart:
         is_in_reach = routes <= max(REACH * self.unit, 3 * self.radius)
         chosen = np.where(is_on_the_way & is_straight & is_in_reach, routes, -1).argmax(1)
         is_direct = (chosen == last) | (chosen == first) | np.isinf(whole[:, 0])
-        return np.where(is_direct[:, None], goals, self.centres[chosen])
+        return np.where(is_direct[:, None], goals, self._clear_of_walls[chosen])
 
     def plain(self) -> dict[str, Any]:
         return {each.name: np.asarray(getattr(self, each.name)).tolist() for each in fields(self)}

@@ -11,13 +11,16 @@ from dsr.data.replay import FrameReplay
 from dsr.data.storage import Slots
 from dsr.envs.goals import GoalReward
 from dsr.methods.subgoals.reaching.atlas import Atlas
+from dsr.methods.subgoals.reaching.chart import REACH
 from dsr.methods.subgoals.reaching.network import INPUTS, Reacher
 from dsr.methods.subgoals.skills.hindsight import HORIZON, later_slots
 
-OF_THE_FUTURE, PLAINLY_OF_THE_FUTURE = 0.5, 0.8
+OF_THE_FUTURE, PLAINLY_OF_THE_FUTURE = 0.25, 0.8
 """The share of goals that the episode went on to reach: ours, and that of plain hindsight replay."""
 BEFORE_A_MOVE, STEPS_BEFORE = 0.6, 10
 """This share of an object's samples come shortly before one of its moves: on average, by so many steps."""
+HEADING_STEP = 0.2
+"""A step along a heading is discounted as this share of a step, so that it looks further ahead."""
 
 Wishes = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Gives goals of the kind that will be asked for, from each row's thing and its present vector."""
@@ -56,16 +59,16 @@ def relabelled(
     reached = atlas.positions(which, _present(atlas, storage.arrays["vector"][envs, later]))
     is_future = rng.random((size, 1)) < (PLAINLY_OF_THE_FUTURE if reward else OF_THE_FUTURE)
     goals = np.where(is_future, reached, wishes(which, before))
-    if not reward:
-        goals = atlas.within_reach(which, before, goals)
-    (shown, potential), (next_shown, next_potential) = (
-        atlas.shown(which, each, goals) for each in (before, after)
-    )
+    is_heading = (np.linalg.norm(atlas.to_goals(which, before, goals), axis=1) > REACH) & (reward is None)
+    aims = atlas.aims(which, before, goals, is_heading)
+    moves = atlas.positions(which, after) - atlas.positions(which, before)
+    next_aims = aims._replace(goals=aims.goals + is_heading[:, None] * moves)
+    shown, next_shown = atlas.shown(aims, before), atlas.shown(next_aims, after)
     if reward:
         width = len(atlas.things[0].entries)
         rewards = reward(atlas.positions(which, after)[:, :width], goals[:, :width])
     else:
-        rewards = next_potential - potential
+        rewards = atlas.progress(aims, before, after)
     terminated = stored["next", "terminated"]
     outcome = {
         INPUTS: network.inputs(stored["next", "vector"], torch.from_numpy(next_shown)),
@@ -74,7 +77,8 @@ def relabelled(
         "done": terminated,
     }
     inputs = network.inputs(stored["vector"], torch.from_numpy(shown))
-    return TensorDict({INPUTS: inputs, "action": stored["action"], "next": outcome}, [size])
+    horizon = torch.from_numpy(np.where(is_heading, HEADING_STEP, 1)).float()[:, None]
+    return TensorDict({INPUTS: inputs, "action": stored["action"], "steps_to_next_obs": horizon, "next": outcome}, [size])
 
 
 def _present(atlas: Atlas, vectors: np.ndarray) -> np.ndarray:

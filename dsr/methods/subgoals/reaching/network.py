@@ -18,8 +18,8 @@ from dsr.models.precision import has_bf16
 
 INPUTS = "inputs"
 """The key of what the actor and the critic read: the observation in standard units, and the goal."""
-SATURATION = 0.005
-"""The weight of the mean square of the actor's outputs before their tanh, which keeps it able to learn."""
+SATURATION = 0.1
+"""The weight of the mean square of the actor's outputs before their tanh, which keeps actions gentle."""
 QUANTILES, LOG_SCALES = 25, (-5, 1)
 LEAST_SPREAD = 0.1
 """An entry's standard deviation counts as at least this share of the median one's."""

@@ -6,7 +6,7 @@ import torch
 from dsr.methods.subgoals.reaching.atlas import Atlas
 from dsr.methods.subgoals.reaching.wishes import Wish
 
-STALL, PATIENCE = 15, 60
+STALL, PATIENCE = 15, 30
 """A pursuit has stalled, or is stuck, when it has got no nearer to its goal for so many steps."""
 LINGERING = 0.8
 """The chance that it stays at a goal of its own for another step, and so learns to stop there."""
