@@ -12,6 +12,7 @@ import dsr
 from dsr.config.components import find_class, parameters_of
 from dsr.config.files import CONF
 from dsr.methods.subgoals.planned_transfer import PlannedConfig
+from dsr.methods.subgoals.reaching.stage import ReacherConfig
 
 HERE = Path(__file__).parent
 Tables = dict[str, dict[str, str]]
@@ -48,9 +49,10 @@ def _add_arguments(found: Tables, group: str) -> None:
     for path in sorted((CONF / group).glob("*.yaml")):
         values = yaml.safe_load(path.read_text())
         values = values.get(group, values)
+        usual = "TorchRL's argument of that name." if values["_target_"].startswith("torchrl.") else ""
         for key, parameter in parameters_of(find_class(group, values["_target_"])).items():
             if key in values:
-                meaning = FieldInfo.from_annotation(parameter.annotation).description or ""
+                meaning = FieldInfo.from_annotation(parameter.annotation).description or usual
                 meanings.setdefault((key, meaning), []).append(f"`{path.stem}`")
     for (key, meaning), names in meanings.items():
         takers = "" if key == "scale" else f" For {', '.join(names)}."
@@ -63,6 +65,7 @@ def meanings() -> Tables:
     for path in sorted((CONF / "stage").glob("*.yaml")):
         _add_schema(found, type(dsr.configure(f"stage={path.stem}")))
     _add_schema(found, PlannedConfig)
+    _add_schema(found, ReacherConfig)
     _add_arguments(found, "loss")
     _add_arguments(found, "bonus")
     return found

@@ -4,6 +4,7 @@ defaults:
   - override /stage: goal_transfer
   - override /env: gym
   - override /bonus: subgoals
+  - override /loss: ppo
 
 env: {id: "benchmarks.probe_envs:KeyDoor-v0"}
 pretrained: auto

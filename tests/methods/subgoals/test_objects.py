@@ -78,6 +78,15 @@ def test_what_starts_at_random_or_by_the_clock_gets_no_condition(seed):
     assert fit_conditions(Contrast(vectors[early], vectors[~early]), [], [0, 1, 2])
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_few_stray_starts_do_not_let_the_clock_pass_for_a_cause(seed):
+    vectors, times = wandering(rng := np.random.default_rng(seed), length=60)
+    vectors[:, 0] += times
+    usual = np.where(rng.random(100) < 0.7, 40, rng.integers(60, size=100))
+    starts = times == usual.repeat(60)
+    assert not fit_conditions(contrast_of(vectors, times, starts, ~starts), [], [0, 1, 2])
+
+
 def test_evidence_is_half_the_g_statistic_less_the_costs():
     contrast = Contrast(np.array([[0.0]] * 8), np.array([[0.0]] * 2 + [[5.0]] * 10))
     information = (8 * np.log(0.8) + 2 * np.log(0.2)) - (8 * np.log(0.4) + 12 * np.log(0.6))

@@ -14,7 +14,7 @@ from dsr.envs.goals import GoalReward
 from dsr.methods.subgoals.reaching.atlas import potential
 from dsr.methods.subgoals.reaching.chart import REACH, Chart, Trips
 from dsr.methods.subgoals.reaching.hindsight import relabelled, samples_of
-from dsr.methods.subgoals.reaching.network import INPUTS, SATURATION, _Deterministic
+from dsr.methods.subgoals.reaching.network import EFFORT, INPUTS, SATURATION, _Deterministic
 
 PUSHING = "stage=goal_transfer env=gym env.id=pushing:Pushing-v0 hindsight.every=100000 logger=csv"
 
@@ -62,9 +62,11 @@ def test_no_goal_is_drawn_where_the_thing_has_never_come_back_from():
 def test_the_actors_gradient_has_the_penalty_on_its_drive():
     torch.manual_seed(0)
     layer, inputs = torch.nn.Linear(3, 4), torch.randn(5, 3)
+    inputs[:, -1] = torch.tensor([0, 1, 0, 0, 1])
+    weights = torch.tensor([[0], [EFFORT], [0], [0], [EFFORT]]) + SATURATION
     (ours,) = torch.autograd.grad(_Deterministic(layer)(inputs).mean(), layer.weight)
     drive = layer(inputs)[:, :2]
-    (plain,) = torch.autograd.grad(drive.tanh().mean() + SATURATION * drive.square().mean(), layer.weight)
+    (plain,) = torch.autograd.grad(drive.tanh().mean() + (weights * drive.square()).mean(), layer.weight)
     assert torch.allclose(ours, plain)
 
 

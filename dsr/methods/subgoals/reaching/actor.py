@@ -21,8 +21,8 @@ NOISE_MEMORY = 0.7
 """The correlation between one step's noise and the next one's."""
 LAPSE, LAPSE_GOES_ON = 0.01, 2 / 3
 """While it explores: the chance that it begins to hold a random action, and that it holds it once more."""
-CASTING_NOISE = 0.5
-"""It casts about with this much noise where it has stalled, or where a subgoal should have come and has not."""
+CASTING_NOISE = 0.25
+"""It casts about with this much noise if it has stalled, or if a subgoal should have come and has not."""
 
 
 class ReachingActor(NoticingActor):
@@ -57,11 +57,9 @@ class ReachingActor(NoticingActor):
             self._pursuits().drop(slice(None))
 
     def hopeless_envs(self) -> np.ndarray:
-        return (
-            np.flatnonzero(self._pursuits().is_hopeless)
-            if self.per_env and self.subgoals
-            else np.zeros(0, int)
-        )
+        if not (self.per_env and self.subgoals):
+            return np.zeros(0, int)
+        return np.flatnonzero(self._pursuits().is_hopeless)
 
     def _pursuits(self) -> Pursuits:
         return Pursuits(self.atlas, self.per_env["pursuits"].numpy())
@@ -123,7 +121,7 @@ class ReachingActor(NoticingActor):
             self.requests += (is_over & pursuits.is_met).sum(), is_over.sum()
             pursuits.choose(is_over, odds_of(self.atlas), rng)
         if self.noise is None and self.subgoals:
-            return CASTING_NOISE * (pursuits.has_stalled & ~pursuits.is_met)
+            return CASTING_NOISE * pursuits.has_stalled
         return np.full(len(vectors), self.noise or 0)
 
     def _run_errands(

@@ -75,6 +75,7 @@ class Atlas(nn.Module):
     def update(self, things: list[Thing], charts: list[Chart]) -> None:
         self.things, self.charts, count = things, charts, len(things)
         self.units = np.array([thing.unit for thing in things], np.float32)
+        self.is_body = np.array([thing.is_body for thing in things], bool)
         self.entries = np.zeros((count, self.width), np.int64)
         self.is_used = np.zeros((count, self.width), bool)
         self._sides = np.zeros((2, count, MOST_CONDITIONS), np.int64)
@@ -121,7 +122,7 @@ class Atlas(nn.Module):
         return Aims(which, np.where(is_heading[:, None], ahead, goals), is_heading)
 
     def shown(self, aims: Aims, vectors: np.ndarray) -> np.ndarray:
-        """The network's inputs for these aims."""
+        """The network's inputs for these aims. The last one is `is_heading`."""
         offsets = np.concatenate(self._offsets(aims, vectors), 1)
         inputs = [offsets.clip(-1, 1), np.arcsinh(offsets / 2), self._codes[aims.which]]
         return np.concatenate([*inputs, aims.is_heading[:, None]], 1, dtype=np.float32)
@@ -141,11 +142,16 @@ class Atlas(nn.Module):
         return goals
 
     def waypoints(self, which: np.ndarray, vectors: np.ndarray, goals: np.ndarray) -> Aims:
-        """What to aim at now, on the way to each goal."""
-        waypoints = goals.copy()
+        """What to aim at now, on the way to each goal.
+
+        An object seldom moves, so the routes of its chart are crooked. It takes them only round an obstacle.
+        """
+        waypoints, distances = goals.copy(), self.distances(which, vectors, goals)
+        is_straight = distances <= np.linalg.norm(self.to_goals(which, vectors, goals), axis=1)
+        is_led = self.is_body[which] | ~is_straight
         for chart, cells, here, there in self._by_thing(which, vectors, goals):
             waypoints[cells] = chart.waypoints(here, there)
-        return self.aims(which, vectors, waypoints, self.distances(which, vectors, goals) > REACH)
+        return self.aims(which, vectors, np.where(is_led[:, None], waypoints, goals), distances > REACH)
 
     def _by_thing(
         self, which: np.ndarray, vectors: np.ndarray, goals: np.ndarray

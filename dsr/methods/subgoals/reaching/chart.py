@@ -17,8 +17,8 @@ REACH = 16
 """The learner is never shown a goal that is more than this many units away."""
 DETOUR, SLACK = 1.15, 3
 """A route is straight if it is at most this many times as long as the direct line, plus so many units."""
-CLEARANCE = 5
-"""A waypoint is the mean of the cells that lie within this many radii of it, along routes."""
+AHEAD, CLEARANCE = 4, 6
+"""A waypoint lies so many cell radii along the route, at the mean of the cells within so many radii."""
 
 
 class Trips(NamedTuple):
@@ -91,15 +91,12 @@ class Chart:
         return np.where(np.isfinite(excess), excess.clip(min=0), 0)
 
     def waypoints(self, here: np.ndarray, goals: np.ndarray) -> np.ndarray:
-        """The farthest cell in a straight line on each shortest route. With no route, it is the goal."""
+        """A point a few cells along each shortest route. It is the goal, if that is so near or has no route."""
         first, last = self._cells(here), self._cells(goals)
-        routes, lines = self._routes[first], self._lines[first]
-        whole = self._routes[first, last, None]
-        is_on_the_way = routes + self._routes[last] <= whole * (1 + 1e-6)
-        is_straight = routes <= DETOUR * lines + SLACK * self.unit
-        is_in_reach = routes <= max(REACH * self.unit, 3 * self.radius)
-        chosen = np.where(is_on_the_way & is_straight & is_in_reach, routes, -1).argmax(1)
-        is_direct = (chosen == last) | (chosen == first) | np.isinf(whole[:, 0])
+        routes, whole = self._routes[first], self._routes[first, last]
+        is_on_the_way = routes + self._routes[last] <= whole[:, None] * (1 + 1e-6)
+        chosen = np.where(is_on_the_way & (routes <= AHEAD * self.radius), routes, -1).argmax(1)
+        is_direct = (chosen == last) | (chosen == first) | np.isinf(whole)
         return np.where(is_direct[:, None], goals, self._clear_of_walls[chosen])
 
     def plain(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from tensordict import TensorDict
 
+from dsr.data import scans
 from dsr.data.replay import FrameReplay
 from dsr.data.storage import Slots
 from dsr.envs.goals import GoalReward
@@ -19,6 +20,8 @@ OF_THE_FUTURE, PLAINLY_OF_THE_FUTURE = 0.25, 0.8
 """The share of goals that the episode went on to reach: ours, and that of plain hindsight replay."""
 BEFORE_A_MOVE, STEPS_BEFORE = 0.6, 10
 """This share of an object's samples come shortly before one of its moves: on average, by so many steps."""
+LONGEST_FUTURE = 1000
+"""Plain hindsight replay looks at most this many steps ahead."""
 HEADING_STEP = 0.2
 """A step along a heading is discounted as this share of a step, so that it looks further ahead."""
 
@@ -55,7 +58,7 @@ def relabelled(
     which, (envs, slots) = samples
     stored, size = storage.transitions(envs, slots), len(which)
     before, after = (_present(atlas, side["vector"].numpy()) for side in (stored, stored["next"]))
-    later = later_slots(storage, envs, slots)[np.arange(size), rng.integers(HORIZON, size=size)]
+    later = _any_later(replay, samples.steps) if reward else _soon_after(replay, samples.steps)
     reached = atlas.positions(which, _present(atlas, storage.arrays["vector"][envs, later]))
     is_future = rng.random((size, 1)) < (PLAINLY_OF_THE_FUTURE if reward else OF_THE_FUTURE)
     goals = np.where(is_future, reached, wishes(which, before))
@@ -79,6 +82,19 @@ def relabelled(
     inputs = network.inputs(stored["vector"], torch.from_numpy(shown))
     horizon = torch.from_numpy(np.where(is_heading, HEADING_STEP, 1)).float()[:, None]
     return TensorDict({INPUTS: inputs, "action": stored["action"], "steps_to_next_obs": horizon, "next": outcome}, [size])
+
+
+def _soon_after(replay: FrameReplay, steps: Slots) -> np.ndarray:
+    size = len(steps.envs)
+    offsets = replay.sampler.rng.integers(HORIZON, size=size)
+    return later_slots(replay.storage, *steps)[np.arange(size), offsets]
+
+
+def _any_later(replay: FrameReplay, steps: Slots) -> np.ndarray:
+    """Each later state of the episode has the same odds, as in the paper's strategy "future"."""
+    arrays, capacity = replay.storage.arrays, replay.storage.capacity
+    steps_left = scans.reach(*steps, LONGEST_FUTURE, arrays["acted"], arrays["doomed"])
+    return (steps.slots + 1 + replay.sampler.rng.integers(steps_left)) % capacity
 
 
 def _present(atlas: Atlas, vectors: np.ndarray) -> np.ndarray:

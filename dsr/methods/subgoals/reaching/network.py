@@ -18,8 +18,11 @@ from dsr.models.precision import has_bf16
 
 INPUTS = "inputs"
 """The key of what the actor and the critic read: the observation in standard units, and the goal."""
-SATURATION = 0.1
-"""The weight of the mean square of the actor's outputs before their tanh, which keeps actions gentle."""
+SATURATION, EFFORT = 0.005, 0.1
+"""Weights of the mean square of the actor's outputs before their tanh.
+
+The first keeps it able to learn. The second is added along a heading, and keeps its gait gentle.
+"""
 QUANTILES, LOG_SCALES = 25, (-5, 1)
 LEAST_SPREAD = 0.1
 """An entry's standard deviation counts as at least this share of the median one's."""
@@ -54,7 +57,8 @@ class _Deterministic(nn.Module):
         drive, _ = self.policy(inputs).chunk(2, -1)
         if drive.requires_grad:
             # TorchRL's losses see only the action, so the gradient of the penalty is added here.
-            penalty = drive.detach() * (2 * SATURATION / drive.numel())
+            is_heading = inputs[..., -1:]
+            penalty = drive.detach() * (2 * (SATURATION + EFFORT * is_heading) / drive.numel())
             drive.register_hook(lambda gradient: gradient + penalty)
         return drive.tanh()
 

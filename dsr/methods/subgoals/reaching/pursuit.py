@@ -8,6 +8,8 @@ from dsr.methods.subgoals.reaching.wishes import Wish
 
 STALL, PATIENCE = 15, 30
 """A pursuit has stalled, or is stuck, when it has got no nearer to its goal for so many steps."""
+LEAST_PROGRESS = 0.5
+"""It has got nearer when it has gained this many units."""
 LINGERING = 0.8
 """The chance that it stays at a goal of its own for another step, and so learns to stop there."""
 BODY_ODDS = 0.25
@@ -22,7 +24,7 @@ def odds_of(atlas: Atlas, wish: Wish | None = None) -> np.ndarray:
     """How often each thing is practised. For a `wish`, only the things that it names are."""
     if wish:
         return (~np.isnan(np.atleast_2d(wish.values)[0][atlas.entries]) & atlas.is_used).any(1).astype(float)
-    return np.array([BODY_ODDS if thing.is_body else 1 for thing in atlas.things], float)
+    return np.where(atlas.is_body, BODY_ODDS, 1)
 
 
 class Pursuits:
@@ -55,7 +57,7 @@ class Pursuits:
 
     @property
     def is_stuck(self) -> np.ndarray:
-        return ~self.is_met & (self.table[:, WAITED] > PATIENCE)
+        return self.table[:, WAITED] > PATIENCE
 
     @property
     def is_hopeless(self) -> np.ndarray:
@@ -69,15 +71,15 @@ class Pursuits:
         self.table[rows, IS_OWN], self.table[rows, WAITED], self.goals[rows] = 1, np.inf, np.inf
 
     def follow(self, vectors: np.ndarray) -> None:
-        """Note how near each thing has come, along its route."""
+        """Note how near each thing has come along its route. Nearing its conditions is progress too."""
         table, is_set = self.table, np.isfinite(self.table[:, WAITED])
-        table[:, DISTANCE] = np.inf
-        table[is_set, DISTANCE] = self.atlas.distances(
-            self.which[is_set], vectors[is_set], self.goals[is_set]
-        )
-        is_nearer = table[:, DISTANCE] < table[:, BEST] - 1
-        table[is_nearer, BEST] = table[is_nearer, DISTANCE]
-        table[:, WAITED] = np.where(is_nearer, 0, table[:, WAITED] + 1)
+        table[:, DISTANCE], which = np.inf, self.which
+        table[is_set, DISTANCE] = self.atlas.distances(which[is_set], vectors[is_set], self.goals[is_set])
+        to_go = table[:, DISTANCE] + np.linalg.norm(self.atlas.to_conditions(which, vectors), axis=1)
+        is_nearer = to_go < table[:, BEST] - LEAST_PROGRESS
+        table[is_nearer, BEST] = to_go[is_nearer]
+        table[self.is_met, BEST] = np.inf  # If it slips away again, it starts afresh.
+        table[:, WAITED] = np.where(is_nearer | self.is_met, 0, table[:, WAITED] + 1)
         table[:, FAILURES] = ~self.is_met * (table[:, FAILURES] + (table[:, WAITED] == PATIENCE))
 
     def _begin(self, rows: np.ndarray, which: np.ndarray, is_own: bool) -> None:
@@ -100,11 +102,11 @@ class Pursuits:
         goals = np.where(atlas.is_used, targets[:, atlas.entries], np.nan)
         distances = np.sqrt(np.nansum((goals - vectors[:, atlas.entries]) ** 2, -1)) / atlas.units
         is_asked = ~np.isnan(goals).all(-1)
-        is_object = np.array([not thing.is_body for thing in atlas.things])
         is_current = np.arange(len(atlas)) == self.which[:, None]
         is_open = (distances > 1) & ~(is_current & self.is_stuck[:, None])
-        ranks = is_asked * (1 + is_open * (2 + 2 * is_object) + (is_current & ~self.is_own[:, None]))
+        ranks = is_asked * (1 + is_open * (2 + 2 * ~atlas.is_body) + (is_current & ~self.is_own[:, None]))
         which = ranks.argmax(1)
-        begins = rows & (self.is_own | (which != self.which))
+        has_moved = np.nansum(np.abs(goals[envs, which] - self.goals), 1) > atlas.units[which]
+        begins = rows & (self.is_own | (which != self.which) | has_moved)
         self._begin(begins, which[begins], is_own=False)
         self.goals[rows] = goals[envs, which][rows]

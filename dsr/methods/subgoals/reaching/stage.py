@@ -74,6 +74,12 @@ class ReacherConfig(BonusConfig, OffPolicyConfig):
         return super().idle_keys() | dict.fromkeys(paying, "a PPO agent, such as agent=explorer_continuous")
 
 
+def _without_endings_by_success(batch: TensorDict) -> TensorDict:
+    """Such an ending belongs to the env's own goal. For any other goal, it only cuts the episode short."""
+    has_failed = batch["next", "terminated"] & (batch["next", "success"] != 1).view(*batch.shape, 1)
+    return batch.copy().set(("next", "terminated"), has_failed)
+
+
 class Surveys(Schedule):
     def after_batch(self, stage: Any, outputs: dict[str, float]) -> None:
         gap = np.clip(GROWTH * stage.steps, FEWEST_STEPS_BETWEEN_SURVEYS, MOST_STEPS_BETWEEN_SURVEYS)
@@ -138,8 +144,8 @@ class ReachingStage(OffPolicyStage):
         self.network.standardiser.count(batch["next", "vector"].flatten(0, 1)[:, self.network.read])
 
     def learn(self, batch: TensorDict) -> None:
-        self.store(batch)
-        self.rollout.env.countdown[self.actor.hopeless_envs()] = 1  # The next step ends their episodes.
+        self.store(_without_endings_by_success(batch) if self.spec.is_goal_env else batch)
+        self._end_hopeless_episodes(batch)
         atlas, settings = self.network.atlas, self.config.hindsight
         if not (updates := self.crossed(settings.every) if atlas and self.surveyed_at else 0):
             return
@@ -151,6 +157,10 @@ class ReachingStage(OffPolicyStage):
         for part in transitions.split(size):
             self.descent.update(self.loss, part, "policy")
             self.target_update.step()
+
+    def _end_hopeless_episodes(self, batch: TensorDict) -> None:
+        hopeless, is_over = self.actor.hopeless_envs(), batch["next", "done"][:, -1, 0].numpy()
+        self.rollout.env.countdown[hopeless[~is_over[hopeless]]] = 1  # The next step is their last.
 
     def wishes(self, which: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         """Goals like those that these things will be asked for."""

@@ -58,9 +58,25 @@ def all_hold(conditions: list[Range], vectors: np.ndarray) -> np.ndarray:
 
 
 def contrast_of(vectors: np.ndarray, times: np.ndarray, starts: np.ndarray, rests: np.ndarray) -> Contrast:
-    """`vectors` and `times` are those before each step. `starts` and `rests` are masks of the steps."""
-    controls = np.flatnonzero(rests & np.isin(times, times[starts]))
-    return Contrast(vectors[starts], vectors[np.random.default_rng(0).permutation(controls)[:MOST_CONTROLS]])
+    """`vectors` and `times` are those before each step. `starts` and `rests` are masks of the steps.
+
+    Every time gives about the same number of controls for each start, so the clock tells nothing.
+    """
+    starts_at, rests_at = (np.bincount(times[mask], minlength=times.max() + 1) for mask in (starts, rests))
+    on_offer = rests_at[times[starts]] / starts_at[times[starts]]
+    if not on_offer.any():
+        return Contrast(vectors[:0], vectors[:0])
+    ratio = min(np.median(on_offer[on_offer > 0]), MOST_CONTROLS / starts.sum())
+    kept = np.minimum(starts_at, np.round(rests_at / ratio))
+    return Contrast(vectors[_some(starts, times, kept)], vectors[_some(rests, times, np.round(ratio * kept))])
+
+
+def _some(mask: np.ndarray, times: np.ndarray, quotas: np.ndarray) -> np.ndarray:
+    """Random steps of the mask, up to each time's quota."""
+    steps = np.random.default_rng(0).permutation(np.flatnonzero(mask))
+    steps = steps[np.argsort(times[steps], kind="stable")]
+    earlier_of_its_time = np.arange(len(steps)) - np.searchsorted(times[steps], times[steps])
+    return steps[earlier_of_its_time < quotas[times[steps]]]
 
 
 def fit_conditions(contrast: Contrast, pairings: list[Pairing], entries: list[int]) -> list[Range]:

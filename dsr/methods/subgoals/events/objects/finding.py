@@ -6,7 +6,7 @@ It counts only if some condition tells when it starts to move, which excludes wh
 
 import numpy as np
 
-from dsr.envs.goals import ACHIEVED, entries_under
+from dsr.envs.goals import ACHIEVED, DESIRED, entries_under
 from dsr.envs.observations import vector_slices
 from dsr.methods.subgoals.events.changes import AMOUNT, Changes, factor_of, key_of
 from dsr.methods.subgoals.events.equations import confidence, split_information
@@ -26,6 +26,8 @@ from dsr.methods.subgoals.events.triggers import NO_EVENT
 LONGEST_POSITION = 3
 ENOUGH_STARTS = 100
 """Conditions that rest on this many starts are not fitted again. A skilled agent shows few failures."""
+LEAST_AGREEMENT = 0.2
+"""An object goes where its hand goes: the mean cosine between their steps is at least this."""
 GLIDING = 0.2
 """At least this share of an object's moves follow another. What only jumps is an ordinary event."""
 
@@ -98,7 +100,7 @@ class ObjectSearch:
     def _fit_object(self, thing: Thing) -> float:
         motions, length = self.motions, len(thing.entries)
         hands = motions.runs(motions.is_busy & self.is_free, length) if length > 1 else []
-        hands = [hand for hand in hands if motions.agreement(thing.entries, hand) > 0]
+        hands = [hand for hand in hands if motions.agreement(thing.entries, hand) > LEAST_AGREEMENT]
         score = self._fit(thing, motions.moves(thing.entries), [(hand, thing.entries) for hand in hands])
         if score:
             thing.unit = max(thing.unit, motions.unit_of(thing.hand or thing.entries))
@@ -141,9 +143,10 @@ class ObjectSearch:
             is_new = not thing.conditions
             if not thing.entries and self._fit(thing, happened == index, pairings) and is_new:
                 events.things.append(thing)
-        smooth = [self.factors[entry] for entry in np.flatnonzero(motions.is_real).tolist()]
+        desired = entries_under(events.spec.fields, DESIRED)
+        no_flags = [factor for entry, factor in self.factors.items() if motions.is_real[entry] or entry in desired]
         is_explained = happened != NO_EVENT
-        for key in np.unique(changes.key[~np.isin(changes.cell, smooth)]).tolist():
+        for key in np.unique(changes.key[~np.isin(changes.cell, no_flags)]).tolist():
             has_changed = np.isin(np.arange(len(happened)), changes.step[changes.key == key]) & ~is_explained
             if has_changed.sum() < FEWEST_STARTS or len(events) == MOST_EVENTS:
                 continue
