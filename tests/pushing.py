@@ -76,5 +76,17 @@ class PlainPushing(gymnasium.ObservationWrapper):
         return observation["observation"]
 
 
+class EndingPushing(Pushing):
+    """Any touch of the puck is a success, and ends the episode. The table's edge ends it in failure."""
+
+    def step(self, action):
+        before = self.puck
+        observation, reward, *_ = super().step(action)
+        is_success = self.puck is not before
+        is_over = is_success or np.abs(self.disc).max() == EDGE
+        return observation, reward, is_over, False, {"is_success": is_success}
+
+
+gymnasium.register("EndingPushing-v0", EndingPushing, max_episode_steps=40)
 gymnasium.register("Pushing-v0", Pushing, max_episode_steps=40)
 gymnasium.register("PlainPushing-v0", lambda **kwargs: PlainPushing(**kwargs), max_episode_steps=40)

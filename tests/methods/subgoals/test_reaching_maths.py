@@ -7,14 +7,15 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from helpers import fit
+from helpers import batches_of, fit
 
 import dsr
 from dsr.envs.goals import GoalReward
-from dsr.methods.subgoals.reaching.atlas import potential
-from dsr.methods.subgoals.reaching.chart import REACH, Chart, Trips
-from dsr.methods.subgoals.reaching.hindsight import relabelled, samples_of
+from dsr.methods.subgoals.reaching.atlas import REACH, potential
+from dsr.methods.subgoals.reaching.chart import Chart, Trips
+from dsr.methods.subgoals.reaching.hindsight import HEADING_STEP, relabelled, samples_of
 from dsr.methods.subgoals.reaching.network import EFFORT, INPUTS, SATURATION, _Deterministic
+from dsr.methods.subgoals.reaching.pursuit import PATIENCE, Pursuits
 
 PUSHING = "stage=goal_transfer env=gym env.id=pushing:Pushing-v0 hindsight.every=100000 logger=csv"
 
@@ -40,16 +41,16 @@ def chart_of(*paths):
     )
 
 
-def test_waypoints_lead_round_a_wall_and_straight_where_there_is_none():
+def test_waypoints_lead_round_a_wall_and_end_at_the_goal():
     chart = chart_of(walk((0, 0), (4, 0), (4, 1), (0, 1)))
     here, goal, visited = np.array([[0.0, 0]]), np.array([[0.0, 1]]), []
     assert chart.detours(here, goal) == pytest.approx(9 - 1.15 - 0.3, abs=0.4)
     while not (here == goal).all():
         visited.append(here[0])
         here = chart.waypoints(here, goal)
-        assert math.dist(here[0], visited[-1]) < REACH * 0.1 + 0.2 and len(visited) < 12
+        assert math.dist(here[0], visited[-1]) < 0.6 and len(visited) < 40
     assert max(x for x, _ in visited) > 3.8
-    near = np.array([[1.03, 0.02]])
+    near = np.array([[0.33, 0.02]])
     assert (chart.waypoints(np.zeros((1, 2)), near) == near).all()
 
 
@@ -101,6 +102,54 @@ def test_samples_are_stored_steps_with_goals_of_their_own_future_or_the_tasks(bo
     assert of_the_future / size == pytest.approx(0.8 if bonus == "none" else 0.25, abs=0.07)
     assert (moved / size > 0.45) == (bonus == "subgoals")
     assert not batch["next", "terminated"].any()  # A time limit is no ending.
+
+
+@pytest.fixture(scope="module")
+def stage(tmp_path_factory):
+    out = tmp_path_factory.mktemp("reaching")
+    words = f"{PUSHING} steps=1500 out={out} pretraining.eval_episodes=1"
+    return fit(dsr.build_stage(dsr.configure(*words.split())))
+
+
+def test_a_far_goal_is_a_heading_that_moves_on_with_the_thing(stage):
+    atlas, which = stage.network.atlas, np.zeros(400, int)
+
+    def far_to_the_right(which, vectors):
+        return atlas.positions(which, vectors) + np.array([50, 0, 0])
+
+    samples = samples_of(stage.replay, which, stage.moves)
+    batch = relabelled(stage.replay, samples, stage.network, far_to_the_right)
+    is_heading = batch[INPUTS][:, -1] == 1
+    assert is_heading.float().mean() == pytest.approx(0.75, abs=0.07)
+    assert (batch["steps_to_next_obs"][:, 0] == torch.where(is_heading, HEADING_STEP, 1)).all()
+    for side in (batch, batch["next"]):
+        offsets = 2 * side[INPUTS][is_heading, len(stage.network.read) :][:, 9:11].sinh()
+        assert torch.allclose(offsets, torch.tensor([float(REACH), 0]), atol=1e-2)
+    assert batch["next", "reward"][is_heading].abs().max() > 0.03
+
+
+def test_a_pursuit_stalls_only_when_neither_the_thing_nor_its_hand_gets_nearer(stage):
+    atlas = stage.network.atlas
+    pursuits = Pursuits(atlas, Pursuits.blank(atlas, 4).numpy())
+    pursuits.drop(slice(None))
+    vectors, targets = np.zeros((4, 9), np.float32), np.full((4, 9), np.nan, np.float32)
+    vectors[:, 4], targets[:, :2] = -4, [[1, 0], [1, 0], [0, 0], [0, 0]]
+    for step in range(PATIENCE + 2):
+        vectors[1, 4] += 0.1  # This hand is on its way. The third puck is at its goal.
+        targets[3, 0] = step > PATIENCE - 5  # The last one's goal jumps away.
+        pursuits.follow(vectors)
+        pursuits.fulfil(np.ones(4, bool), targets, vectors)
+    assert pursuits.has_stalled.tolist() == [True, False, False, False]
+
+
+def test_an_ending_by_success_is_no_ending_for_another_goal(tmp_path):
+    words = f"{PUSHING} env.id=pushing:EndingPushing-v0 bonus=none steps=3000 out={tmp_path}"
+    stage, batches = batches_of(words.split())
+    outcomes = torch.cat(batches, 1)["next"]
+    successes = outcomes["terminated"][..., 0] & (outcomes["success"].view(outcomes.shape) == 1)
+    failures = outcomes["terminated"].sum() - successes.sum()
+    assert successes.any() and failures > 0
+    assert stage.replay.storage.arrays["terminated"][stage.replay.storage.arrays["acted"]].sum() == failures
 
 
 @pytest.mark.parametrize(

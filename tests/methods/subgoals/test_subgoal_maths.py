@@ -14,13 +14,12 @@ from dsr.envs.spec import EnvSpec
 from dsr.methods.subgoals.model import MOST_SUBGOALS
 from dsr.methods.subgoals.novelty.episode_memory import EpisodeMemory, Readings
 from dsr.methods.subgoals.novelty.equations import slow_directions
-from dsr.models.distributions import inverse_error
 from dsr.methods.subgoals.novelty.rarity import StateRarity, SubgoalRarity
 from dsr.methods.subgoals.practice.goal_choice import odds_by_worth
 from dsr.methods.subgoals.practice.practice import SubgoalPractice
 from dsr.methods.subgoals.practice.requests import encoded
 from dsr.methods.subgoals.random_play import HoldingActor
-from dsr.models.distributions import log_barrier
+from dsr.models.distributions import inverse_error, log_barrier
 from dsr.models.memory import next_trace
 
 T = torch.tensor

@@ -5,8 +5,8 @@ from torch import Tensor, nn
 
 from dsr.config.networks import EncoderSettings
 from dsr.envs.spec import EnvSpec
-from dsr.models.distributions import inverse_error
 from dsr.models.distance import Distance
+from dsr.models.distributions import inverse_error
 from dsr.models.encoders import Observation, ObservationEncoder
 from dsr.models.layers import linear, mlp
 

@@ -89,8 +89,8 @@ class ReachingActor(NoticingActor):
         vectors = atlas.present.of({"vector": step.get("vector").numpy()})["vector"]
         noise = self._choose(pursuits, vectors, rng)
         which, goals = pursuits.which, pursuits.goals
-        plain = Aims(which, goals, is_heading=np.zeros(len(which), bool))
-        shown = atlas.shown(atlas.waypoints(which, vectors, goals) if self.subgoals else plain, vectors)
+        aims = atlas.waypoints(which, vectors, goals) if self.subgoals else Aims.plain(which, goals)
+        shown = atlas.shown(aims, vectors)
         action = self.network(self.network.inputs(step.get("vector"), torch.from_numpy(shown))).cpu().numpy()
         drift = self.per_env["noise"].numpy()
         drift[:] = NOISE_MEMORY * drift + np.sqrt(1 - NOISE_MEMORY**2) * rng.standard_normal(drift.shape)

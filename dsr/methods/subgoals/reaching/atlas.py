@@ -20,10 +20,12 @@ from dsr.methods.subgoals.events.objects.conditions import MOST_CONDITIONS
 from dsr.methods.subgoals.events.objects.finding import LONGEST_POSITION
 from dsr.methods.subgoals.events.objects.thing import NO_ANCHOR, Thing
 from dsr.methods.subgoals.events.search import MOST_EVENTS
-from dsr.methods.subgoals.reaching.chart import REACH, Chart
+from dsr.methods.subgoals.reaching.chart import Chart
 
 CODE_BITS = MOST_EVENTS.bit_length()
 """The learner is told which thing is meant by the binary digits of its event's index."""
+REACH = 16
+"""A goal that is more than this many units away is shown only as a heading."""
 CONDITION_WEIGHT = 0.5
 AT_THE_GOAL, AT_THE_CONDITIONS = 0.3, 1.3
 """Within so many units, coming nearer pays no more. Otherwise a hand would press on what it has placed."""
@@ -51,6 +53,11 @@ class Aims(NamedTuple):
 
     A fixed goal would pay an ant as much for one leap that leaves it on its back.
     """
+
+    @classmethod
+    def plain(cls, which: np.ndarray, goals: np.ndarray) -> "Aims":
+        """The goals as they are, for plain hindsight replay."""
+        return cls(which, goals, np.zeros(len(which), bool))
 
 
 class Atlas(nn.Module):
@@ -114,12 +121,13 @@ class Atlas(nn.Module):
         constant, of_entries, of_anchors = self._weights[:, which]
         return constant + of_entries * entries + of_anchors * anchors
 
-    def aims(self, which: np.ndarray, vectors: np.ndarray, goals: np.ndarray, is_heading: np.ndarray) -> Aims:
-        """Of the goals that are only headings, the direction is kept, and the distance becomes `REACH`."""
+    def aims(self, which: np.ndarray, vectors: np.ndarray, goals: np.ndarray, distances: np.ndarray) -> Aims:
+        """Aims in the direction of the `goals`, so many units away. Beyond `REACH`, each is a heading."""
         here, offsets = self.positions(which, vectors), self.to_goals(which, vectors, goals)
         directions = offsets / np.linalg.norm(offsets, axis=1, keepdims=True).clip(min=1e-9)
-        ahead = here + REACH * self.units[which, None] * directions
-        return Aims(which, np.where(is_heading[:, None], ahead, goals), is_heading)
+        lengths = distances.clip(max=REACH) * self.units[which]
+        ahead = np.where(np.isnan(goals), np.nan, here + lengths[:, None] * directions)
+        return Aims(which, ahead, is_heading=distances > REACH)
 
     def shown(self, aims: Aims, vectors: np.ndarray) -> np.ndarray:
         """The network's inputs for these aims. The last one is `is_heading`."""
@@ -142,7 +150,7 @@ class Atlas(nn.Module):
         return goals
 
     def waypoints(self, which: np.ndarray, vectors: np.ndarray, goals: np.ndarray) -> Aims:
-        """What to aim at now, on the way to each goal.
+        """What to aim at now: the direction is that of a waypoint, and the distance that of the goal.
 
         An object seldom moves, so the routes of its chart are crooked. It takes them only round an obstacle.
         """
@@ -151,7 +159,7 @@ class Atlas(nn.Module):
         is_led = self.is_body[which] | ~is_straight
         for chart, cells, here, there in self._by_thing(which, vectors, goals):
             waypoints[cells] = chart.waypoints(here, there)
-        return self.aims(which, vectors, np.where(is_led[:, None], waypoints, goals), distances > REACH)
+        return self.aims(which, vectors, np.where(is_led[:, None], waypoints, goals), distances)
 
     def _by_thing(
         self, which: np.ndarray, vectors: np.ndarray, goals: np.ndarray

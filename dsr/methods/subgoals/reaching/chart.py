@@ -13,8 +13,6 @@ from scipy.spatial.distance import cdist
 
 from dsr.methods.subgoals.places.cells import cover
 
-REACH = 16
-"""The learner is never shown a goal that is more than this many units away."""
 DETOUR, SLACK = 1.15, 3
 """A route is straight if it is at most this many times as long as the direct line, plus so many units."""
 AHEAD, CLEARANCE = 4, 6
@@ -91,7 +89,7 @@ class Chart:
         return np.where(np.isfinite(excess), excess.clip(min=0), 0)
 
     def waypoints(self, here: np.ndarray, goals: np.ndarray) -> np.ndarray:
-        """A point a few cells along each shortest route. It is the goal, if that is so near or has no route."""
+        """A point a few cells along each shortest route, or the goal if that is so near or has no route."""
         first, last = self._cells(here), self._cells(goals)
         routes, whole = self._routes[first], self._routes[first, last]
         is_on_the_way = routes + self._routes[last] <= whole[:, None] * (1 + 1e-6)

@@ -11,8 +11,7 @@ from dsr.data import scans
 from dsr.data.replay import FrameReplay
 from dsr.data.storage import Slots
 from dsr.envs.goals import GoalReward
-from dsr.methods.subgoals.reaching.atlas import Atlas
-from dsr.methods.subgoals.reaching.chart import REACH
+from dsr.methods.subgoals.reaching.atlas import Aims, Atlas
 from dsr.methods.subgoals.reaching.network import INPUTS, Reacher
 from dsr.methods.subgoals.skills.hindsight import HORIZON, later_slots
 
@@ -62,10 +61,10 @@ def relabelled(
     reached = atlas.positions(which, _present(atlas, storage.arrays["vector"][envs, later]))
     is_future = rng.random((size, 1)) < (PLAINLY_OF_THE_FUTURE if reward else OF_THE_FUTURE)
     goals = np.where(is_future, reached, wishes(which, before))
-    is_heading = (np.linalg.norm(atlas.to_goals(which, before, goals), axis=1) > REACH) & (reward is None)
-    aims = atlas.aims(which, before, goals, is_heading)
+    distances = np.linalg.norm(atlas.to_goals(which, before, goals), axis=1)
+    aims = Aims.plain(which, goals) if reward else atlas.aims(which, before, goals, distances)
     moves = atlas.positions(which, after) - atlas.positions(which, before)
-    next_aims = aims._replace(goals=aims.goals + is_heading[:, None] * moves)
+    next_aims = aims._replace(goals=aims.goals + aims.is_heading[:, None] * moves)
     shown, next_shown = atlas.shown(aims, before), atlas.shown(next_aims, after)
     if reward:
         width = len(atlas.things[0].entries)
@@ -80,8 +79,10 @@ def relabelled(
         "done": terminated,
     }
     inputs = network.inputs(stored["vector"], torch.from_numpy(shown))
-    horizon = torch.from_numpy(np.where(is_heading, HEADING_STEP, 1)).float()[:, None]
-    return TensorDict({INPUTS: inputs, "action": stored["action"], "steps_to_next_obs": horizon, "next": outcome}, [size])
+    horizon = torch.from_numpy(np.where(aims.is_heading, HEADING_STEP, 1)).float()[:, None]
+    return TensorDict(
+        {INPUTS: inputs, "action": stored["action"], "steps_to_next_obs": horizon, "next": outcome}, [size]
+    )
 
 
 def _soon_after(replay: FrameReplay, steps: Slots) -> np.ndarray:

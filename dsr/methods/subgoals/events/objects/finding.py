@@ -144,7 +144,9 @@ class ObjectSearch:
             if not thing.entries and self._fit(thing, happened == index, pairings) and is_new:
                 events.things.append(thing)
         desired = entries_under(events.spec.fields, DESIRED)
-        no_flags = [factor for entry, factor in self.factors.items() if motions.is_real[entry] or entry in desired]
+        no_flags = [
+            factor for entry, factor in self.factors.items() if motions.is_real[entry] or entry in desired
+        ]
         is_explained = happened != NO_EVENT
         for key in np.unique(changes.key[~np.isin(changes.cell, no_flags)]).tolist():
             has_changed = np.isin(np.arange(len(happened)), changes.step[changes.key == key]) & ~is_explained
