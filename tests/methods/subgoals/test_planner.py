@@ -188,7 +188,8 @@ def test_config_swaps_its_loss_and_chooses_ppo_where_no_rule_can_be_read(trained
         "": "planner",
         "loss=a2c": "explorer_grid",
         "env=four_rooms": "explorer_grid",
-        "env=gym env.id=toys:Yard-v0": "explorer_continuous",
+        "env=gym env.id=toys:Yard-v0": "reacher",
+        "env=gym env.id=toys:Yard-v0 loss=ppo": "explorer_continuous",
         "env=gym env.id=case_envs:Picture-v0": "explorer_scene",
         "env=gym env.id=case_envs:Picture-v0 agent=planner": "planner",
     }
