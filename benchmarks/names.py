@@ -21,7 +21,6 @@ TASKS = {
     "skills_corridor_s6": "KeyCorridorS6R3",
     "skills_corridor_s4": "KeyCorridorS4R3",
     "skills_four_rooms": "Four rooms",
-    "skills_point_maze": "PointMaze_Medium",
     "subgoals_point": "Point maze",
     "continuous_car": "MountainCarContinuous",
     "continuous_key": "Point maze, continuous",
@@ -44,11 +43,19 @@ ONLY_ROWS = {
     "loop_maze": "DS-VIC on the maze with loops",
     "freeway_metric": "Exploration effort",
     **dict.fromkeys(("skills_crafter", "skills_corridor_s6", "skills_babyai", "crafter_iron"), "Planner"),
-    **dict.fromkeys(("skills_crafter_pixels", "skills_four_rooms", "skills_point_maze"), "PPO"),
+    **dict.fromkeys(("skills_crafter_pixels", "skills_four_rooms"), "PPO"),
+    "robots_ant": "AntMaze_UMaze",
+    "robots_kitchen": "FrankaKitchen",
     "point_count": "Position counts",
     "point_pellets": "Pellets",
 }
 """For the sweeps over seeds alone."""
+OWN_SETTINGS = {
+    "crafter_baselines": {"bonus-none": "The game's reward"},
+    "robots_fetch": {"bonus-subgoals": "The reacher", "bonus-none": "Plain hindsight"},
+    "robots_skills": {r"env\.id-(\w+)-v\d": r"\1"},
+}
+"""In these experiments, some settings have other names than in `SETTINGS`."""
 SETTINGS = {
     r"bonus\.estimate-mixture.*": "Decision states, by the mixture",
     r"(?:pretraining\.)?bottleneck\.beta-(.*)": r"Beta \1",
@@ -81,6 +88,10 @@ COLUMNS = {
     "success_rate": "success",
     "steps_to_90": "steps to 90%",
     "all_steps_to_90": "the same, with pre-training",
+    "all_steps": "steps in all",
+    "goal_success": "the env's own goals",
+    "position_success": "positions on request",
+    "position_success_by_chance": "by chance",
     "achievement_score_of_training": "official score",
     "achievement_score": "score at the end",
     "own_subgoals": "achievements that are their own subgoal",
@@ -120,10 +131,8 @@ def task_name(experiment: str) -> str:
 
 
 def row_name(experiment: str, job: str) -> str:
-    if (experiment, job) == ("crafter_baselines", "bonus-none"):
-        return "The game's reward"
     name = job or ONLY_ROWS[experiment]
-    for pattern, words in SETTINGS.items():
+    for pattern, words in [*OWN_SETTINGS.get(experiment, {}).items(), *SETTINGS.items()]:
         name = re.sub(pattern, words, name)
     return name.replace("_", " ")
 

@@ -78,6 +78,9 @@ def cell(runs: list[dict[str, str]], name: str) -> str:
     if name == "all_steps_to_90":
         totals = [float(run["steps_to_90"]) + float(run.get("pretraining_steps") or 0) for run in runs]
         return ", ".join(map(thousands, totals))
+    if name == "all_steps":
+        totals = [float(run["steps"]) + float(run.get("pretraining_steps") or 0) for run in runs]
+        return ", ".join(dict.fromkeys(map(thousands, totals)))
     values = [float(run[name]) for run in runs if run.get(name)]
     if name == "steps":
         return ", ".join(dict.fromkeys(map(thousands, values)))

@@ -4,3 +4,4 @@ scale: 0.005
 novelty: first_visit
 normalize: true
 reads: history
+farthest_goal: 3

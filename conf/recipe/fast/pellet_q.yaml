@@ -2,6 +2,9 @@
 when:
   env=multiroom|four_rooms|maze|loop_maze:
     env: {layout_seed: 0}
+  kind=grid|vector bonus=pellets:
+    # A short run has few episodes. Under the paper's cap, a new place would pay little more than a common one.
+    bonus: {cap: 1.0}
   kind=grid:
     # Episodes last about 100 steps. Random play must begin soon after the last pellet, or it finds no new room.
     steps: 250_000
