@@ -13,7 +13,7 @@ EPISODES = 256
 def first_to_finish(folder: Path) -> float:
     """It flatters, since an episode that succeeds ends sooner."""
     run = dsr.load(folder)
-    env = run.backend.batched(run.snapshot.spec, run.config.num_envs, run.config.seed)
+    env = run.backend.batched(run.snapshot.spec, run.config.env_count, run.config.seed)
     actor = run.config.stage_class.trained_actor(run.snapshot)
     actor.generator = torch.Generator().manual_seed(0)
     steps, successes = collect(env, actor, 1, False), []

@@ -46,6 +46,7 @@ ONLY_ROWS = {
     **dict.fromkeys(("skills_crafter_pixels", "skills_four_rooms"), "PPO"),
     "robots_ant": "AntMaze_UMaze",
     "robots_kitchen": "FrankaKitchen",
+    "infobot_shuffled": "InfoBot, shuffled",
     "point_count": "Position counts",
     "point_pellets": "Pellets",
 }

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 import atari_ram
+import infobot_control
 import skill_figures
 from first_to_finish import first_to_finish
 from names import column_name, row_name, row_order, task_name
@@ -53,6 +54,8 @@ def keep(sweep: Path) -> None:
                 scores["first_to_finish"] = first_to_finish(record.folder)
             if record.values["env"]["name"] == "atari":
                 scores |= atari_ram.figures_of(record.folder)
+            if sweep.name == "infobot_shuffled":
+                scores |= infobot_control.figures_of(record.folder)
             if summary["stage"] == "skill_learning":
                 scores |= skill_figures.figures_of(record.folder)
             rows[job, seed] = {"job": job, "seed": seed, "steps": summary["steps"]} | {

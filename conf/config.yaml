@@ -10,6 +10,7 @@ defaults:
 seed: 0
 out: null
 pretrained: null
+batch_scale: 1
 threads: null
 compile: false
 checkpoint_seconds: 300

@@ -28,9 +28,13 @@ def shared_error(message: str) -> SharedError:
     return error
 
 
-def _reduce(value: Tensor, operation: Any) -> Tensor:
+def _copy_to_send(value: Tensor) -> Tensor:
     device = torch.cuda.current_device() if distributed.get_backend() == "nccl" else "cpu"
-    result = value.detach().to(device, copy=True)
+    return value.detach().to(device, copy=True, memory_format=torch.contiguous_format)
+
+
+def _reduce(value: Tensor, operation: Any) -> Tensor:
+    result = _copy_to_send(value)
     distributed.all_reduce(result, operation)
     return result.to(value.device)
 
@@ -51,8 +55,21 @@ def on_any(flag: bool) -> bool:
     return flag if world_size() == 1 else bool(maximum(torch.tensor(int(flag))))
 
 
+def concatenated(rows: Tensor) -> Tensor:
+    """Every rank's rows, in rank order. All ranks must give one shape."""
+    if world_size() == 1:
+        return rows
+    own = _copy_to_send(rows)
+    parts = [torch.empty_like(own) for _ in range(world_size())]
+    distributed.all_gather(parts, own)
+    return torch.cat(parts).to(rows.device)
+
+
 def gather(value: T) -> list[T]:
-    """Every rank's value, in rank order, on the CPU: a GPU tensor would open a context on every GPU."""
+    """Every rank's value, in rank order, on the CPU: a GPU tensor would open a context on every GPU.
+
+    The values are pickled, which is too slow for every step.
+    """
     if world_size() == 1:
         return [value]
     values = [None] * world_size()

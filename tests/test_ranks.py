@@ -69,11 +69,13 @@ def every_stage_unbroken_and_resumed(root, rank):
     runs["control"] = tiny(
         "goal_transfer", f"bonus=subgoals pretrained={root / 'forces'} rollout.epochs=1", YARD
     )
+    reacher = "stage=goal_transfer env=gym env.id=pushing:Pushing-v0 bonus=none batch_scale=2 steps=1536"
+    runs["reacher"] = f"{reacher} model.hidden=[8] hindsight.batch=8 eval_episodes=2 logger=csv".split()
     for name, words in runs.items():
         words += ["num_envs=32", "replay.size=512"] if name in ("ee_pretrain", "pellet_q", "images") else []
         batches = []
         keep = AfterBatch(
-            lambda _, batch, batches=batches: batches.append(batch.select("action", "position"))
+            lambda _, batch, batches=batches: batches.append(batch.select("action", "position", strict=False))
         )
         stage = fit(words, root / name, [keep], **TWO_NODES)
         torch.save(
@@ -113,7 +115,7 @@ def test_an_env_that_fails_on_one_rank_is_saved_by_both(cluster):
 @on_the_cluster
 def test_the_ranks_of_every_run_hold_equal_state(cluster):
     names = [path.name.removesuffix("-0.pt") for path in cluster.glob("*-0.pt")]
-    assert {*TINY, "player", "served"} < set(names)
+    assert {*TINY, "player", "served", "reacher"} < set(names)
     for name in names:
         first, second = (torch.load(cluster / f"{name}-{rank}.pt")["weights"] for rank in (0, 1))
         assert not differing(first, second), name
@@ -128,6 +130,12 @@ def test_ranks_see_different_data_and_share_the_budget(cluster, name):
     assert sorted(differing(first["steps"], second["steps"])) == ["action", "position"]
     assert first["steps"]["action"].shape[:2].numel() == 320
     assert [int(row["step"]) for row in read_metrics(cluster / name)] == list(range(64, 641, 64))
+
+
+@on_the_cluster
+def test_with_a_batch_scale_of_two_each_rank_has_all_of_num_envs(cluster):
+    actions = torch.load(cluster / "reacher-1.pt")["steps"]["action"]
+    assert actions.shape[:2] == (8, 1536 // 16)
 
 
 @on_the_cluster

@@ -149,3 +149,21 @@ def test_the_metrics_loss_in_tandem_is_chosen_in_config(trained):
     stage = fit(tiny("pellet_q", more))
     assert "loss_near" in stage.latest and "loss_effort" not in stage.latest
     assert not torch.equal(stage.learner.network.of_mean.weight, stage.source.network().of_mean.weight)
+
+
+@pytest.mark.parametrize(
+    ("stage", "more", "by_hand"),
+    [
+        ("option_discovery", "", ""),
+        ("pellet_q", "bonus=none", "q.batch=16 q.every=32"),
+        ("ee_pretrain", "", "metric.batch=16 metric.every=32"),
+        ("subgoal_discovery", "", "features.batch=16 features.every=64"),
+    ],
+)
+def test_a_batch_scale_trains_as_if_each_size_had_been_multiplied(stage, more, by_hand):
+    plain, scaled, multiplied = (
+        fit(tiny(stage, f"{more} {words}")).network.state_dict()
+        for words in ("", "batch_scale=2", f"num_envs=8 {by_hand}")
+    )
+    assert not differing(scaled, multiplied)
+    assert differing(scaled, plain)

@@ -35,6 +35,9 @@ ON_FRAMES = "stage=ee_pretrain", "stage=pellet_q"
 CRAFTER_DISCOVERY = "stage=subgoal_discovery env=crafter steps=2048 replay.warmup=1024"
 SKILLS = "stage=skill_learning env=crafter"
 DOOR_KEY = "stage=subgoal_discovery env=gym env.id=MiniGrid-DoorKey-8x8-v0"
+REACHER = (
+    "stage=skill_learning env=gym env.id=MountainCarContinuous-v0 pretraining.steps=5000 eval_episodes=1"
+)
 PPO = "stage=goal_transfer bonus=none"
 CRAFTER_PPO = f"{PPO} env=crafter subgoals_agent=true model.action_trace=false"
 LAST_RELEASE = "d17eeec"
@@ -136,6 +139,29 @@ class Benchmark:
                 speed = partial(commands.steps_per_second, warmup=1024, steps=3072)
                 both("`pellet_q` on Freeway", speed, [words] * 2, "steps/s")
 
+    def ranks(self) -> None:
+        """One rank on one core, beside two on two: with the same batch, and with one that grows."""
+        header("work", "one rank", "two ranks", "with `batch_scale=2`")
+        two = "trainer.devices=2 trainer.strategy=ddp"
+        with ours.pretrained(*f"{METRIC} {SHORT_GAMES}".split()) as metric:
+            for work, words, steps in (
+                ("`option_discovery`", "stage=option_discovery options.initial=32", 240 * BATCH),
+                ("`goal_transfer`, N6S25", "stage=goal_transfer bonus=count", 96 * BATCH),
+                ("`infobot_pretrain`", "stage=infobot_pretrain", 64 * BATCH),
+                ("`subgoal_discovery`", f"stage=subgoal_discovery {LEARNING_AT_ONCE}", 48 * BATCH),
+                ("`skill_learning`, the reacher", REACHER, 4 * BATCH),
+                ("`ee_pretrain`, Freeway", f"stage=ee_pretrain {LEARNING_AT_ONCE}", 3 * BATCH),
+                ("`pellet_q`, Freeway", f"{Q} pretrained={metric} env.max_steps=27000", 3 * BATCH),
+            ):
+                words += f" steps=1e8 log_every={steps // 2} threads=1 trainer.accelerator=cpu"
+                speed = partial(commands.steps_per_second, TREE, warmup=steps // 2, steps=steps)
+                rounds = [
+                    [speed(f"{words} {more}") for more in ("", two, f"{two} batch_scale=2")]
+                    for _ in range(self.rounds)
+                ]
+                alone, *together = map(median, zip(*rounds, strict=True))
+                row(work, f"{alone:,.0f} steps/s", *(f"{each / alone:.2f}" for each in together))
+
     def shares(self) -> None:
         header("work", "steps/s", *PARTS, "matrix products")
         with ours.pretrained(*METRIC.split()) as metric, ours.pretrained(*OPTIONS.split()) as options:
@@ -185,7 +211,7 @@ class Benchmark:
 
 
 if __name__ == "__main__":
-    everything = ["grid", "actor_critic", "frames", "q_learning", "release", "shares"]
+    everything = ["grid", "actor_critic", "frames", "q_learning", "release", "ranks", "shares"]
     if torch.cuda.is_available():
         everything.append("devices")
     parser = argparse.ArgumentParser("benchmarks/speed", description=__doc__)
@@ -197,7 +223,7 @@ if __name__ == "__main__":
     prepare_process()
     torch.set_num_threads(arguments.threads)
     chosen = [name for name in everything if name in (arguments.only or everything)]
-    if set(chosen) - {"shares", "devices"}:
+    if set(chosen) - {"ranks", "shares", "devices"}:
         header("work", "dsr", "peer", "its figure", "ratio")
     for name in chosen:
         getattr(Benchmark(arguments.rounds, arguments.overrides), name)()

@@ -1,12 +1,14 @@
 """Whole commands, in this tree and in an earlier commit's. Each side runs with its own defaults."""
 
 import csv
+import os
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 TREE = Path(__file__).parents[2]
@@ -38,9 +40,9 @@ def tree_of(commit: str) -> Iterator[Path]:
         yield Path(folder)
 
 
-def _start(tree: Path, words: str, out: Path) -> subprocess.Popen:
+def _start(tree: Path, words: str, out: Path, process_group: int | None = None) -> subprocess.Popen:
     command = [sys.executable, "train.py", *words.split(), "+trainer.enable_progress_bar=false", f"out={out}"]
-    return subprocess.Popen(command, cwd=tree, stdout=subprocess.DEVNULL)
+    return subprocess.Popen(command, cwd=tree, stdout=subprocess.DEVNULL, process_group=process_group)
 
 
 @contextmanager
@@ -60,14 +62,16 @@ def whole_seconds(tree: Path, words: str) -> float:
 def rows_until(tree: Path, words: str, is_enough: Callable[[Rows], bool]) -> Rows:
     """The run's log, once that is enough. The run is then killed."""
     with tempfile.TemporaryDirectory() as folder:
-        process, log = _start(tree, words, Path(folder, "run")), Path(folder, "run", "metrics.csv")
+        process = _start(tree, words, Path(folder, "run"), process_group=0)
+        log = Path(folder, "run", "metrics.csv")
         try:
             while process.poll() is None:
                 time.sleep(0.2)
                 if log.exists() and is_enough(rows := list(csv.DictReader(log.read_text().splitlines()))):
                     return rows
         finally:
-            process.kill()
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)  # Its other ranks too.
             process.wait()
     raise RuntimeError(f"{words} ended too soon in {tree}.")
 

@@ -4,4 +4,3 @@ scale: 0.005
 novelty: first_visit
 normalize: true
 reads: history
-farthest_goal: 3

@@ -9,6 +9,9 @@ pretrained: auto
 reward_scale: 0.01
 loss: {huber: 1}
 epsilon: {patience: 500, final: 0.05}
+when:
+  bonus=pellets:
+    bonus: {cap: 0.1}
 
 hydra:
   sweeper:

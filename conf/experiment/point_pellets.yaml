@@ -10,4 +10,4 @@ pretrained: auto
 hydra:
   sweeper:
     params:
-      seed: 10,11,12
+      seed: 20,21,22,23,24

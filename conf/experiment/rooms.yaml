@@ -6,9 +6,11 @@ defaults:
 
 pretrained: auto
 env: {rooms: 4, room_size: 5, max_steps: 100}
+when:
+  bonus=pellets: {steps: 150_000}
 
 hydra:
   sweeper:
     params:
       bonus: pellets,none
-      seed: 10,11,12
+      seed: 20,21,22,23,24

@@ -27,7 +27,16 @@ TASKS = ("finding subgoals", "learning with them", "learning with no bonus", "le
 WITH_SUBGOALS, NONE_FOUND, WITH_NOVELTY = "With subgoals", "None found", "Novelty only"
 ONLY_NOVELTY = ("bonus.event=0", "bonus.place=0", "bonus.practice=0")
 FIXED = ("stage", "env", "env.id", "env.name", "bonus", "bonus.name", "pretrained", "resume")
-FOR_ALL = ("trainer", "threads", "logger", "checkpoint_seconds", "eval_episodes", "num_envs", "figures")
+FOR_ALL = (
+    "trainer",
+    "threads",
+    "logger",
+    "checkpoint_seconds",
+    "eval_episodes",
+    "num_envs",
+    "batch_scale",
+    "figures",
+)
 FOR_SUBGOALS = ("bonus", "planner", "hindsight")
 FOR_DISCOVERY = ("discovery", "features", "play", "replay")
 

@@ -43,6 +43,11 @@ class Config(Section):
     """The run folder of the earlier stage. `auto` first makes the one that the bonus needs."""
     num_envs: Annotated[int, Field(ge=1, le=16_384)]
     """Envs, over all ranks."""
+    batch_scale: Repeats = 1
+    """Multiplies `num_envs`, and the size of a replay's updates and the steps between them.
+
+    Set it to the number of ranks to [keep each as busy as a single one](clusters.md#several-devices).
+    """
     threads: Repeats | None
     """CPU threads of each rank. `null` is one for small networks, and all for images."""
     compile: bool | Literal["reduce-overhead", "max-autotune", "cuda-graph"]
@@ -64,9 +69,13 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _check_processes(self) -> "Config":
-        if getattr(self.env, "subprocesses", False) == "each" and self.num_envs > MOST_PROCESSES:
+        if getattr(self.env, "subprocesses", False) == "each" and self.env_count > MOST_PROCESSES:
             raise ValueError(f"with env.subprocesses=each, num_envs must be at most {MOST_PROCESSES}")
         return self
+
+    @property
+    def env_count(self) -> int:
+        return self.num_envs * self.batch_scale
 
     @property
     def stage_class(self) -> Any:

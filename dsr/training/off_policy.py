@@ -29,7 +29,7 @@ class OffPolicyConfig(Config):
 
     @model_validator(mode="after")
     def _check_replay(self) -> "OffPolicyConfig":
-        if self.replay.size < (least := LEAST_STEPS_FOR_AN_ENV * self.num_envs):
+        if self.replay.size < (least := LEAST_STEPS_FOR_AN_ENV * self.env_count):
             raise ValueError(
                 f"replay.size must be at least {least}, {LEAST_STEPS_FOR_AN_ENV} steps for each env"
             )
@@ -70,11 +70,16 @@ class OffPolicyStage(Stage):
         """Slots for each env, and no more than the budget can fill. A step that ends an episode takes two."""
         steps = math.ceil(self.config.steps / self.steps_per_batch) * self.length
         fillable = 2 * steps + LEAST_STEPS_FOR_AN_ENV
-        return min(self.config.replay.size // self.config.num_envs, fillable)
+        return min(self.config.replay.size // self.config.env_count, fillable)
 
     @property
     def is_warm(self) -> bool:
         return self.steps >= self.config.replay.warmup
+
+    def updates_due(self, batch: int, every: int) -> list[int]:
+        """This rank's batch size for each update that the latest steps have earned."""
+        scale = self.config.batch_scale
+        return [ranks.share(scale * batch)] * self.crossed(scale * every)
 
     def store(self, batch: TensorDict) -> None:
         self.replay.extend(batch)

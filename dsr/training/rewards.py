@@ -39,11 +39,13 @@ class RewardUnit(nn.Module):
     def update(self, reward: Tensor, terminated: Tensor) -> None:
         """All ranks call this together."""
         sizes = reward.abs()
-        self.largest.copy_(ranks.maximum(sizes.max()).to(self.largest).maximum(self.largest))
+        endings = (terminated.float().mean() + 1 - self.gamma).clamp(min=LEAST_ENDINGS)
+        running = (sizes * ~terminated).mean()
+        own = torch.stack([sizes.max(), running, endings])
+        of_each_rank = ranks.concatenated(own.unsqueeze(0)).to(self.totals)
+        self.largest.clamp_(min=of_each_rank[:, 0].max())
         if self.gamma:
-            endings = (terminated.float().mean() + 1 - self.gamma).clamp(min=LEAST_ENDINGS)
-            running = (sizes * ~terminated).mean()
-            self.totals += ranks.mean(torch.stack([running, endings])).to(self.totals)
+            self.totals += of_each_rank[:, 1:].mean(0)
 
     def size(self, may_magnify: bool) -> float:
         """The unit. It is at least 1 unless small rewards `may_magnify`.

@@ -118,7 +118,7 @@ class Stage(TrainedStage, LightningModule):
 
     @property
     def steps_per_batch(self) -> int:
-        return self.config.num_envs * self.length
+        return self.config.env_count * self.length
 
     def crossed(self, interval: int) -> int:
         """How many multiples of `interval` the latest batch passed."""
@@ -155,7 +155,7 @@ class Stage(TrainedStage, LightningModule):
     def check(self, world_size: int) -> None:
         """Refuse what cannot train, before anything is made for it."""
         config = self.config
-        if config.num_envs % world_size:
+        if config.env_count % world_size:
             raise DsrError(
                 f"num_envs={config.num_envs} cannot be split over {world_size} ranks. Use a multiple."
             )
@@ -188,7 +188,7 @@ class Stage(TrainedStage, LightningModule):
         return list(optimizers.values())
 
     def on_fit_start(self) -> None:
-        envs = self.config.num_envs // self.trainer.world_size
+        envs = self.config.env_count // self.trainer.world_size
         torch.manual_seed(self.stream_seed(TORCH_STREAM))
         backend = backend_for(self.config.env)
         if "pixels" in self.spec.shapes and not (self.steps or self.has_warm_up):

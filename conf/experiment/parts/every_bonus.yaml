@@ -14,5 +14,5 @@ when:
 hydra:
   sweeper:
     params:
-      bonus: decision_states,count,none,heuristic,random_encoder,rnd,diayn,infobot
+      bonus: decision_states,count,none,heuristic,random_encoder,rnd,icm,diayn,infobot
       seed: 10,11,12,13,14

@@ -14,7 +14,7 @@ when:
     bonus: {scale: 0.01, novelty: count_plus_one, normalize: false, estimate: prior, reads: view_before}
   bonus=infobot:
     # Its encoder was trained with its memory. N3S4 fails with single views, or with ten times the scale.
-    bonus: {scale: 0.001, novelty: count_plus_one, normalize: false, reads: history, farthest_goal: null}
+    bonus: {scale: 0.001, novelty: count_plus_one, normalize: false, reads: history}
   kind=grid bonus=random_encoder:
     # The encoder of discovery.
     bonus:

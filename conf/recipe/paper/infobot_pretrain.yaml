@@ -20,4 +20,4 @@ when:
   bonus=decision_states|diayn|random_encoder:
     bonus: {scale: 0.01, novelty: count, normalize: false}
   bonus=infobot:
-    bonus: {scale: 0.001, novelty: count, normalize: false, farthest_goal: null}
+    bonus: {scale: 0.001, novelty: count, normalize: false}

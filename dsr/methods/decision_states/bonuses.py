@@ -1,6 +1,5 @@
 """Bonuses of the form scale x novelty x salience (DS-VIC, Eq. 7 and 8, and the baselines of Table 1)."""
 
-import math
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
@@ -10,9 +9,9 @@ from torch import Tensor
 from dsr.analysis.subgoal import Found, HeldOutEpisodes
 from dsr.config.networks import BottleneckEncoderSettings, EncoderSettings
 from dsr.config.schema import explain
-from dsr.config.types import Positive, Weight
+from dsr.config.types import Weight
 from dsr.envs.spec import EnvSpec
-from dsr.methods.decision_states.salience import Information, NearGoalInformation, TrainedInformation, UntrainedInformation
+from dsr.methods.decision_states.salience import Information, TrainedInformation, UntrainedInformation
 from dsr.methods.decision_states.salient_states import most_salient
 from dsr.models.pixels import calibrate
 from dsr.runs.snapshot import Snapshot
@@ -31,10 +30,6 @@ Reads = Annotated[
 EncoderChanges = Annotated[
     dict[str, Any] | None,
     Field(description="The keys of `model` in which the encoder differs from the policy."),
-]
-FarthestGoal = Annotated[
-    Positive | None,
-    Field(description="The encoder sees a farther goal at this many cells. `null` shows it where it is."),
 ]
 LandmarkWeight = Annotated[Weight, Field(description="Salience of corners and doorways.")]
 
@@ -150,8 +145,7 @@ class InfoBot(InformationBonus):
         model: EncoderSettings,
         source: Snapshot,
         reads: Reads = "history",
-        farthest_goal: FarthestGoal = None,
         loss: BonusLoss = None,
     ) -> None:
         super().__init__(scale, novelty, spec, model, loss)
-        self.salience = NearGoalInformation(source.network(), normalize, reads, farthest_goal or math.inf)
+        self.salience = TrainedInformation(source.network(), "prior", normalize, reads)

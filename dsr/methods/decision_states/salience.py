@@ -130,19 +130,3 @@ class TrainedInformation(Information):
 
     def conditions(self, states: TensorDict) -> Tensor:
         return self.policy.possible_conditions(states)
-
-
-class NearGoalInformation(TrainedInformation):
-    """InfoBot's KL, with a far goal brought to within `farthest` cells, in its own direction.
-
-    The KL grows with the length of the goal vector, so the bonus would pay for walking away from the goal.
-    """
-
-    def __init__(self, policy: BottleneckPolicy, normalize: bool, reads: str, farthest: float) -> None:
-        super().__init__(policy, "prior", normalize, reads)
-        self.farthest = farthest
-
-    def conditions(self, states: TensorDict) -> Tensor:
-        goal = states["goal"]
-        shrinking = (self.farthest / goal.norm(dim=-1, keepdim=True)).clamp(max=1)
-        return self.policy.possible_conditions({"goal": shrinking * goal})

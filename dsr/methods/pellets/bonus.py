@@ -1,7 +1,6 @@
 """Pellet rewards: the first entry into each partition in an episode pays (Dann et al., Algorithm 1)."""
 
 from functools import partial
-from itertools import chain
 from typing import Annotated
 
 import torch
@@ -117,7 +116,8 @@ class Pellets(Bonus):
         is_init, done = batch["is_init"].squeeze(-1).cpu(), reached["done"].squeeze(-1).cpu()
         life_lost = reached["life_lost"].squeeze(-1).cpu() if self.death_window else torch.zeros_like(done)
         entered, envs = self.per_env["entered"], torch.arange(len(batch))
-        pellet, finished = torch.empty_like(partition), []
+        pellet = torch.empty_like(partition)
+        visited = torch.zeros(*batch.batch_size, len(self.partitions), dtype=torch.bool)
         for t in range(batch.shape[1]):
             now = self.per_env["clock"] = self.per_env["clock"] + 1
             entered[is_init[:, t]] = NONE
@@ -131,14 +131,20 @@ class Pellets(Bonus):
             for env in done[:, t].nonzero().flatten().tolist():
                 latest = now - self.death_window if life_lost[env, t] else now
                 times = entered[env, : len(self.partitions)]
-                finished.append(((times > NONE) & (times <= latest)).tolist())
+                visited[env, t] = (times > NONE) & (times <= latest)
         self.latest = partition
         bonus = self.values()[pellet] * (pellet > NONE)
         if self.training:
-            for visited in chain.from_iterable(ranks.gather(finished)):
-                self.visits.record(torch.tensor(visited))
+            self._record_visits(done, visited)
         batch["pellet"] = pellet
         return bonus.to(reached["done"].device)
+
+    def _record_visits(self, done: Tensor, visited: Tensor) -> None:
+        """Count the episodes that have ended on any rank. `visited` is [envs, time, partitions]."""
+        own = torch.cat([done.unsqueeze(-1), visited], -1)
+        steps = ranks.concatenated(own).transpose(0, 1)
+        for episode in steps[steps[..., 0]]:
+            self.visits.record(episode[1:])
 
     def _steady_distance(self, distance: Tensor) -> Tensor:
         """The least of each env's latest distances, or 0 if they differ by more than the spacing.

@@ -1,14 +1,11 @@
 """Training a distance beside whatever else a stage does."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
-from tensordict import TensorDict
 from torch import nn
 from torchrl.objectives import LossModule
 
-from dsr import ranks
 from dsr.methods.pellets.distance import PartitionDistance
-from dsr.methods.pellets.replay import PelletReplay
 from dsr.methods.pellets.settings import MetricSettings
 
 PAIR_KEYS = ["pair", "next_pair", "length", "actions", "action_probs"]
@@ -27,10 +24,6 @@ class DistanceLearner(nn.Module):
         self.settings, self.lagged = settings, lagged
         self.network = lagged.copy_to_train()
         self.loss = build_loss(PAIR_KEYS, network=self.network, lagged=lagged, metric=settings)
-
-    def batches(self, replay: PelletReplay, count: int) -> Iterator[TensorDict]:
-        for _ in range(count):
-            yield replay.sample_pairs(ranks.share(self.settings.batch), self.settings.horizon)
 
     def publish(self) -> None:
         self.lagged.load_state_dict(self.network.state_dict())

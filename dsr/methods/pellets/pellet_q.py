@@ -14,7 +14,6 @@ from tensordict import TensorDict
 from torch import Tensor
 from torch.optim import Optimizer
 
-from dsr import ranks
 from dsr.envs.spec import EnvSpec
 from dsr.methods.pellets.actor import EpsilonGreedyActor
 from dsr.methods.pellets.bonus import Pellets, saved_pellets
@@ -65,8 +64,8 @@ class PelletQ(PelletStage):
 
     def learn_q(self) -> None:
         """The paper's QLearn. Pellets count at what they are worth now, not when they were collected."""
-        for _ in range(self.crossed(self.config.q.every)):
-            sample = self.replay.sample(ranks.share(self.config.q.batch))
+        for size in self.updates_due(self.config.q.batch, self.config.q.every):
+            sample = self.replay.sample(size)
             if self.pellets:
                 for states in (sample, sample["next"], sample["cut"]):
                     states["pellet_values"] = self.pellets.collected_values(states["collected"])

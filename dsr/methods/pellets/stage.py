@@ -33,5 +33,7 @@ class PelletStage(OffPolicyStage):
         return PelletReplay(self.stored_spec(), envs, capacity, seed, **self.replay_options())
 
     def learn_distance(self, learner: DistanceLearner, optimizer: str) -> None:
-        for pairs in learner.batches(self.replay, self.crossed(learner.settings.every)):
+        settings = learner.settings
+        for size in self.updates_due(settings.batch, settings.every):
+            pairs = self.replay.sample_pairs(size, settings.horizon)
             self.descent.update(learner.loss, pairs, optimizer)

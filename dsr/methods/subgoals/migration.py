@@ -43,7 +43,7 @@ def _replayed(folder: Path, stage: OffPolicyStage, kept: RandomSteps) -> TensorD
     """The run's replay, if it is still there. The sample in its weights shows that it is the right one."""
     for path in (folder / CHECKPOINT).parent.glob("replay-*"):
         with suppress(DsrError, OSError):
-            replay = stage.make_replay(stage.config.num_envs, stage.replay_capacity, 0)
+            replay = stage.make_replay(stage.config.env_count, stage.replay_capacity, 0)
             replay.storage.loads(path, Q_LEARNING_COLUMNS)
             history, drawn = replay.history(), deepcopy(kept)
             drawn.sample(history)

@@ -134,7 +134,7 @@ class PlannedTransfer(GoalTransfer, HindsightStage):
     @property
     def patience(self) -> float:
         config = self.config
-        least = min(max(LEAST_PATIENCE, PATIENCE_FOR_AN_ENV * config.num_envs), config.steps / 2)
+        least = min(max(LEAST_PATIENCE, PATIENCE_FOR_AN_ENV * config.env_count), config.steps / 2)
         return min(max(config.planner.patience * config.steps, least), LONGEST_PATIENCE)
 
     def _should_hand_over(self, batch: TensorDict) -> bool:

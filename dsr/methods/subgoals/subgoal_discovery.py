@@ -7,7 +7,6 @@ from lightning.pytorch import Callback
 from tensordict import TensorDict
 from torch.optim import Optimizer
 
-from dsr import ranks
 from dsr.analysis.results import Evaluation
 from dsr.analysis.run import Run
 from dsr.config.types import Count, Repeats, Section, Size
@@ -86,10 +85,8 @@ class SubgoalDiscovery(OffPolicyStage):
     def learn(self, batch: TensorDict) -> None:
         self.store(batch)
         settings = self.config.features
-        for _ in range(self.crossed(settings.every) if self.is_warm else 0):
-            self.descent.update(
-                self.loss, self.replay.sample_near_pairs(ranks.share(settings.batch)), "features"
-            )
+        for size in self.updates_due(settings.batch, settings.every) if self.is_warm else []:
+            self.descent.update(self.loss, self.replay.sample_near_pairs(size), "features")
 
     def find_subgoals(self) -> None:
         """Find the events and places that the play so far shows. All ranks call this together."""

@@ -38,6 +38,7 @@ def handed_bonus(name: str, recipe: str, spec: Any) -> Tree | None:
 
 
 def migrate_config(values: Tree) -> Tree:
+    values["batch_scale"] = 1
     if "value_scale" in (rollout := values.get("rollout", {})):
         scale, limit = rollout.pop("value_scale"), rollout.pop("largest_return")
         size = values.pop("reward_size", None)

@@ -80,7 +80,8 @@ class Scenes(nn.Module):
         """Let each frame vote on its scene's background, or start a new scene."""
         if not (known := int(self.count)):
             return
-        earlier, later = (as_array(torch.cat(ranks.gather(side))) for side in (before, frames))
+        steps = ranks.concatenated(torch.stack([before, frames], 1))
+        earlier, later = (as_array(side.contiguous()) for side in steps.unbind(1))
         # A step starts at most one new scene, so only these need copying from a GPU.
         used = slice(known + 1)
         backgrounds, votes = self.backgrounds[used].cpu(), self.votes[used].cpu()

@@ -9,7 +9,6 @@ from tensordict import TensorDict
 from torch import Tensor
 from torchrl.objectives import SoftUpdate
 
-from dsr import ranks
 from dsr.config.components import find_class
 from dsr.config.networks import DenseSettings, NetworkSettings
 from dsr.config.schema import BonusConfig
@@ -147,14 +146,15 @@ class ReachingStage(OffPolicyStage):
         self.store(_without_endings_by_success(batch) if self.spec.is_goal_env else batch)
         self._end_hopeless_episodes(batch)
         atlas, settings = self.network.atlas, self.config.hindsight
-        if not (updates := self.crossed(settings.every) if atlas and self.surveyed_at else 0):
+        sizes = self.updates_due(settings.batch, settings.every)
+        if not (sizes and atlas and self.surveyed_at):
             return
-        size, odds = ranks.share(settings.batch), odds_of(atlas, task_wish(atlas) if self.has_task else None)
+        odds = odds_of(atlas, task_wish(atlas) if self.has_task else None)
         # One draw serves all of this batch's updates, which costs far less than one for each.
-        which = self.replay.sampler.rng.choice(len(atlas), updates * size, p=odds / odds.sum())
+        which = self.replay.sampler.rng.choice(len(atlas), sum(sizes), p=odds / odds.sum())
         samples = samples_of(self.replay, which, self.moves)
         transitions = relabelled(self.replay, samples, self.network, self.wishes, self.reward)
-        for part in transitions.split(size):
+        for part in transitions.split(sizes):
             self.descent.update(self.loss, part, "policy")
             self.target_update.step()
 
@@ -169,7 +169,7 @@ class ReachingStage(OffPolicyStage):
     def survey(self) -> None:
         """All ranks call this together."""
         atlas, self.surveyed_at = self.network.atlas, self.steps
-        history = self.history_of_all_ranks(newest=SURVEYED_STEPS // self.config.num_envs + 2)
+        history = self.history_of_all_ranks(newest=SURVEYED_STEPS // self.config.env_count + 2)
         add_positions(history, self.spec)
         events = self.subgoals.model.events if self.subgoals else Events(self.spec)
         survey = Survey(events, history, atlas, self.has_task)

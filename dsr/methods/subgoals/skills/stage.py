@@ -8,7 +8,6 @@ import torch
 from lightning.pytorch import Callback
 from tensordict import TensorDict
 
-from dsr import ranks
 from dsr.config.sections import LossSettings
 from dsr.config.types import Count, Section, Share, Size
 from dsr.envs.spec import EnvSpec
@@ -101,8 +100,7 @@ class HindsightStage(OffPolicyStage):
         self.store(batch)
         settings, model, actor = self.config.hindsight, self.bonus.model, self.planning_actor
         every = max(1, settings.every // EAGERNESS) if self.steps <= EAGER_STEPS else settings.every
-        for _ in range(self.crossed(every) if self.is_warm else 0):
-            size = ranks.share(settings.batch)
+        for size in self.updates_due(settings.batch, every) if self.is_warm else []:
             self.descent.update(
                 loss,
                 relabelled(self.replay, size, model.events, actor.planner.knowledge, len(model)),
