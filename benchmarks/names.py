@@ -44,8 +44,6 @@ ONLY_ROWS = {
     "freeway_metric": "Exploration effort",
     **dict.fromkeys(("skills_crafter", "skills_corridor_s6", "skills_babyai", "crafter_iron"), "Planner"),
     **dict.fromkeys(("skills_crafter_pixels", "skills_four_rooms"), "PPO"),
-    "robots_ant": "AntMaze_UMaze",
-    "robots_kitchen": "FrankaKitchen",
     "infobot_shuffled": "InfoBot, shuffled",
     "point_count": "Position counts",
     "point_pellets": "Pellets",

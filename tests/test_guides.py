@@ -180,8 +180,10 @@ def test_the_recipes_page_names_every_setting_that_differs(stage):
 @pytest.mark.slow
 @pytest.mark.parametrize("preset", sorted(path.stem for path in (ROOT / "conf/experiment").glob("*.yaml")))
 def test_the_first_job_of_every_preset_is_valid_and_the_docs_name_it(preset):
-    if package := {"skills_point_maze": "gymnasium_robotics", "subgoals_key_room": "minihack"}.get(preset):
-        pytest.importorskip(package)
+    if preset == "subgoals_key_room":
+        pytest.importorskip("minihack")
+    if preset.startswith("robots_"):
+        pytest.importorskip("gymnasium_robotics")
     sweep = Composition([f"experiment={preset}"], None).merged()["hydra"]["sweeper"]["params"]
     first = expanded([f"{key}={values}" for key, values in sweep.items()])[0]
     assert dsr.configure(f"experiment={preset}", *first).steps > 0
