@@ -1,8 +1,16 @@
-"""Refusing what cannot fit in memory, before it is tried."""
+"""Keeping within memory: working in blocks, and refusing what cannot fit before it is tried."""
 
 import psutil
 
 from dsr.errors import DsrError
+
+BLOCK_NUMBERS = 2**20
+
+
+def blocks_of(count: int, numbers_in_each: int) -> list[slice]:
+    """Slices that cover so many rows or columns, so that work on one makes only small temporary arrays."""
+    size = max(1, BLOCK_NUMBERS // max(1, numbers_in_each))
+    return [slice(first, first + size) for first in range(0, count, size)]
 
 
 def check_fits(what: str, needed: float, advice: str) -> None:

@@ -45,7 +45,9 @@ def entry_labels(spec: EnvSpec) -> list[str]:
 
 
 def decoded(fields: list[Field], vectors: np.ndarray) -> np.ndarray:
-    """[..., entries of `vector`] -> [..., `vector_names`]."""
+    """[..., entries of `vector`] -> [..., `vector_names`]. It may be a view of `vectors`."""
+    if all(field.is_verbatim for field in fields if field.vector_width):
+        return vectors.astype(np.float32, copy=False)
     columns, start = [], 0
     for field in fields:
         if field.is_verbatim:

@@ -23,7 +23,7 @@ def logged_spec(spec: EnvSpec) -> EnvSpec:
 
 def logged_history(data: str, backend: Backend, spec: EnvSpec, most_steps: int) -> TensorDict:
     """The first episodes of a dataset, laid out as `FrameReplay.history` is."""
-    env, rows = Logged(data), list[Arrays]()
+    env, episodes = Logged(data), list[TensorDict]()
     with closing(backend.stock()) as stock:
         if difference := mismatch(env.dataset, stock):
             raise DsrError(
@@ -36,11 +36,11 @@ def logged_history(data: str, backend: Backend, spec: EnvSpec, most_steps: int) 
             episode = _next_episode(env, backend, unmasked, most_steps - steps)
         except (DsrError, LookupError, OSError) as error:
             raise DsrError(f"Episode {env.index} of data={data} does not fit its spaces: {error}") from None
-        rows += episode
+        if spec.frame_stack > 1:  # A replay keeps each frame once.
+            episode = [row | {"pixels": row["pixels"][-1:]} for row in episode]
+        episodes.append(as_tensordict(stack(episode), len(episode)))
         steps += len(episode) - 1
-    if spec.frame_stack > 1:
-        rows = [row | {"pixels": row["pixels"][-1:]} for row in rows]  # A replay keeps each frame once.
-    return as_tensordict(stack(rows), len(rows))
+    return TensorDict.cat(episodes)
 
 
 def _next_episode(env: Logged, backend: Backend, spec: EnvSpec, most_steps: int) -> list[Arrays]:

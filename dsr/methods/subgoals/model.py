@@ -14,6 +14,7 @@ from torch import nn
 from dsr.analysis.subgoal import Found
 from dsr.config.networks import EncoderSettings
 from dsr.envs.spec import EnvSpec
+from dsr.memory import blocks_of
 from dsr.methods.subgoals.events.events import Events
 from dsr.methods.subgoals.events.names import names_of
 from dsr.methods.subgoals.events.order import always_before
@@ -60,8 +61,11 @@ class SubgoalModel(nn.Module):
         Such an entry, as a goal's position is, would make one place look like many.
         """
         if self.can_have_places and "vector" in history:
-            vectors, steps = history["vector"], history["acted"].nonzero().flatten()
-            is_setting = (vectors[steps] == vectors[steps + 1]).all(0) & (vectors != vectors[0]).any(0)
+            vectors = history["vector"]
+            is_setting = vectors.amin(0) < vectors.amax(0)
+            for block in blocks_of(vectors.shape[1], len(vectors)):
+                stays = vectors[1:, block] == vectors[:-1, block]
+                is_setting[block] &= stays[history["acted"][:-1]].all(0)
             scale = self.ruler.features.encoder.scale
             if len(scale):
                 scale[is_setting.to(scale.device)] = torch.inf

@@ -1,5 +1,6 @@
 """Places are real bottlenecks: doorways are found where they are, and open rooms have none."""
 
+import tracemalloc
 from itertools import combinations
 
 import numpy as np
@@ -112,6 +113,17 @@ def test_a_position_is_told_from_speeds_and_joints():
     joints = np.sin(rng.normal(size=(50, 100, 2)).cumsum(1))
     values = np.concatenate([joints, speeds, speeds.cumsum(1)], -1).reshape(-1, 6)
     assert sorted(likely_planes(values, np.repeat(np.arange(50), 100), list(range(6)))[0]) == [4, 5]
+
+
+def test_a_position_is_found_among_thousands_of_entries_with_no_copy_of_them():
+    values = np.random.default_rng(0).standard_normal((4000, 5000), np.float32)
+    values[:, [7, 4321]] = values[:, [7, 4321]].cumsum(0)
+    tracemalloc.start()
+    planes = likely_planes(values, np.repeat(np.arange(40), 100), list(range(5000)))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert sorted(planes[0]) == [7, 4321]
+    assert peak < values.nbytes / 2
 
 
 def places_of(env, folder, more=""):

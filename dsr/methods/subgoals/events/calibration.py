@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 
 from dsr.envs.observations import Arrays
 from dsr.envs.spec import EnvSpec
+from dsr.memory import blocks_of
 from dsr.methods.subgoals.events.boards import (
     aliases_of,
     coloured_symbols,
@@ -60,15 +61,19 @@ def calibrated(spec: EnvSpec, sample: Sample, is_logged: bool) -> Watch:
     """The sample is of random play, unless it `is_logged`."""
     coloured = coloured_symbols(sample.before["grid"]) if "grid" in sample.before else []
     factors, labels = Factors(spec, coloured=coloured), sample.labels
-    old, new, beyond = map(factors.values, sample[:3])
+    old, new = factors.values(sample.before), factors.values(sample.after)
     types = np.concatenate([_types(spec, part, new[:, part.factors]) for part in factors.parts])
-    thresholds = thresholds_of(types, old, new, beyond)
-    has_changed = np.abs(new - old) > thresholds
+    thresholds = thresholds_of(types, old, new, factors.values(sample.beyond))
+    blocks = blocks_of(len(types), len(old))
+    has_changed = np.hstack([np.abs(new[:, each] - old[:, each]) > thresholds[each] for each in blocks])
     actions = ActionLabels(spec.action)
     is_quiet = np.zeros(sum(actions.sizes), bool)
     if actions.can_be_quiet:
         is_busy = (types == AMOUNT) & (has_changed.mean(0) > SELDOM_RATE)
-        is_loud = _steering_actions((new - old)[:, is_busy], labels[:, 0], len(is_quiet))
+        is_loud = np.zeros_like(is_quiet)
+        for block in blocks:
+            differences = (new[:, block] - old[:, block])[:, is_busy[block]]
+            is_loud |= _steering_actions(differences, labels[:, 0], len(is_quiet))
         is_quiet = _quiet_actions(has_changed, labels[:, 0], is_loud)
     if actions.can_be_quiet and is_logged:
         is_quiet |= _quiet_actions_of_an_expert(has_changed, labels[:, 0], len(is_quiet))
@@ -147,6 +152,13 @@ def _types(spec: EnvSpec, part: Part, values: np.ndarray) -> np.ndarray:
 
 def thresholds_of(types: np.ndarray, old: np.ndarray, new: np.ndarray, beyond: np.ndarray) -> np.ndarray:
     """For each factor, the largest difference that is no change."""
+    blocks = blocks_of(len(types), len(old))
+    return np.hstack(
+        [_thresholds(types[each], old[:, each], new[:, each], beyond[:, each]) for each in blocks]
+    )
+
+
+def _thresholds(types: np.ndarray, old: np.ndarray, new: np.ndarray, beyond: np.ndarray) -> np.ndarray:
     thresholds = np.where(types == PIXEL, SHADE, 0.5).astype(np.float32)
     is_real = (types == AMOUNT) & (new % 1 != 0).any(0)
     rounding = 1e-5 * np.abs(new[:, is_real]).max(0)

@@ -11,6 +11,7 @@ from tensordict import TensorDict
 from torch import Tensor
 
 from dsr.envs.actions import ACTION_MASK, LEVELS, ActionSpec, Amounts, Choice
+from dsr.memory import blocks_of
 
 MOST_COMBINATIONS, MOST_ACTIONS = 64, 4095
 """A `MultiDiscrete` action with at most `MOST_COMBINATIONS` values counts as one choice among them all."""
@@ -109,13 +110,15 @@ def of_logged_play(
     # A policy may repeat its actions, so the last one is part of the state.
     states = torch.cat([features / features.std(0).norm().clamp(min=1e-6), taken.roll(1, 0)], 1)
     known = np.random.default_rng(0).permutation(len(labels))[:MOST_COMPARED]
-    parts = []
-    for chunk in np.array_split(steps, 1 + len(steps) // 512):
-        distances = torch.cdist(states[chunk], states[known])
-        distances += 1e3 * torch.from_numpy(episode[chunk, None] == episode[known])
+    known_states, known_taken, known_episode = states[known], taken[known], episode[known]
+    # Small results that were kept between the large temporary arrays would fragment the heap.
+    nearby = np.empty((len(steps), len(is_quiet)), np.float32)
+    for block in blocks_of(len(steps), len(known)):
+        distances = torch.cdist(states[steps[block]], known_states)
+        distances.add_(torch.from_numpy(episode[steps[block], None] == known_episode), alpha=1e3)
         nearest = distances.topk(min(NEIGHBOURS, len(known)), largest=False).indices
-        parts.append(taken[known][nearest].mean(1).numpy())
-    probabilities = (1 - DOUBT) * np.concatenate(parts) + DOUBT * taken.mean(0).numpy()
+        nearby[block] = known_taken[nearest].mean(1).numpy()
+    probabilities = (1 - DOUBT) * nearby + DOUBT * taken.mean(0).numpy()
     if is_quiet.any():
         quiet = probabilities[:, is_quiet]
         probabilities[:, is_quiet] = (quiet + quiet.mean(1, keepdims=True)) / 2

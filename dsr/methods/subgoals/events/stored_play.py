@@ -9,6 +9,7 @@ from torch import Tensor
 
 from dsr.envs.actions import ACTION_MASK, Amounts
 from dsr.envs.base import UNKNOWN
+from dsr.envs.observations import Arrays
 from dsr.methods.subgoals.events.calibration import Sample, calibrated
 from dsr.methods.subgoals.events.change_log import Log, Steps
 from dsr.methods.subgoals.events.changes import NO_CHANGES, Changes, Watch
@@ -39,7 +40,7 @@ class StoredPlay:
         self.events, self.history = events, history
         self.acted = history["acted"].numpy()
         self.rows = np.flatnonzero(self.acted)
-        self.states = events.states(history)
+        self.states = events.states(history.exclude("position"))
         self.labels = events.actions.of(history["action"][self.rows])
         self.time = history["step"].numpy()[self.rows].astype(np.int64)
         self.begins = ~np.roll(self.acted, 1)[self.rows]
@@ -164,11 +165,17 @@ class StoredPlay:
         search.find_switches(changes, event_of(self._matches(changes)), body)
         self._describe(event_of(self._matches(changes)))
 
+    def _example(self, step: int) -> tuple[Arrays, Arrays]:
+        """The states before and after it, with their positions."""
+        states = self.events.states(self.history[self.rows[step] + np.arange(2)])
+        before, after = ({key: column[side].copy() for key, column in states.items()} for side in range(2))
+        return before, after
+
     def _describe(self, happened: np.ndarray) -> None:
         events = self.events
         for index, step in zip(*np.unique(happened, return_index=True), strict=True):
             if index != NO_EVENT:
-                events.examples.setdefault(int(index), self._transitions(np.array([step])).example(0))
+                events.examples.setdefault(int(index), self._example(step))
         events.order = Order.empty()
         starts = np.flatnonzero(self.begins)
         for start, episode in zip(starts, np.split(happened, starts[1:]), strict=True):

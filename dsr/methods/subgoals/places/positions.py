@@ -4,6 +4,10 @@ from itertools import combinations
 
 import numpy as np
 
+from dsr.memory import blocks_of
+
+MOST_COMPARED = 256
+"""Only so many of the slowest entries are compared with each other."""
 MOST_TRIED = 3
 """Pairs are made of this many of the slowest entries, since one of them may only drift by itself."""
 SPEED_CORRELATION = 0.5
@@ -17,12 +21,13 @@ def likely_planes(values: np.ndarray, episode: np.ndarray, moving: list[int]) ->
 
     A position goes far by small steps, where a joint's angle goes back and forth.
     """
-    moving = _without_speeds(values, episode, moving)
+    blocks = blocks_of(len(moving), len(values))
+    slowness = np.hstack([_slowness(values[:, moving[block]].astype(float), episode) for block in blocks])
+    slowest = np.argsort(-slowness, kind="stable")[:MOST_COMPARED]
+    moving = _without_speeds(values, episode, [moving[index] for index in slowest])
     columns = values[:, moving].astype(float)
-    spans = columns - columns[np.searchsorted(episode, episode)]
-    slowness = np.sqrt(np.square(spans).mean(0)) / step_sizes(columns, episode)
     centred, chosen = columns - columns.mean(0), list[int]()
-    for column in np.argsort(-slowness, kind="stable").tolist():
+    for column in range(len(moving)):
         own, slower = centred[:, column], centred[:, chosen]
         unexplained = own - slower @ np.linalg.lstsq(slower, own)[0]
         if unexplained.var() > LEAST_NEW_SHARE * own.var():
@@ -30,6 +35,12 @@ def likely_planes(values: np.ndarray, episode: np.ndarray, moving: list[int]) ->
         if len(chosen) == MOST_TRIED:
             break
     return [[moving[first], moving[second]] for first, second in combinations(chosen, 2)]
+
+
+def _slowness(columns: np.ndarray, episode: np.ndarray) -> np.ndarray:
+    """How far each entry usually lies from where its episode began, in its own steps."""
+    spans = columns - columns[np.searchsorted(episode, episode)]
+    return np.sqrt(np.square(spans).mean(0)) / step_sizes(columns, episode)
 
 
 def _without_speeds(values: np.ndarray, episode: np.ndarray, moving: list[int]) -> list[int]:

@@ -126,7 +126,7 @@ def reading_of(watch: Watch, before: Arrays, after: Arrays, labels: np.ndarray) 
         readable[part.factors] = part.form in ("amounts", "symbols")
     own = np.flatnonzero(readable)
     if len(own) > MOST_ENTRIES:
-        changes = (factors.values(before)[:, own] != factors.values(after)[:, own]).sum(0)
+        changes = np.count_nonzero(factors.values(before) != factors.values(after), axis=0)[own]
         order = np.argsort(np.where(changes, changes, len(action) / 2), kind="stable")
         own = np.sort(own[order[:MOST_ENTRIES]])
     columns = own, watch.types[own] == AMOUNT, watch.thresholds[own]
