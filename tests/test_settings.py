@@ -167,3 +167,10 @@ def test_a_batch_scale_trains_as_if_each_size_had_been_multiplied(stage, more, b
     )
     assert not differing(scaled, multiplied)
     assert differing(scaled, plain)
+
+
+@pytest.mark.parametrize("group", ["env", "loss", "bonus"])
+def test_a_heading_with_no_keys_under_it_changes_nothing(own, group):
+    words = "stage=goal_transfer", "bonus=rnd"
+    files = {"experiment/mine.yaml": f"{HEADER}{group}:\n  # name: other\n"}
+    assert own(files, *words, "experiment=mine").model_dump() == dsr.configure(*words).model_dump()

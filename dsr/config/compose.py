@@ -143,6 +143,8 @@ def _take_choices(layer: Layer) -> dict[str, str]:
             continue
         if isinstance(value, str):
             choices[group] = layer.values.pop(group)
+        elif group in NAMED and value is None:  # A heading whose keys have all been commented out.
+            layer.values.pop(group, None)
         elif group in NAMED and isinstance(value, dict) and "name" in value and "_target_" not in value:
             choices[group] = value.pop("name")
     return choices
