@@ -15,6 +15,9 @@ def prepare_process() -> None:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # Frames go to files, and SDL complains with no screen.
+    # By default torch's threads spin while they wait for each other, which on a busy machine starves the one
+    # that has work. This must be set before torch is imported.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     quieten_warnings()
     gc.set_threshold(50_000)
     logging.disable(logging.INFO)
