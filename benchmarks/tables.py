@@ -74,16 +74,18 @@ def thousands(value: float) -> str:
     return f"{value / 1000:,.0f}k" if math.isfinite(value) else "never"
 
 
+def with_pretraining(run: dict[str, str], name: str) -> str:
+    return thousands(float(run[name]) + float(run.get("pretraining_steps") or 0))
+
+
 def cell(runs: list[dict[str, str]], name: str) -> str:
     """Every seed; for steps to 90% also the mean and its bootstrap 95% interval."""
     if name.endswith("steps_to_90") and not runs[0].get("success_rate"):
         return ""
     if name == "all_steps_to_90":
-        totals = [float(run["steps_to_90"]) + float(run.get("pretraining_steps") or 0) for run in runs]
-        return ", ".join(map(thousands, totals))
+        return ", ".join(with_pretraining(run, "steps_to_90") for run in runs)
     if name == "all_steps":
-        totals = [float(run["steps"]) + float(run.get("pretraining_steps") or 0) for run in runs]
-        return ", ".join(dict.fromkeys(map(thousands, totals)))
+        return ", ".join(dict.fromkeys(with_pretraining(run, "steps") for run in runs))
     values = [float(run[name]) for run in runs if run.get(name)]
     if name == "steps":
         return ", ".join(dict.fromkeys(map(thousands, values)))

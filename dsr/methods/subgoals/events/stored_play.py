@@ -9,7 +9,6 @@ from torch import Tensor
 
 from dsr.envs.actions import ACTION_MASK, Amounts
 from dsr.envs.base import UNKNOWN
-from dsr.envs.observations import Arrays
 from dsr.methods.subgoals.events.calibration import Sample, calibrated
 from dsr.methods.subgoals.events.change_log import Log, Steps
 from dsr.methods.subgoals.events.changes import NO_CHANGES, Changes, Watch
@@ -40,15 +39,17 @@ class StoredPlay:
         self.events, self.history = events, history
         self.acted = history["acted"].numpy()
         self.rows = np.flatnonzero(self.acted)
-        self.states = events.states(history.exclude("position"))
+        self.states = events.states(history)
         self.labels = events.actions.of(history["action"][self.rows])
         self.time = history["step"].numpy()[self.rows].astype(np.int64)
         self.begins = ~np.roll(self.acted, 1)[self.rows]
         self.is_held = ~self.begins & (self.labels == np.roll(self.labels, 1, axis=0)).all(1)
 
-    def _transitions(self, steps: np.ndarray | slice) -> Transitions:
+    def _transitions(self, steps: np.ndarray | slice, with_positions: bool = False) -> Transitions:
+        """Only examples need the position, which can be as large as the whole observation."""
         rows = self.rows[steps]
-        before, after = ({key: column[at] for key, column in self.states.items()} for at in (rows, rows + 1))
+        keys = [key for key in self.states if with_positions or key != "position"]
+        before, after = ({key: self.states[key][at] for key in keys} for at in (rows, rows + 1))
         return Transitions(before, after, self.labels[steps], self.time[steps] == 0, ~self.acted[rows + 1])
 
     def _sample(self) -> Sample:
@@ -57,7 +58,7 @@ class StoredPlay:
         steps = np.flatnonzero(is_inner if is_inner.any() else self.time >= 0)
         steps = np.random.default_rng(0).permutation(steps)[:CALIBRATION_STEPS]
         sample, later = self._transitions(steps), self.rows[steps] + 1 + is_inner[steps]
-        beyond = {key: column[later] for key, column in self.states.items()}
+        beyond = {key: self.states[key][later] for key in sample.after}
         return Sample(sample.before, sample.after, beyond, sample.labels)
 
     def _chunks(self) -> Iterator[tuple[slice, Transitions]]:
@@ -165,17 +166,12 @@ class StoredPlay:
         search.find_switches(changes, event_of(self._matches(changes)), body)
         self._describe(event_of(self._matches(changes)))
 
-    def _example(self, step: int) -> tuple[Arrays, Arrays]:
-        """The states before and after it, with their positions."""
-        states = self.events.states(self.history[self.rows[step] + np.arange(2)])
-        before, after = ({key: column[side].copy() for key, column in states.items()} for side in range(2))
-        return before, after
-
     def _describe(self, happened: np.ndarray) -> None:
         events = self.events
         for index, step in zip(*np.unique(happened, return_index=True), strict=True):
             if index != NO_EVENT:
-                events.examples.setdefault(int(index), self._example(step))
+                example = self._transitions(np.array([step]), with_positions=True).example(0)
+                events.examples.setdefault(int(index), example)
         events.order = Order.empty()
         starts = np.flatnonzero(self.begins)
         for start, episode in zip(starts, np.split(happened, starts[1:]), strict=True):
