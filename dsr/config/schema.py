@@ -44,10 +44,7 @@ class Config(Section):
     num_envs: Annotated[int, Field(ge=1, le=16_384)]
     """Envs, over all ranks."""
     batch_scale: Repeats = 1
-    """Multiplies `num_envs`, and the size of a replay's updates and the steps between them.
-
-    Set it to the number of ranks to [keep each as busy as a single one](clusters.md#several-devices).
-    """
+    """Multiplies `num_envs`, and the size of a replay's updates and the steps between them."""
     threads: Repeats | None
     """CPU threads of each rank. `null` is one for small networks, and all for images."""
     compile: bool | Literal["reduce-overhead", "max-autotune", "cuda-graph"]
