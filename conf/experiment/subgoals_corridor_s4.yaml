@@ -6,7 +6,7 @@ defaults:
   - override /env: gym
 
 env: {id: MiniGrid-KeyCorridorS4R3-v0}
-# For PPO alone, add planner.patience=0 steps=400000.
+# For PPO alone, add planner.patience=0 pretraining.steps=10000 steps=400000.
 steps: 60_000
 when:
   bonus=observation_count|etd|count|decision_states|none:

@@ -1,6 +1,6 @@
 """`stage=goal_transfer`: learn a task with a bonus (DS-VIC, Algorithm 1, second half)."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from lightning.pytorch import Callback
 from tensordict import TensorDict
@@ -15,13 +15,6 @@ from dsr.training.on_policy import OnPolicyConfig, OnPolicyStage
 from dsr.training.policy_gradient import advantages
 from dsr.training.rewards import RewardUnit
 from dsr.training.schedules import BarrierFade
-
-SHARE_WITHOUT_PLACES = 0.25
-"""A MiniGrid world whose layouts vary has no places to find, and this share of the usual discovery is enough.
-
-The search for events goes on while the task is learnt. Other envs need all of it: with this share,
-MiniHack's door is missed.
-"""
 
 
 class TransferConfig(OnPolicyConfig, RewardConfig):
@@ -95,12 +88,6 @@ class GoalTransfer(OnPolicyStage):
         self.meter.add("bonus_weight", weight)
         if weight:
             self.add_bonus_advantages(batch, weight, next_values)
-
-    @classmethod
-    def pretraining_steps(cls, config: Any, spec: EnvSpec, usual: int) -> int:
-        if spec.kind == "grid" and spec.layout_varies and config.bonus.arguments.get("keep_learning"):
-            return round(SHARE_WITHOUT_PLACES * usual)
-        return usual
 
     def schedules(self) -> list[Callback]:
         return super().schedules() + ([BarrierFade(self.fade, self.config.loss)] if self.fade else [])

@@ -159,7 +159,7 @@ class PlannedTransfer(GoalTransfer, HindsightStage):
     @classmethod
     def pretraining_steps(cls, config: Any, spec: EnvSpec, usual: int) -> int:
         plans = config.planner.patience > 0 and config.bonus.arguments.get("keep_learning")
-        return round(DISCOVERY_SHARE * usual) if plans else super().pretraining_steps(config, spec, usual)
+        return round(DISCOVERY_SHARE * usual) if plans else usual
 
     @classmethod
     def handed_weights(cls, checkpoint: dict[str, Any]) -> dict[str, Tensor]:

@@ -255,7 +255,7 @@ def test_auto_pretrains_on_the_same_env(bonus, stage, is_open):
     ("words", "steps"),
     [
         ("", 10_000),
-        ("planner.patience=0 env.layout_seed=0", 40_000),
+        ("planner.patience=0", 40_000),
         ("bonus.keep_learning=false", 40_000),
         ("env=crafter env.observation=symbols", 25_000),
         ("env=crafter env.observation=symbols planner.patience=0", 100_000),
@@ -267,7 +267,7 @@ def test_auto_discovers_for_less_long_where_the_search_goes_on(words, steps):
 
 
 def test_auto_in_a_sweep_and_its_budget_in_the_report(cli, monkeypatch, tmp_path):
-    words = tiny("subgoal_discovery", "steps=1280")  # Layouts vary, so it takes a quarter of these.
+    words = tiny("subgoal_discovery", "steps=1280")  # The planner goes first, so it takes a quarter of these.
     monkeypatch.setattr(auto, "pretraining_words", lambda *_: words)
     sweep = tiny("goal_transfer", "bonus=subgoals,count pretrained=auto steps=64 out=sweep")
     assert cli("-m", *sweep)[0] == 0 and "2 are finished already" in cli("-m", *sweep)[1]
