@@ -36,7 +36,8 @@ def blank_figures(request, monkeypatch):
 def draw_nothing(monkeypatch):
     monkeypatch.setattr("dsr.analysis.finish.save_figure", lambda draw, path: None)
     monkeypatch.setattr("dsr.analysis.report._curves", lambda section: None)
-    monkeypatch.setattr("dsr.analysis.gif.MOST_STEPS", 3)
+    monkeypatch.setattr("dsr.training.trained.TrainedStage.gif_steps", 3)
+    monkeypatch.setattr("dsr.methods.subgoals.subgoal_discovery.SubgoalDiscovery.gif_steps", 3)
 
 
 @pytest.fixture(scope="session")

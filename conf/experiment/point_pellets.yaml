@@ -10,4 +10,4 @@ pretrained: auto
 hydra:
   sweeper:
     params:
-      seed: 20,21,22,23,24
+      seed: 30,31,32,33,34

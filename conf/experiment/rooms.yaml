@@ -13,4 +13,4 @@ hydra:
   sweeper:
     params:
       bonus: pellets,none
-      seed: 20,21,22,23,24
+      seed: 40,41,42,43,44,45,46,47,48,49

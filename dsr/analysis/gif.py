@@ -13,8 +13,8 @@ from dsr.analysis.findings import SubgoalSet
 from dsr.analysis.run import Run
 from dsr.files import atomic_writer
 
-MOST_STEPS, MOST_FRAMES = 900, 300
-"""A GIF covers at most this many steps, thinned to this many frames."""
+MOST_FRAMES = 300
+"""A GIF is thinned to this many frames."""
 MARK, MOST_MARKS, PAUSE = "#ff00c8", 30, 700
 """The colour that marks a subgoal, the most frames that are marked, and the pause on each in milliseconds."""
 
@@ -44,8 +44,9 @@ def _shots(run: Run, episode: Episode, stride: int) -> Iterator[tuple[Image.Imag
 
 def record_gif(run: Run, seed: int, path: Path, subgoal: int | None = None) -> bool:
     """Returns False, and writes nothing, if the env cannot render."""
-    seeds = range(seed, seed + max(1, run.config.stage_class.gif_episodes))
-    episodes = play(run, seeds, MOST_STEPS, keep_states=True, keep_frame=as_image, subgoal=subgoal)
+    stage = run.config.stage_class
+    seeds = range(seed, seed + max(1, stage.gif_episodes))
+    episodes = play(run, seeds, stage.gif_steps, keep_states=True, keep_frame=as_image, subgoal=subgoal)
     if not (frames := sum(len(episode.frames) for episode in episodes)):
         return False
     shots = [shot for episode in episodes for shot in _shots(run, episode, math.ceil(frames / MOST_FRAMES))]

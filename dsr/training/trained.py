@@ -25,6 +25,8 @@ class TrainedStage:
     """What a report plots. The progress bar shows the first that is known."""
     return_name: ClassVar[str] = "return"
     gif_episodes: ClassVar[int] = 1
+    gif_steps: ClassVar[int] = 900
+    """The most steps of an episode that its GIF covers."""
     next_stages: ClassVar[tuple[str, ...]] = ()
     """The stages that take a run of this one as `pretrained`. The first that suits the env is suggested."""
     inherits_env: ClassVar[Literal["never", "unless_named", "always"]] = "never"

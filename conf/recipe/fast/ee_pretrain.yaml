@@ -3,6 +3,9 @@ when:
   env=multiroom|four_rooms|maze|loop_maze:
     # A subgoal is a place, so the level must be the same in every episode.
     env: {layout_seed: 0}
+  kind=grid|vector:
+    # Each copy carries the one-step target one step further, and pairs lie up to 100 steps apart.
+    metric: {target_every: 200}
   kind=pixels:
     steps: 44_000
     model: {hidden: [], channels: [16, 16, 16]}

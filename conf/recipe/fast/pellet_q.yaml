@@ -3,13 +3,14 @@ when:
   env=multiroom|four_rooms|maze|loop_maze:
     env: {layout_seed: 0}
   kind=grid|vector bonus=pellets:
-    # A short run has few episodes. Under the paper's cap, a new place would pay little more than a common one.
+    # docs/pellets.md has the reasons.
     bonus: {cap: 1.0}
+    partitions: {rate_decay: null}
+    metric: {every: 16, target_every: 500}
   kind=grid:
-    # Episodes last about 100 steps. Random play must begin soon after the last pellet, or it finds no new room.
+    # Episodes last about 100 steps. Random play must come all along the tour of the pellets, not only at its end.
     steps: 250_000
-    epsilon: {patience: 15}
-    q: {gamma: 0.95}
+    epsilon: {patience: 6, spell: 10, final: 0.15}
     # An episode's pellets sum to 1 or 2, and the agent would tour them rather than end it at the goal.
     reward_scale: 10
   kind=vector:

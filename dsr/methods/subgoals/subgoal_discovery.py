@@ -66,6 +66,7 @@ class SubgoalDiscovery(OffPolicyStage):
     losses = ("inverse",)
     curves = ("action_confidence", "loss_length")
     return_name = "return"
+    gif_steps = 300  # Random play is not worth a long film, and drawing it can take longer than learning.
     next_stages = ("goal_transfer",)
     has_task = False
     later_loss_key = "bonus.loss"

@@ -74,6 +74,13 @@ def test_a_death_window_gives_no_candidates_or_visits(pellets):
     assert pellets.visits.counts[:2].tolist() == pytest.approx([2, 0])
 
 
+@pytest.mark.parametrize("env", ["multiroom", "mountain_car"])
+def test_pre_training_copies_the_target_often_enough_to_span_its_longest_pairs(env):
+    config = dsr.configure("stage=ee_pretrain", f"env={env}")
+    copies = (config.steps - config.replay.warmup) / config.metric.target_every
+    assert copies >= config.metric.horizon
+
+
 def test_inferred_counts_by_hand():
     visits = VisitCounts(limit=3, decay=0.5)
     visits.record(torch.tensor([True]))
