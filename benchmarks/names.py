@@ -51,6 +51,10 @@ ONLY_ROWS = {
 """For the sweeps over seeds alone."""
 OWN_SETTINGS = {
     "crafter_baselines": {"bonus-none": "The game's reward"},
+    "paper_small": {
+        r"_bonus\.novelty-first_visit": ", first visits only,",
+        r"_bonus\._target_-.*Shuffled": ", shuffled,",
+    },
     "robots_fetch": {"bonus-subgoals": "The reacher", "bonus-none": "Plain hindsight"},
     "robots_skills": {r"env\.id-(\w+)-v\d": r"\1"},
 }
