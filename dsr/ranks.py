@@ -1,6 +1,8 @@
 """What ranks share. Every function works in a single process too, and all ranks must call it together."""
 
+from functools import reduce
 from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -9,8 +11,10 @@ from lightning.pytorch.utilities import move_data_to_device
 from torch import Tensor
 
 from dsr.errors import SharedError
+from dsr.mailboxes import CAPACITY, Mailboxes, open_mailboxes
 
 T = TypeVar("T")
+_mailboxes_of_group: WeakKeyDictionary[Any, Mailboxes | None] = WeakKeyDictionary()
 
 
 def world_size() -> int:
@@ -33,7 +37,19 @@ def _copy_to_send(value: Tensor) -> Tensor:
     return value.detach().to(device, copy=True, memory_format=torch.contiguous_format)
 
 
+def _mailboxes_for(value: Tensor) -> Mailboxes | None:
+    """The quick way to send this tensor, if there is one."""
+    if distributed.get_backend() != "gloo" or value.nbytes > CAPACITY:
+        return None
+    if (group := distributed.group.WORLD) not in _mailboxes_of_group:
+        _mailboxes_of_group[group] = open_mailboxes()
+    return _mailboxes_of_group[group]
+
+
 def _reduce(value: Tensor, operation: Any) -> Tensor:
+    if mailboxes := _mailboxes_for(value):
+        combine = torch.add if operation == distributed.ReduceOp.SUM else torch.maximum
+        return reduce(combine, mailboxes.exchange(value.detach())).to(value.device)
     result = _copy_to_send(value)
     distributed.all_reduce(result, operation)
     return result.to(value.device)
@@ -59,6 +75,8 @@ def concatenated(rows: Tensor) -> Tensor:
     """Every rank's rows, in rank order. All ranks must give one shape."""
     if world_size() == 1:
         return rows
+    if mailboxes := _mailboxes_for(rows):
+        return torch.cat(mailboxes.exchange(rows.detach())).to(rows.device)
     own = _copy_to_send(rows)
     parts = [torch.empty_like(own) for _ in range(world_size())]
     distributed.all_gather(parts, own)
