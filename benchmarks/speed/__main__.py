@@ -140,7 +140,7 @@ class Benchmark:
                 both("`pellet_q` on Freeway", speed, [words] * 2, "steps/s")
 
     def ranks(self) -> None:
-        """One rank on one core, beside two on two: with the same batch, and with one that grows."""
+        """One rank beside two, each with one thread: with the same batch, and with one that grows."""
         header("work", "one rank", "two ranks", "with `batch_scale=2`")
         two = "trainer.devices=2 trainer.strategy=ddp"
         with ours.pretrained(*f"{METRIC} {SHORT_GAMES}".split()) as metric:
