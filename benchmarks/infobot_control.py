@@ -1,4 +1,4 @@
-"""Where InfoBot's bonus pays, and a control that pays the same amounts in other places."""
+"""Where InfoBot's bonus pays, and a control that moves its salience to other steps."""
 
 from pathlib import Path
 

@@ -7,6 +7,7 @@ import os
 import socket
 import tempfile
 from io import FileIO
+from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,13 @@ from torch import Tensor
 
 CAPACITY = 2**23
 """The most bytes that a mailbox holds. The gradients of the Nature DQN fit."""
+MESSAGE_BYTES = 8
+PATIENCE = distributed.default_pg_timeout
+"""A rank waits as long as Gloo would."""
 
 
 class Mailboxes:
-    """A rank writes into its own mailbox, and then tells every other rank so through a pipe.
+    """A rank writes into its own mailbox, and then sends the size to every other rank through a pipe.
 
     It uses two mailboxes in turn, so it can post again while the others still read its last tensor.
     """
@@ -40,10 +44,11 @@ class Mailboxes:
         self.turn = 1 - self.turn
         parts = [box[self.turn, : own.nbytes].view(own.dtype).view(own.shape) for box in self.boxes]
         parts[self.rank].copy_(own)
+        size = own.nbytes.to_bytes(MESSAGE_BYTES)
         for pipe in self.pipes_out:
-            pipe.write(b"!")
-        if not all(pipe.read(1) for pipe in self.pipes_in):
-            raise RuntimeError("Another rank has ended.")
+            pipe.write(size)
+        if any(_next_message(pipe) != size for pipe in self.pipes_in):
+            raise RuntimeError("The ranks have sent tensors of different sizes.")
         return parts
 
 
@@ -57,6 +62,14 @@ def open_mailboxes() -> Mailboxes | None:
         distributed.all_reduce(is_near, distributed.ReduceOp.MIN)
         # What is open outlasts the folder, so even a killed run leaves no files behind.
         return Mailboxes(folder) if is_near else None
+
+
+def _next_message(pipe: FileIO) -> bytes:
+    if not wait([pipe.fileno()], PATIENCE.total_seconds()):
+        raise RuntimeError(f"Another rank has not answered for {PATIENCE}.")
+    if not (message := pipe.read(MESSAGE_BYTES)):
+        raise RuntimeError("Another rank has ended.")
+    return message
 
 
 def _new_pipe(path: Path) -> FileIO:

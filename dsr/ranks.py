@@ -104,3 +104,4 @@ def disband() -> None:
     """End the process group. Otherwise Gloo's threads can free a tensor as Python exits, which aborts it."""
     if distributed.is_available() and distributed.is_initialized():
         distributed.destroy_process_group()
+    _mailboxes_of_group.clear()

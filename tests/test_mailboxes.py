@@ -2,6 +2,7 @@
 
 import os
 import socket
+from datetime import timedelta
 from functools import partial
 
 import pytest
@@ -58,5 +59,27 @@ def test_no_rank_waits_for_one_that_has_ended(tmp_path):
             os._exit(0)
         with pytest.raises((RuntimeError, BrokenPipeError)):
             ranks.on_any(False)
+
+    on_every_rank(check, tmp_path)
+
+
+def test_tensors_of_different_sizes_are_an_error_on_every_rank(tmp_path):
+    def check(rank):
+        with pytest.raises(RuntimeError, match="different sizes"):
+            ranks.total(torch.zeros(2 if rank else 3))
+        distributed.barrier()
+
+    on_every_rank(check, tmp_path)
+
+
+def test_no_rank_waits_for_ever_for_one_that_is_stuck(tmp_path, monkeypatch):
+    monkeypatch.setattr("dsr.mailboxes.PATIENCE", timedelta(seconds=0.1))
+
+    def check(rank):
+        mailboxes = open_mailboxes()
+        if rank != 1:
+            with pytest.raises(RuntimeError, match="not answered"):
+                mailboxes.exchange(torch.zeros(1))
+        distributed.barrier()
 
     on_every_rank(check, tmp_path)

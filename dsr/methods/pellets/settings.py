@@ -59,7 +59,7 @@ class EpsilonSettings(Section):
     steps: Count
     """Length of the decay."""
     patience: Count
-    """After this many steps with no reward or pellet, act at random until the episode ends."""
+    """After this many steps with no reward or pellet, act at random, for as long as `spell` says."""
     spell: Count | None
     """The longest burst of that random play. With `null`, it lasts until the episode ends."""
     guided: Share
